@@ -1,0 +1,67 @@
+//! The command line: one file a command. It serves the binary, and is no part of the library's API.
+
+mod bench;
+mod demo;
+mod flags;
+mod inspect;
+mod logging;
+mod output;
+mod run;
+mod signals;
+mod train;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::Kind;
+
+/// Says what the wearer of a camera will do next, and how far each recent frame can be trusted
+#[derive(Parser)]
+#[command(name = "forelook", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// How to write results
+    #[arg(long, global = true, value_enum, default_value_t, help_heading = "Output")]
+    format: output::Format,
+
+    /// Log only warnings and errors
+    #[arg(long, short, global = true, help_heading = "Output")]
+    quiet: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Train on synthetic features, then stream a recording
+    Demo(demo::Args),
+    /// Train a model on a dataset folder
+    Train(train::Args),
+    /// Stream predictions from features
+    Run(run::Args),
+    /// Measure step time and pipeline latency on this machine
+    Bench(bench::Args),
+    /// Describe a model or a dataset folder
+    Inspect(inspect::Args),
+}
+
+/// Runs the command in this process's arguments.
+pub fn main() -> ExitCode {
+    let Cli { command, format, quiet } = Cli::parse();
+    logging::start(quiet);
+    let result = match command {
+        Command::Demo(args) => demo::execute(&args, format),
+        Command::Train(args) => train::execute(&args, format),
+        Command::Run(args) => run::execute(&args, format),
+        Command::Bench(args) => bench::execute(&args, format),
+        Command::Inspect(args) => inspect::execute(&args, format),
+    };
+    match result {
+        Err(error) if error.kind() != Kind::ClosedPipe => {
+            tracing::error!("{error}");
+            ExitCode::from(if error.kind() == Kind::Usage { 2 } else { 1 })
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}

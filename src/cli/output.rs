@@ -1,0 +1,57 @@
+//! Results on standard output: text for a person, JSON for a program.
+
+use std::io::{IsTerminal, stdout};
+
+use serde::Serialize;
+
+use crate::files::text::printable;
+use crate::pipeline::sink::{JsonLines, LiveView, Sink, TextLines, emit};
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    /// Text on a terminal, JSON otherwise
+    #[default]
+    Auto,
+    /// For people; `run` redraws in place on a terminal
+    Text,
+    /// One JSON object a line
+    Json,
+}
+
+/// A label and its value.
+pub type Row = (&'static str, String);
+
+impl Format {
+    pub fn sink(self) -> Box<dyn Sink> {
+        let can_redraw =
+            stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+        match (self.is_text(), can_redraw) {
+            (false, _) => Box::new(JsonLines(stdout())),
+            (true, false) => Box::new(TextLines(stdout())),
+            (true, true) => Box::new(LiveView::on_stdout()),
+        }
+    }
+
+    /// Prints `result` as JSON, or `rows` as text.
+    pub fn print(self, result: &impl Serialize, rows: &[Row]) -> Result<()> {
+        let text = if self.is_text() {
+            let width = rows.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
+            rows.iter()
+                .map(|(label, value)| format!("{label:width$}  {}\n", printable(value)))
+                .collect()
+        } else {
+            serde_json::to_string(result).map_err(Error::bug)? + "\n"
+        };
+        emit(&mut stdout(), &text)
+    }
+
+    fn is_text(self) -> bool {
+        self == Self::Text || (self == Self::Auto && stdout().is_terminal())
+    }
+}
+
+/// With thousands separators.
+pub fn count(number: usize) -> indicatif::HumanCount {
+    indicatif::HumanCount(number as u64)
+}

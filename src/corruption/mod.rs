@@ -1,0 +1,6 @@
+//! Damaging clips of features on purpose.
+
+mod augment;
+mod operators;
+
+pub use augment::Augmentation;

@@ -1,0 +1,79 @@
+//! `labels.csv`: which action starts when.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::Split;
+use super::times::TimeFormat;
+use crate::files::table::{self, Row};
+use crate::{Error, Result};
+
+const COLUMNS: [&str; 6] = ["video", "start_s", "end_s", "verb", "noun", "split"];
+const REQUIRED_COLUMNS: usize = 5;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Segment {
+    pub video: String,
+    pub start_s: f64,
+    pub end_s: f64,
+    pub verb: String,
+    pub noun: String,
+    /// Given for all segments or for none.
+    pub split: Option<Split>,
+    /// In the labels file.
+    pub line: u64,
+}
+
+pub fn read(path: &Path) -> Result<Vec<Segment>> {
+    let table = table::read(path, COLUMNS, REQUIRED_COLUMNS)?;
+    let times = table.rows.iter().flat_map(|row| &row.cells[1..3]).map(String::as_str);
+    let time_format = TimeFormat::infer(times, table.delimiter);
+    let has_splits = table.rows.iter().any(|row| !row.cells[5].is_empty());
+
+    let parse_row = |row: Row<6>| {
+        let line = row.line;
+        parse(row, time_format, has_splits).map_err(|error| error.on_line(line).in_file(path))
+    };
+    let mut segments: Vec<_> = table.rows.into_iter().map(parse_row).collect::<Result<_>>()?;
+    if segments.is_empty() {
+        return Err(Error::new("it has no rows", "Add one row for each action").in_file(path));
+    }
+    unify_case(segments.iter_mut().map(|segment| &mut segment.verb).collect());
+    unify_case(segments.iter_mut().map(|segment| &mut segment.noun).collect());
+    Ok(segments)
+}
+
+fn parse(
+    Row { line, cells }: Row<6>,
+    time_format: TimeFormat,
+    has_splits: bool,
+) -> Result<Segment> {
+    let filled = if has_splits { COLUMNS.len() } else { REQUIRED_COLUMNS };
+    if let Some(empty) = cells[..filled].iter().position(String::is_empty) {
+        let cause = format!("`{}` is empty", COLUMNS[empty]);
+        return Err(Error::new(cause, "Fill it in, or remove the row"));
+    }
+    let [video, start, end, verb, noun, split] = cells;
+    let start_s = time_format.seconds(&start).map_err(|error| error.at("`start_s`"))?;
+    let end_s = time_format.seconds(&end).map_err(|error| error.at("`end_s`"))?;
+    if end_s < start_s {
+        let cause = format!("it ends at {end_s} s, before it starts at {start_s} s");
+        return Err(Error::new(cause, "Correct `start_s` or `end_s`"));
+    }
+    let split = has_splits.then(|| split.parse()).transpose()?;
+    Ok(Segment { video, start_s, end_s, verb, noun, split, line })
+}
+
+/// `Cut` and `cut` are one class, spelt in lower case. A name with one spelling keeps it.
+fn unify_case(names: Vec<&mut String>) {
+    let mut spellings = HashMap::new();
+    for name in &names {
+        let spelling = spellings.entry(name.to_lowercase()).or_insert_with(|| name.to_string());
+        if spelling != *name {
+            *spelling = name.to_lowercase();
+        }
+    }
+    for name in names {
+        name.clone_from(&spellings[&name.to_lowercase()]);
+    }
+}

@@ -1,0 +1,85 @@
+//! Which segments train, validate and test.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::str::FromStr;
+
+use rand::RngExt;
+use serde::Serialize;
+
+use super::Dataset;
+use crate::random::generator;
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Split {
+    Train,
+    Val,
+    Test,
+}
+
+impl Split {
+    pub const ALL: [Self; 3] = [Self::Train, Self::Val, Self::Test];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Train => "train",
+            Self::Val => "val",
+            Self::Test => "test",
+        }
+    }
+}
+
+impl FromStr for Split {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name.to_lowercase().as_str() {
+            "train" | "training" => Ok(Self::Train),
+            "val" | "valid" | "validation" | "dev" => Ok(Self::Val),
+            "test" | "testing" => Ok(Self::Test),
+            _ => Err(Error::new(format!("`{name}` is not a split"), "Use train, val or test")),
+        }
+    }
+}
+
+/// How to make the splits that the labels do not give. Videos are never divided between them.
+#[derive(Clone, Copy, Debug)]
+pub struct SplitRule {
+    pub val_fraction: f64,
+    pub test_fraction: f64,
+    pub seed: u64,
+}
+
+impl Dataset {
+    /// The split of each segment, in order.
+    pub fn splits(&self, rule: SplitRule) -> Vec<Split> {
+        let given = |index: usize| self.segments[index].split.unwrap_or(Split::Train);
+        let indices = 0..self.segments.len();
+        let training = indices.clone().filter(|&index| given(index) == Split::Train);
+        let videos: BTreeSet<&str> = training.map(|index| &*self.segments[index].video).collect();
+        // Ranked by name alone, so that adding a video moves few others.
+        let mut videos = Vec::from_iter(videos);
+        videos.sort_by_cached_key(|name| generator(rule.seed, name).random::<u64>());
+
+        let needs_val = indices.clone().all(|index| given(index) != Split::Val);
+        let needs_test = self.segments.iter().all(|segment| segment.split.is_none());
+        let total = videos.len();
+        let mut held_out = BTreeMap::new();
+        for (split, is_needed, fraction) in [
+            (Split::Val, needs_val, rule.val_fraction),
+            (Split::Test, needs_test, rule.test_fraction),
+        ] {
+            if is_needed && fraction > 0.0 {
+                let count = ((fraction * total as f64).round() as usize).max(1);
+                let kept = videos.len().saturating_sub(count).max(1).min(videos.len());
+                held_out.extend(videos.drain(kept..).map(|video| (video, split)));
+            }
+        }
+        let split_of = |index: usize| match held_out.get(&*self.segments[index].video) {
+            Some(&split) if given(index) == Split::Train => split,
+            _ => given(index),
+        };
+        indices.map(split_of).collect()
+    }
+}

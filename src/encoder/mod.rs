@@ -1,0 +1,52 @@
+//! The Transformer encoder and its heads: a scored window in, verb and noun logits out.
+//!
+//! Encoders keep nothing from one window to the next, so one can serve any number of streams.
+
+mod compute;
+pub mod cpu;
+#[cfg(test)]
+mod tests;
+#[cfg_attr(not(feature = "torch"), path = "torch_absent.rs")]
+pub mod torch;
+
+pub use compute::{Backend, Compute, Description, Device, EncoderKind, Precision, Target};
+
+use crate::Result;
+use crate::model::{Shape, WINDOW};
+
+pub trait Encoder: Send {
+    /// Fills one `logits` for each of `windows`, none of which is wholly padded.
+    fn encode(&mut self, windows: &[Window], logits: &mut [Logits]) -> Result<()>;
+}
+
+/// The frames of one prediction, oldest first, already projected and scored.
+#[derive(Clone, Debug)]
+pub struct Window {
+    /// `W_in f + p`, as [WINDOW, width].
+    pub tokens: Vec<f32>,
+    /// TRS's `s`: near 1 for a corrupted frame, and exactly 1 where padded.
+    pub suppression: [f32; WINDOW],
+    pub padded: [bool; WINDOW],
+}
+
+impl Window {
+    pub fn new(shape: Shape) -> Self {
+        Self {
+            tokens: vec![0.0; WINDOW * shape.width],
+            suppression: [1.0; WINDOW],
+            padded: [true; WINDOW],
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Logits {
+    pub verbs: Vec<f32>,
+    pub nouns: Vec<f32>,
+}
+
+impl Logits {
+    pub fn new(shape: Shape) -> Self {
+        Self { verbs: vec![0.0; shape.verbs], nouns: vec![0.0; shape.nouns] }
+    }
+}

@@ -1,0 +1,95 @@
+//! Finding the devices and threads that libtorch may use.
+
+use std::cell::Cell;
+use std::num::NonZeroU16;
+use std::sync::LazyLock;
+
+use crate::encoder::{Device, Target};
+use crate::{Error, Result};
+
+/// Resolves `device`. One that was asked for by name and is absent is an error.
+pub fn find(device: Device) -> Result<Target> {
+    match device {
+        Device::Auto => Ok(CUDA.or_cpu()),
+        Device::Cpu => Ok(Target::Cpu),
+        Device::Cuda(index) => CUDA.require(index),
+        Device::Mps if tch::utils::has_mps() => Ok(Target::Mps),
+        Device::Mps => Err(Error::new("there is no Apple GPU", "Use --device cpu")),
+    }
+}
+
+enum Cuda {
+    NoDriver,
+    LibraryUnusable(String),
+    Devices(usize),
+}
+
+static CUDA: LazyLock<Cuda> = LazyLock::new(|| {
+    // A Mac's libtorch has no CUDA, and a machine without the driver need not load gigabytes.
+    if !cfg!(target_os = "linux") || load("libcuda.so.1").is_err() {
+        return Cuda::NoDriver;
+    }
+    // Nothing refers to this library's symbols, so the linker drops it and CUDA looks absent.
+    // It must be loaded before libtorch first looks for its CUDA hooks.
+    match load("libtorch_cuda.so") {
+        Ok(()) => Cuda::Devices(tch::Cuda::device_count().try_into().unwrap_or(0)),
+        Err(reason) => Cuda::LibraryUnusable(reason),
+    }
+});
+
+impl Cuda {
+    fn require(&self, index: usize) -> Result<Target> {
+        let (cause, remedy) = match self {
+            Self::Devices(count) if index < *count => return Ok(Target::Cuda(index)),
+            Self::Devices(0) => (
+                "CUDA finds no GPU that it can use".to_owned(),
+                "Check CUDA_VISIBLE_DEVICES, and that `nvidia-smi` shows CUDA 13 or newer",
+            ),
+            Self::Devices(count) => (
+                format!("there is no cuda:{index}: this machine has {count}, counted from 0"),
+                "Use a lower index",
+            ),
+            Self::NoDriver => (
+                "there is no CUDA device: no NVIDIA driver was found".to_owned(),
+                "Install the driver, or use --device cpu",
+            ),
+            Self::LibraryUnusable(reason) => (
+                format!("libtorch cannot use CUDA: {reason}"),
+                "Rebuild with `make build CUDA=1`, or use --device cpu",
+            ),
+        };
+        Err(Error::new(cause, remedy))
+    }
+
+    fn or_cpu(&self) -> Target {
+        self.require(0).unwrap_or_else(|error| {
+            if !matches!(self, Self::NoDriver) {
+                tracing::warn!("using the CPU, since {error}");
+            }
+            Target::Cpu
+        })
+    }
+}
+
+#[allow(unsafe_code)]
+fn load(library: &str) -> Result<(), String> {
+    // SAFETY: loading runs the library's initialisers. Those of the driver and of libtorch only
+    // register themselves, and the handle is leaked, so what they registered is never unloaded.
+    let loaded = unsafe { libloading::Library::new(library) };
+    loaded.map(std::mem::forget).map_err(|error| {
+        std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string)
+    })
+}
+
+/// The threads to compute with: as asked, or libtorch's default of one a core.
+pub fn thread_count(asked: Option<NonZeroU16>) -> usize {
+    asked.map_or_else(|| tch::get_num_threads().try_into().unwrap_or(1), |n| n.get().into())
+}
+
+/// OpenMP keeps its thread count for each calling thread, so each must set its own.
+pub fn use_threads(count: usize) {
+    thread_local!(static IN_USE: Cell<usize> = const { Cell::new(0) });
+    if IN_USE.replace(count) != count {
+        tch::set_num_threads(count as i32);
+    }
+}

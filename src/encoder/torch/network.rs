@@ -1,0 +1,159 @@
+//! The model in `tch`, shared by training and the torch encoder.
+//!
+//! Only methods that start with `f_` are used, since the others panic when libtorch fails.
+
+use tch::kind::Element;
+use tch::{Kind, Tensor};
+
+use crate::Result;
+use crate::encoder::Target;
+use crate::model::{Affine, Block, Layers, NORM_EPSILON, POOL_EPSILON, Shape, Trs, Weights};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    Infer,
+    Train { dropout: f64 },
+}
+
+pub struct Network {
+    shape: Shape,
+    device: tch::Device,
+    layers: Layers<Tensor>,
+    /// Handles to the tensors of `layers`, in the order of [`Weights::tensors`].
+    parameters: Vec<Tensor>,
+}
+
+pub struct Output {
+    pub verbs: Tensor,
+    pub nouns: Tensor,
+    /// [batch, WINDOW], before the sigmoid. Absent without TRS.
+    pub suppression_logits: Option<Tensor>,
+}
+
+impl Network {
+    pub fn new(weights: &Weights, target: Target, mode: Mode) -> Result<Self> {
+        let device = match target {
+            Target::Cpu => tch::Device::Cpu,
+            Target::Cuda(index) => tch::Device::Cuda(index),
+            Target::Mps => tch::Device::Mps,
+        };
+        let mut parameters = Vec::new();
+        let layers = weights.convert(|tensor| -> Result<Tensor> {
+            let dims: Vec<i64> = tensor.spec.dims.iter().map(|&size| size as i64).collect();
+            let parameter = upload(&tensor.values, &dims, device)?;
+            let parameter = parameter.f_set_requires_grad(mode != Mode::Infer)?;
+            parameters.push(parameter.shallow_clone());
+            Ok(parameter)
+        })?;
+        Ok(Self { shape: weights.shape(), device, layers, parameters })
+    }
+
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    pub fn parameters(&self) -> &[Tensor] {
+        &self.parameters
+    }
+
+    pub fn to_weights(&self) -> Result<Weights> {
+        let mut taken = 0;
+        Weights::collect(self.shape, |_| {
+            taken += 1;
+            to_values(&self.parameters[taken - 1])
+        })
+    }
+
+    pub fn upload<T: Element>(&self, values: &[T], dims: &[i64]) -> Result<Tensor> {
+        upload(values, dims, self.device)
+    }
+
+    /// The whole model on `frames` [batch, WINDOW, dim], where `padded` is [batch, WINDOW].
+    pub fn forward(&self, frames: &Tensor, padded: &Tensor, mode: Mode) -> Result<Output> {
+        let frames = frames.f_masked_fill(&padded.f_unsqueeze(-1)?, 0.0)?;
+        let tokens = linear(&frames, &self.layers.input)?.f_add(&self.layers.position)?;
+        let score = |trs: &Trs<Tensor>| -> Result<Tensor> {
+            let hidden = dropout(linear(&tokens, &trs.fc1)?.f_gelu("none")?, mode)?;
+            Ok(linear(&hidden, &trs.fc2)?.f_squeeze_dim(-1)?)
+        };
+        let suppression_logits = self.layers.trs.as_ref().map(score).transpose()?;
+        let suppression = match &suppression_logits {
+            Some(logits) => logits.f_sigmoid()?,
+            None => padded.f_to_kind(Kind::Float)?,
+        };
+        let suppression = suppression.f_masked_fill(padded, 1.0)?;
+        let (verbs, nouns) = self.encode(&tokens, &suppression, padded, mode)?;
+        Ok(Output { verbs, nouns, suppression_logits })
+    }
+
+    /// Verb and noun logits of `tokens` that are already scored, with `suppression` 1 where padded.
+    pub fn encode(
+        &self,
+        tokens: &Tensor,
+        suppression: &Tensor,
+        padded: &Tensor,
+        mode: Mode,
+    ) -> Result<(Tensor, Tensor)> {
+        let mut x = tokens.shallow_clone();
+        for block in &self.layers.blocks {
+            let penalty = suppression.f_mul(&block.beta.f_softplus()?)?;
+            let key_penalty = penalty.f_masked_fill(padded, f64::INFINITY)?;
+            x = x.f_add(&dropout(self.attend(block, &x, &key_penalty, mode)?, mode)?)?;
+            let hidden = linear(&self.norm(&x, &block.norm2)?, &block.ff1)?.f_gelu("none")?;
+            x = x.f_add(&dropout(linear(&hidden, &block.ff2)?, mode)?)?;
+        }
+        let reliability = suppression.f_neg()?.f_add_scalar(1.0)?.f_unsqueeze(-1)?;
+        let over_time = |terms: &Tensor| terms.f_sum_dim_intlist(1, false, Kind::Float);
+        let total = over_time(&reliability)?.f_add_scalar(f64::from(POOL_EPSILON))?;
+        let weighted = self.norm(&x, &self.layers.norm)?.f_mul(&reliability)?;
+        let pooled = over_time(&weighted)?.f_div(&total)?;
+        Ok((linear(&pooled, &self.layers.verb)?, linear(&pooled, &self.layers.noun)?))
+    }
+
+    fn attend(
+        &self,
+        block: &Block<Tensor>,
+        x: &Tensor,
+        key_penalty: &Tensor,
+        mode: Mode,
+    ) -> Result<Tensor> {
+        let (batch, time, width) = x.size3()?;
+        let heads = self.shape.heads as i64;
+        let qkv = linear(&self.norm(x, &block.norm1)?, &block.qkv)?
+            .f_view([batch, time, 3, heads, width / heads])?
+            .f_permute([2, 0, 3, 1, 4])?;
+        let (queries, keys, values) = (qkv.f_get(0)?, qkv.f_get(1)?, qkv.f_get(2)?);
+        let attention = queries
+            .f_matmul(&keys.f_transpose(-1, -2)?)?
+            .f_div_scalar(((width / heads) as f64).sqrt())?
+            .f_sub(&key_penalty.f_view([batch, 1, 1, time])?)?
+            .f_softmax(-1, Kind::Float)?;
+        let mixed = dropout(attention, mode)?.f_matmul(&values)?;
+        linear(&mixed.f_transpose(1, 2)?.f_reshape([batch, time, width])?, &block.out)
+    }
+
+    fn norm(&self, x: &Tensor, norm: &Affine<Tensor>) -> Result<Tensor> {
+        let (gain, shift) = (Some(&norm.weight), Some(&norm.bias));
+        Ok(x.f_layer_norm([self.shape.width as i64], gain, shift, NORM_EPSILON.into(), false)?)
+    }
+}
+
+/// A tensor's values, flat and on the host.
+pub fn to_values(tensor: &Tensor) -> Result<Vec<f32>> {
+    Ok(Vec::try_from(&tensor.f_detach()?.f_reshape([-1])?)?)
+}
+
+fn upload<T: Element>(values: &[T], dims: &[i64], device: tch::Device) -> Result<Tensor> {
+    Ok(Tensor::f_from_slice(values)?.f_view(dims)?.f_to_device(device)?.f_detach()?)
+}
+
+fn linear(x: &Tensor, layer: &Affine<Tensor>) -> Result<Tensor> {
+    Ok(x.f_linear(&layer.weight, Some(&layer.bias))?)
+}
+
+fn dropout(x: Tensor, mode: Mode) -> Result<Tensor> {
+    match mode {
+        Mode::Infer => Ok(x),
+        Mode::Train { dropout } => Ok(x.f_dropout(dropout, true)?),
+    }
+}

@@ -1,0 +1,75 @@
+//! What is computed once for each frame: its projection, and its TRS score at every position.
+//!
+//! A frame's score depends on its position, which changes as the window slides. But
+//! `W1 (W_in f + p) = W1 W_in f + W1 p`, so one product on arrival and a table of the position
+//! terms give the exact score at all of them.
+
+use crate::Result;
+use crate::encoder::cpu::{Arena, Kernel, Linear, Packer, add};
+use crate::model::{Affine, Shape, TRS_HIDDEN, WINDOW, Weights};
+
+/// The layers before the encoder, shared by all streams.
+pub struct Embedder {
+    shape: Shape,
+    kernel: &'static dyn Kernel,
+    arena: Arena,
+    input: Linear,
+    /// [WINDOW, width].
+    positions: Vec<f32>,
+    trs: Option<PackedTrs>,
+}
+
+struct PackedTrs {
+    /// Without its bias, which is in `position_terms`.
+    fc1: Linear,
+    fc2: Linear,
+    /// `W1 p + b1` for each position.
+    position_terms: [[f32; TRS_HIDDEN]; WINDOW],
+}
+
+impl Embedder {
+    pub fn new(weights: &Weights, kernel: &'static dyn Kernel) -> Result<Self> {
+        let layers = weights.layers();
+        let mut packer = Packer::default();
+        let input = packer.add(&layers.input);
+        let mut trs = layers.trs.as_ref().map(|trs| PackedTrs {
+            fc1: packer.add(&Affine { weight: trs.fc1.weight, bias: &[0.0; TRS_HIDDEN] }),
+            fc2: packer.add(&trs.fc2),
+            position_terms: [[0.0; TRS_HIDDEN]; WINDOW],
+        });
+        let arena = packer.finish()?;
+        if let Some((packed, trs)) = trs.as_mut().zip(layers.trs.as_ref()) {
+            let terms = &mut packed.position_terms;
+            kernel.linear(arena.panels(packed.fc1), layers.position, terms.as_flattened_mut());
+            terms.iter_mut().for_each(|term| add(term, trs.fc1.bias));
+        }
+        let positions = layers.position.to_vec();
+        Ok(Self { shape: weights.shape(), kernel, arena, input, positions, trs })
+    }
+
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    pub fn positions(&self) -> &[f32] {
+        &self.positions
+    }
+
+    /// `W_in f`, with its bias.
+    pub fn project(&self, features: &[f32], projection: &mut [f32]) {
+        self.kernel.linear(self.arena.panels(self.input), features, projection);
+    }
+
+    /// The suppression that a frame has at each position of the window.
+    pub fn score(&self, projection: &[f32]) -> [f32; WINDOW] {
+        let Some(trs) = &self.trs else { return [0.0; WINDOW] };
+        let mut frame_term = [0.0; TRS_HIDDEN];
+        self.kernel.linear(self.arena.panels(trs.fc1), projection, &mut frame_term);
+        let mut hidden = trs.position_terms;
+        hidden.iter_mut().for_each(|term| add(term, &frame_term));
+        self.kernel.gelu(hidden.as_flattened_mut());
+        let mut logits = [0.0; WINDOW];
+        self.kernel.linear(self.arena.panels(trs.fc2), hidden.as_flattened(), &mut logits);
+        logits.map(|logit| (1.0 + (-logit).exp()).recip())
+    }
+}

@@ -1,0 +1,84 @@
+//! The core, with no threads, clock or I/O: time is an argument.
+//!
+//! A [`Scorer`] owns one stream's state and hands out self-contained [`Snapshot`]s. An encoder and
+//! the [`Decoder`] turn each into a [`Prediction`]. [`Engine`] runs the three in turn; the
+//! pipeline gives each a thread.
+
+mod decoder;
+mod embedder;
+mod prediction;
+mod scorer;
+mod steps;
+#[cfg(test)]
+mod tests;
+
+use std::slice;
+use std::sync::Arc;
+
+pub(crate) use decoder::Decoder;
+pub(crate) use embedder::Embedder;
+pub use prediction::{Action, Prediction, State};
+pub(crate) use scorer::{Arrival, Outcome, Scorer, Snapshot, check_frame};
+
+use crate::Result;
+use crate::encoder::{Backend, Compute, Device, Encoder, Logits};
+use crate::model::Model;
+
+/// Predicts for one stream, on the caller's thread.
+///
+/// On the CPU, nothing is allocated after it is built.
+pub struct Engine {
+    scorer: Scorer,
+    encoder: Box<dyn Encoder>,
+    decoder: Decoder,
+    snapshot: Snapshot,
+    logits: Logits,
+    prediction: Prediction,
+}
+
+impl Engine {
+    /// Prepares `model` to run on `device`. A GPU that is named and absent is an error.
+    pub fn new(model: &Model, device: Device) -> Result<Self> {
+        Self::on(model, Compute { device, ..Compute::default() }.backend(&model.weights)?)
+    }
+
+    pub(crate) fn on(model: &Model, backend: Backend) -> Result<Self> {
+        let embedder = Arc::new(Embedder::new(&model.weights, backend.kernel)?);
+        Ok(Self {
+            scorer: Scorer::new(embedder, model.step_s()),
+            encoder: backend.encoder,
+            decoder: Decoder::new(model),
+            snapshot: Snapshot::new(model.shape()),
+            logits: Logits::new(model.shape()),
+            prediction: Prediction::blank(),
+        })
+    }
+
+    /// Takes the features of the frame at `t_s` seconds, and predicts if it is a step's frame.
+    ///
+    /// Frames may come at any rate: the one nearest each [step](Model::step_s) is used, and the
+    /// rest give `None`. Steps that no frame came for are padded, as is a frame that holds NaN,
+    /// infinity or a value beyond ±1e6. A wholly padded window gives `None`.
+    pub fn push(&mut self, t_s: f64, features: &[f32]) -> Result<Option<&Prediction>> {
+        if self.scorer.push(t_s, features)?.outcome != Outcome::Ready {
+            return Ok(None);
+        }
+        self.scorer.snapshot(&mut self.snapshot);
+        let window = slice::from_ref(&self.snapshot.window);
+        self.encoder.encode(window, slice::from_mut(&mut self.logits))?;
+        self.decoder.decode(&self.snapshot, &self.logits, &mut self.prediction)?;
+        Ok(Some(&self.prediction))
+    }
+
+    /// Says that `steps` steps were lost before the next frame, as when a camera reconnects.
+    ///
+    /// A gap that the next frame's time also shows is padded only once.
+    pub fn report_gap(&mut self, steps: u64) {
+        self.scorer.report_gap(steps);
+    }
+
+    /// Forgets the stream, to start another.
+    pub fn reset(&mut self) {
+        self.scorer.reset();
+    }
+}

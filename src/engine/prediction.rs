@@ -1,0 +1,63 @@
+//! What the engine says at each step.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::model::WINDOW;
+
+pub const TOP_ACTIONS: usize = 5;
+
+/// What the wearer will do next, and how far each recent frame can be trusted.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Prediction {
+    /// The newest frame's stream time, in seconds.
+    pub t_s: f64,
+    /// How much evidence the prediction rests on.
+    pub state: State,
+    /// The five likeliest actions, best first; fewer only if the model knows fewer.
+    pub actions: Vec<Action>,
+    /// From 0 to 1 for each frame of the window, oldest first, and 0 where padded.
+    pub reliability: [f32; WINDOW],
+    /// The positions that hold no frame: before the stream began, or lost.
+    pub padded: [bool; WINDOW],
+}
+
+impl Prediction {
+    /// Something for the decoder to fill.
+    pub(crate) fn blank() -> Self {
+        Self {
+            t_s: 0.0,
+            state: State::Warming,
+            actions: Vec::with_capacity(TOP_ACTIONS),
+            reliability: [0.0; WINDOW],
+            padded: [true; WINDOW],
+        }
+    }
+}
+
+/// A verb and a noun, with their probability.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Action {
+    /// What is done.
+    pub verb: Arc<str>,
+    /// What it is done to.
+    pub noun: Arc<str>,
+    /// The probability of this pair among all pairs.
+    pub p: f32,
+}
+
+/// How much evidence a prediction rests on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum State {
+    /// The stream is younger than the window.
+    Warming,
+    /// The window has filled.
+    Ready,
+    /// Too little of the window can be trusted to act on the prediction.
+    Unsure,
+}

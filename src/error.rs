@@ -1,0 +1,77 @@
+//! The crate's one error type.
+
+use std::fmt::Display;
+use std::io;
+use std::path::Path;
+
+/// The result of anything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure, worded for the person who must fix it: the file, the cause and the remedy.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{cause}. {remedy}.")]
+pub struct Error {
+    cause: String,
+    remedy: String,
+    kind: Kind,
+}
+
+/// What an error means for the exit status.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Kind {
+    Failure,
+    Usage,
+    /// Whoever read our output has seen enough, as with `| head`.
+    ClosedPipe,
+}
+
+impl Error {
+    pub(crate) fn new(cause: impl Display, remedy: impl Display) -> Self {
+        let cause = cause.to_string().trim_end().trim_end_matches('.').to_owned();
+        Self { cause, remedy: remedy.to_string(), kind: Kind::Failure }
+    }
+
+    /// A broken invariant: nothing that the user did.
+    pub(crate) fn bug(cause: impl Display) -> Self {
+        Self::new(cause, "This is a bug in Forelook: please report it")
+    }
+
+    /// `action` completes "cannot ...", as in "read it".
+    pub(crate) fn io(action: &str, error: &io::Error) -> Self {
+        use io::ErrorKind::*;
+        let remedy = match error.kind() {
+            NotFound | NotADirectory | AlreadyExists => "Check the path",
+            IsADirectory => "Give a file, not a folder",
+            PermissionDenied | ReadOnlyFilesystem => "Check its permissions, or use another path",
+            StorageFull | QuotaExceeded | FileTooLarge => "Free some space, or use another disk",
+            _ => "Mend that and try again",
+        };
+        let kind = if error.kind() == BrokenPipe { Kind::ClosedPipe } else { Kind::Failure };
+        Self { kind, ..Self::new(format!("cannot {action}: {error}"), remedy) }
+    }
+
+    pub(crate) fn reading(path: &Path, error: &io::Error) -> Self {
+        Self::io("read it", error).in_file(path)
+    }
+
+    /// Names where the cause lies. The outermost place is added last and shown first.
+    pub(crate) fn at(self, place: impl Display) -> Self {
+        Self { cause: format!("{place}: {}", self.cause), ..self }
+    }
+
+    pub(crate) fn in_file(self, path: &Path) -> Self {
+        self.at(path.display())
+    }
+
+    pub(crate) fn on_line(self, line: u64) -> Self {
+        self.at(format_args!("line {line}"))
+    }
+
+    pub(crate) fn into_usage(self) -> Self {
+        Self { kind: Kind::Usage, ..self }
+    }
+
+    pub(crate) fn kind(&self) -> Kind {
+        self.kind
+    }
+}

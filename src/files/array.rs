@@ -1,0 +1,225 @@
+//! NumPy arrays of [frames, dim] floats, read one row at a time.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::path::{Path, PathBuf};
+
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriterBuilder};
+
+use crate::{Error, Result};
+
+pub const NPY_MAGIC: &[u8] = b"\x93NUMPY";
+const ZIP_MAGIC: &[u8] = b"PK";
+const MAX_HEADER_BYTES: u64 = 10_000;
+/// Arrays that cannot be streamed, in Fortran order or an archive, are held whole.
+const MAX_HELD_BYTES: u64 = 4 << 30;
+const HOW_TO_SAVE: &str = "Save a [frames, dim] float array with numpy.save";
+
+type Bytes = Box<dyn BufRead + Send>;
+
+/// An open `.npy` file, or `.npz` archive with one array.
+pub struct ArrayReader {
+    path: PathBuf,
+    layout: Layout,
+    bytes: Bytes,
+    rows_read: usize,
+    row_bytes: Vec<u8>,
+}
+
+#[derive(Clone, Copy)]
+struct Layout {
+    rows: usize,
+    columns: usize,
+    value_bytes: usize,
+    big_endian: bool,
+    column_major: bool,
+}
+
+impl ArrayReader {
+    pub fn open(path: &Path) -> Result<Self> {
+        let (layout, bytes) = open_rows(path).map_err(|error| error.in_file(path))?;
+        Ok(Self { path: path.to_owned(), layout, bytes, rows_read: 0, row_bytes: Vec::new() })
+    }
+
+    pub fn rows(&self) -> usize {
+        self.layout.rows
+    }
+
+    pub fn columns(&self) -> usize {
+        self.layout.columns
+    }
+
+    /// Refuses an array that is not `dim` wide. `owner` is what has that width, as in "the model".
+    pub fn require_width(&self, dim: usize, owner: &str) -> Result<()> {
+        let Layout { rows, columns, .. } = self.layout;
+        if columns == dim {
+            return Ok(());
+        }
+        let error = if rows == dim {
+            let cause = format!(
+                "it is [{rows}, {columns}], which looks transposed: {owner} has {dim} values a frame"
+            );
+            Error::new(cause, "Save it as [frames, dim], with array.T")
+        } else {
+            let cause = format!("it has {columns} values a frame, but {owner} has {dim}");
+            Error::new(cause, "Use features from the same extractor, or train a model on these")
+        };
+        Err(error.in_file(&self.path))
+    }
+
+    pub fn next_row(&mut self) -> Result<Option<Vec<f32>>> {
+        let Layout { rows, columns, value_bytes, big_endian, .. } = self.layout;
+        if self.rows_read == rows {
+            return Ok(None);
+        }
+        // Grown by what arrives, since a header may claim any size.
+        self.row_bytes.clear();
+        let wanted = columns * value_bytes;
+        let read = self.bytes.by_ref().take(wanted as u64).read_to_end(&mut self.row_bytes);
+        if read.map_err(|error| Error::reading(&self.path, &error))? < wanted {
+            let cause = format!("it is cut short after {} of {rows} frames", self.rows_read);
+            return Err(Error::new(cause, "Copy or extract it again").in_file(&self.path));
+        }
+        self.rows_read += 1;
+        if big_endian {
+            self.row_bytes.chunks_exact_mut(value_bytes).for_each(<[u8]>::reverse);
+        }
+        Ok(Some(decode_little_endian(&self.row_bytes, value_bytes)))
+    }
+}
+
+pub fn has_extension(path: &Path) -> bool {
+    path.extension().is_some_and(|e| e.eq_ignore_ascii_case("npy") || e.eq_ignore_ascii_case("npz"))
+}
+
+/// Floats of 2, 4 or 8 bytes each.
+pub fn decode_little_endian(bytes: &[u8], value_bytes: usize) -> Vec<f32> {
+    match value_bytes {
+        2 => bytes.as_chunks().0.iter().map(|&b| half::f16::from_le_bytes(b).to_f32()).collect(),
+        4 => bytes.as_chunks().0.iter().map(|&b| f32::from_le_bytes(b)).collect(),
+        _ => bytes.as_chunks().0.iter().map(|&b| f64::from_le_bytes(b) as f32).collect(),
+    }
+}
+
+pub fn write(path: &Path, values: &[f32], columns: usize) -> Result<()> {
+    let shape = [(values.len() / columns) as u64, columns as u64];
+    let mut bytes = Vec::new();
+    let mut encode = || {
+        let options = npyz::WriteOptions::new().default_dtype().shape(&shape);
+        let mut writer = options.writer(&mut bytes).begin_nd()?;
+        writer.extend(values.iter().copied())?;
+        writer.finish()
+    };
+    encode().map_err(Error::bug)?;
+    super::atomic::write(path, &bytes)
+}
+
+fn open_rows(path: &Path) -> Result<(Layout, Bytes)> {
+    let mut file = BufReader::new(File::open(path).map_err(unreadable)?);
+    let mut bytes: Bytes = if file.fill_buf().map_err(unreadable)?.starts_with(ZIP_MAGIC) {
+        Box::new(Cursor::new(unzip_only_array(file)?))
+    } else {
+        Box::new(file)
+    };
+    let layout = read_layout(&mut bytes)?;
+    if layout.column_major {
+        bytes = Box::new(Cursor::new(to_row_major(&hold(bytes)?, layout)?));
+    }
+    Ok((layout, bytes))
+}
+
+fn unzip_only_array(file: BufReader<File>) -> Result<Vec<u8>> {
+    let damaged = |error| Error::new(format!("it is a damaged archive: {error}"), HOW_TO_SAVE);
+    let mut archive = zip::ZipArchive::new(file).map_err(damaged)?;
+    if let Ok(features) = archive.by_name("features.npy") {
+        return hold(features);
+    }
+    if archive.len() != 1 {
+        let cause = format!("it is an archive of {} entries, none named `features`", archive.len());
+        return Err(Error::new(cause, "Save it with numpy.savez(path, features=array)"));
+    }
+    hold(archive.by_index(0).map_err(damaged)?)
+}
+
+fn hold(reader: impl Read) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader.take(MAX_HELD_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+    if bytes.len() as u64 > MAX_HELD_BYTES {
+        let cause = format!("it is over {} GB and cannot be streamed", MAX_HELD_BYTES >> 30);
+        return Err(Error::new(cause, "Save numpy.ascontiguousarray(array) with numpy.save"));
+    }
+    Ok(bytes)
+}
+
+fn to_row_major(bytes: &[u8], layout: Layout) -> Result<Vec<u8>> {
+    let Layout { rows, columns, value_bytes, .. } = layout;
+    if bytes.len() < rows * columns * value_bytes {
+        return Err(Error::new("it is cut short", "Copy or extract it again"));
+    }
+    let offsets = (0..rows).flat_map(|row| (0..columns).map(move |column| column * rows + row));
+    Ok(offsets.flat_map(|at| &bytes[at * value_bytes..][..value_bytes]).copied().collect())
+}
+
+fn read_layout(bytes: &mut Bytes) -> Result<Layout> {
+    let header = read_header(bytes)?;
+    let element = match header.dtype() {
+        DType::Plain(element)
+            if element.type_char() == TypeChar::Float
+                && [2, 4, 8].contains(&element.size_field()) =>
+        {
+            element
+        }
+        other => {
+            let cause = format!("it holds {}, not float16, float32 or float64", other.descr());
+            return Err(Error::new(cause, "Save it again with array.astype('float32')"));
+        }
+    };
+    let &[rows, columns @ 1..=u64::MAX] = header.shape() else {
+        let cause = format!("its shape is {:?}, not [frames, dim]", header.shape());
+        return Err(Error::new(cause, HOW_TO_SAVE));
+    };
+    Ok(Layout {
+        rows: rows as usize,
+        columns: columns as usize,
+        value_bytes: element.size_field() as usize,
+        big_endian: element.endianness() == Endianness::Big,
+        column_major: header.order() == Order::Fortran,
+    })
+}
+
+fn read_header(bytes: &mut Bytes) -> Result<NpyHeader> {
+    let mut header = Vec::new();
+    // The magic, two version bytes, and the header's length in two or four bytes.
+    bytes.take(12).read_to_end(&mut header).map_err(unreadable)?;
+    let total_bytes = match header.strip_prefix(NPY_MAGIC) {
+        Some(&[1, _, a, b, _, _]) => 10 + u64::from(u16::from_le_bytes([a, b])),
+        Some(&[_, _, a, b, c, d]) => 12 + u64::from(u32::from_le_bytes([a, b, c, d])),
+        _ => return Err(Error::new("it is not a NumPy .npy or .npz file", HOW_TO_SAVE)),
+    };
+    let damaged = || Error::new("its header is damaged, or is not a plain array's", HOW_TO_SAVE);
+    if !(12..=MAX_HEADER_BYTES).contains(&total_bytes) {
+        return Err(damaged());
+    }
+    bytes.take(total_bytes - 12).read_to_end(&mut header).map_err(unreadable)?;
+    if !is_safe_to_parse(&header[10..]) {
+        return Err(damaged());
+    }
+    NpyHeader::from_reader(header.as_slice()).map_err(|_| damaged())
+}
+
+/// `npyz` takes exponential time on nested brackets, and overflows on a huge shape.
+fn is_safe_to_parse(header: &[u8]) -> bool {
+    let brackets = header.iter().filter(|byte| b"([{".contains(byte)).count();
+    let numbers = header.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
+    let numbers = numbers.filter(|word| word.first().is_some_and(u8::is_ascii_digit));
+    let digits: usize = numbers.map(<[u8]>::len).sum();
+    brackets <= 6 && digits <= 15
+}
+
+fn unreadable(error: io::Error) -> Error {
+    Error::io("read it", &error)
+}
+
+#[cfg(test)]
+#[path = "array_tests.rs"]
+mod tests;

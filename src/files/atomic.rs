@@ -1,0 +1,91 @@
+//! Replacing a file so that a crash or a full disk leaves the old one intact.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use crate::{Error, Result};
+
+/// Writes `bytes` to `path`, creating its folder if need be.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let attempt = || {
+        if is_device_or_pipe(path) {
+            return fs::write(path, bytes);
+        }
+        let (mut draft, target) = draft_for(path)?;
+        draft.write_all(bytes)?;
+        draft.as_file().sync_all()?;
+        draft.persist(target).map(drop).map_err(|failure| failure.error)
+    };
+    attempt().map_err(|error| cannot_write(path, &error))
+}
+
+/// Fails now if [`write`] could not create `path`, so that long work is not lost at its end.
+pub fn check_writable(path: &Path) -> Result<()> {
+    if is_device_or_pipe(path) {
+        return Ok(());
+    }
+    draft_for(path).map(drop).map_err(|error| cannot_write(path, &error))
+}
+
+/// Such as `/dev/stdout`, which must be written to and never replaced.
+fn is_device_or_pipe(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
+}
+
+/// A temporary file, and the path beside it that it will replace.
+fn draft_for(path: &Path) -> io::Result<(NamedTempFile, PathBuf)> {
+    if path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator) {
+        return Err(io::ErrorKind::IsADirectory.into());
+    }
+    // A link keeps pointing at the file that it named.
+    let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let folder = target.parent().ok_or(io::ErrorKind::IsADirectory)?;
+    fs::create_dir_all(folder)?;
+    let mut builder = tempfile::Builder::new();
+    // Temporary files are private by default; results follow the umask.
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    Ok((builder.prefix(".forelook-").tempfile_in(folder)?, target))
+}
+
+fn cannot_write(path: &Path, error: &io::Error) -> Error {
+    Error::io("write it", error).in_file(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn creates_the_folder_replaces_the_file_and_leaves_no_draft() {
+        let root = tempfile::tempdir().unwrap();
+        let path = root.path().join("new/deep/report.json");
+        check_writable(&path).unwrap();
+        write(&path, b"first").unwrap();
+        write(&path, b"second").unwrap();
+        assert_eq!(fs::read(&path).unwrap(), b"second");
+        assert_eq!(fs::read_dir(path.parent().unwrap()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_folder_is_refused_before_any_work() {
+        let root = tempfile::tempdir().unwrap();
+        for path in [root.path().to_owned(), root.path().join("absent/")] {
+            assert!(check_writable(&path).unwrap_err().to_string().contains("not a folder"));
+        }
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_link_is_written_through() {
+        let root = tempfile::tempdir().unwrap();
+        let (file, link) = (root.path().join("file"), root.path().join("link"));
+        write(&file, b"old").unwrap();
+        std::os::unix::fs::symlink(&file, &link).unwrap();
+        write(&link, b"new").unwrap();
+        assert_eq!(fs::read(&file).unwrap(), b"new");
+    }
+}

@@ -1,0 +1,75 @@
+//! Flat TOML settings, where a key that nobody reads is an error.
+
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use toml::{Table, Value};
+
+use super::text;
+use crate::{Error, Result};
+
+pub fn read(path: &Path) -> Result<Table> {
+    parse(&text::read(path)?).map_err(|error| error.in_file(path))
+}
+
+pub fn parse(source: &str) -> Result<Table> {
+    source.parse().map_err(|error: toml::de::Error| {
+        let offset = error.span().map_or(0, |span| span.start);
+        let line = source.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+        let written = source.lines().nth(line).unwrap_or_default().trim();
+        Error::new(
+            format!("{written:.80} is not valid TOML: {}", error.message()),
+            "Write one `key = value` a line, with decimal points, and text in straight quotes",
+        )
+        .on_line(line as u64 + 1)
+    })
+}
+
+/// Sets `key` in `settings`, which already holds every known key with a value of its type.
+pub fn set(settings: &mut Table, key: &str, value: Value) -> Result<()> {
+    let Some(current) = settings.get_mut(key) else {
+        return Err(unknown_key(key, &settings.keys().map(String::as_str).collect::<Vec<_>>()));
+    };
+    *current = match (&*current, value) {
+        (Value::Float(_), Value::Integer(whole)) => Value::Float(whole as f64),
+        (Value::Float(_), Value::Float(number)) if number.is_finite() => Value::Float(number),
+        (Value::Integer(_), Value::Integer(count)) if count >= 0 => Value::Integer(count),
+        (Value::Boolean(_), value @ Value::Boolean(_)) => value,
+        (Value::String(_), value @ Value::String(_)) => value,
+        (expected, value) => {
+            let wanted = match expected {
+                Value::Float(_) => "a number, such as 0.5",
+                Value::Integer(_) => "a whole number, 0 or more",
+                Value::Boolean(_) => "true or false",
+                _ => "text in quotes",
+            };
+            return Err(Error::new(format!("`{key}` cannot be {value}"), format!("Give {wanted}")));
+        }
+    };
+    Ok(())
+}
+
+/// Sets every key of `changes`, as [`set`] does.
+pub fn overlay(settings: &mut Table, changes: Table) -> Result<()> {
+    changes.into_iter().try_for_each(|(key, value)| set(settings, &key, value))
+}
+
+pub fn into_typed<T: DeserializeOwned>(settings: Table) -> Result<T> {
+    settings.try_into().map_err(|error: toml::de::Error| Error::new(error.message(), "Correct it"))
+}
+
+/// Refuses `value` unless it is `valid`; `rule` completes "Give a value ...".
+pub fn require(valid: bool, key: &str, value: impl std::fmt::Display, rule: &str) -> Result<()> {
+    if valid {
+        return Ok(());
+    }
+    Err(Error::new(format!("`{key}` cannot be {value}"), format!("Give a value {rule}")))
+}
+
+fn unknown_key(key: &str, known: &[&str]) -> Error {
+    let remedy = match text::closest(key, known.iter().copied()) {
+        Some(likely) => format!("Use `{likely}` if that is what you meant, or remove it"),
+        None => format!("Remove it, or use one of: {}", known.join(", ")),
+    };
+    Error::new(format!("unknown key `{key}`"), remedy)
+}

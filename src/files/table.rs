@@ -1,0 +1,138 @@
+//! Delimited text as spreadsheets save it: any common delimiter, under any title rows.
+
+use std::path::Path;
+
+use unicode_normalization::UnicodeNormalization;
+
+use super::text;
+use crate::{Error, Result};
+
+const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
+const MAX_TITLE_ROWS: usize = 50;
+
+/// The wanted columns of a table.
+pub struct Table<const N: usize> {
+    pub delimiter: u8,
+    pub rows: Vec<Row<N>>,
+}
+
+pub struct Row<const N: usize> {
+    pub line: u64,
+    /// In the order asked for, without stray spaces. An absent cell is empty.
+    pub cells: [String; N],
+}
+
+/// Reads the named `columns`, of which the first `required` must be present.
+pub fn read<const N: usize>(path: &Path, columns: [&str; N], required: usize) -> Result<Table<N>> {
+    parse(&text::read(path)?, columns, required).map_err(|error| error.in_file(path))
+}
+
+fn parse<const N: usize>(text: &str, columns: [&str; N], required: usize) -> Result<Table<N>> {
+    let header = find_header(text, &columns[..required])?;
+    let mut positions = [None; N];
+    for (position, column) in positions.iter_mut().zip(columns) {
+        let mut matches = (0..header.names.len()).filter(|&i| same_name(&header.names[i], column));
+        *position = matches.next();
+        if matches.next().is_some() {
+            let cause = format!("two columns are named `{column}`");
+            return Err(Error::new(cause, "Rename or remove one").on_line(header.line));
+        }
+    }
+
+    let mut rows = Vec::new();
+    for (line, cells) in records(text, header.delimiter).filter(|(line, _)| *line > header.line) {
+        let is_comment = cells[0].starts_with('#') && cells[1..].iter().all(String::is_empty);
+        // Files joined end to end repeat their header.
+        if cells.iter().all(String::is_empty) || is_comment || cells == header.names {
+            continue;
+        }
+        if cells.iter().skip(header.names.len()).any(|cell| !cell.is_empty()) {
+            return Err(Error::new(
+                format!("it has {} cells but the header has {}", cells.len(), header.names.len()),
+                format!("Put quotes round any cell that holds {:?}", char::from(header.delimiter)),
+            )
+            .on_line(line));
+        }
+        let cells = positions.map(|at| at.and_then(|i| cells.get(i)).cloned().unwrap_or_default());
+        let swallowed_rows = |cell: &String| {
+            cell.contains('\n')
+                && cell.matches(char::from(header.delimiter)).count() >= required - 1
+        };
+        if cells.iter().any(swallowed_rows) {
+            let cause = "a quote opens here and runs into the next rows";
+            return Err(Error::new(cause, "Close the quote, or remove it").on_line(line));
+        }
+        rows.push(Row { line, cells: cells.map(|cell| single_spaced(&cell)) });
+    }
+    Ok(Table { delimiter: header.delimiter, rows })
+}
+
+struct Header {
+    delimiter: u8,
+    line: u64,
+    names: Vec<String>,
+}
+
+/// The header is the row, under whichever delimiter, that names the most required columns.
+fn find_header(text: &str, required: &[&str]) -> Result<Header> {
+    let missing_from = |names: &[String]| -> Vec<&str> {
+        let is_absent = |column: &&str| !names.iter().any(|name| same_name(name, column));
+        required.iter().copied().filter(is_absent).collect()
+    };
+    let best = DELIMITERS
+        .into_iter()
+        .flat_map(|delimiter| {
+            let first_rows = records(text, delimiter).take(MAX_TITLE_ROWS);
+            first_rows.map(move |(line, names)| Header { delimiter, line, names })
+        })
+        .min_by_key(|header| missing_from(&header.names).len());
+    let remedy = format!("Start the file with the header {}", required.join(","));
+    let Some(header) = best else { return Err(Error::new("it is empty", remedy)) };
+    match missing_from(&header.names) {
+        missing if missing.is_empty() => Ok(header),
+        missing if missing.len() == required.len() => Err(Error::new("it has no header", remedy)),
+        missing => {
+            let cause = format!("the header has no column `{}`", missing.join("` or `"));
+            let remedy = format!("Name the columns {}, in any order", required.join(", "));
+            Err(Error::new(cause, remedy).on_line(header.line))
+        }
+    }
+}
+
+/// Each record with the line on which it starts. A record has at least one cell.
+fn records(text: &str, delimiter: u8) -> impl Iterator<Item = (u64, Vec<String>)> {
+    let reader = csv::ReaderBuilder::new()
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes());
+    // A flexible reader over valid text in memory has no error to give.
+    reader.into_records().flatten().map(|record| {
+        // The reader's position is that of any blank lines before the record.
+        let line = record.position().map_or(0, |position| {
+            let rest = text.as_bytes().iter().skip(position.byte() as usize);
+            position.line() + rest.take_while(|&&byte| byte == b'\n').count() as u64
+        });
+        (line, record.iter().map(tidy).collect())
+    })
+}
+
+fn tidy(cell: &str) -> String {
+    let is_invisible = |c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}');
+    let trimmed = cell.trim_matches(is_invisible);
+    // After `, ` the reader takes quotes for text.
+    let quoted = trimmed.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    quoted.filter(|_| cell.starts_with(' ')).unwrap_or(trimmed).nfc().collect()
+}
+
+fn single_spaced(cell: &str) -> String {
+    cell.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// `Start (s)` names the column `start_s`.
+fn same_name(written: &str, column: &str) -> bool {
+    let letters = |name: &str| -> String {
+        name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    };
+    letters(written) == letters(column)
+}

@@ -1,0 +1,5 @@
+//! The `forelook` command.
+
+fn main() -> std::process::ExitCode {
+    forelook::cli::main()
+}

@@ -1,0 +1,108 @@
+//! A trained model as plain data: shape, weights, vocabulary, graph, and its file.
+
+mod file;
+mod graph;
+mod layers;
+mod metadata;
+mod shape;
+#[cfg(test)]
+mod tests;
+mod weights;
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+pub(crate) use graph::Graph;
+pub(crate) use layers::{Affine, Block, Layers, Trs};
+pub(crate) use metadata::{Extractor, FORMAT, Metadata};
+pub use shape::WINDOW;
+pub(crate) use shape::{Shape, TRS_HIDDEN};
+pub(crate) use weights::Weights;
+
+use crate::Result;
+
+/// Added to the variance in every LayerNorm.
+pub(crate) const NORM_EPSILON: f32 = 1e-5;
+/// Added to the total reliability that pooling divides by.
+pub(crate) const POOL_EPSILON: f32 = 1e-6;
+
+/// Far above any backbone's output, and small enough that squares cannot overflow.
+const MAX_FEATURE_MAGNITUDE: f32 = 1e6;
+
+/// Whether a frame may enter a window. Any other is padded, in training and live use alike.
+pub(crate) fn is_usable(features: &[f32]) -> bool {
+    features.iter().all(|value| value.abs() <= MAX_FEATURE_MAGNITUDE)
+}
+
+/// A trained model, as written by `forelook train`.
+pub struct Model {
+    pub(crate) metadata: Metadata,
+    pub(crate) weights: Weights,
+    pub(crate) graph: Graph,
+}
+
+impl Model {
+    /// Reads and checks a model file. A damaged file is refused whole.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        file::load(path.as_ref())
+    }
+
+    pub(crate) fn save(&self, path: &Path) -> Result<()> {
+        file::save(self, path)
+    }
+
+    /// A model with fresh weights and numbered classes, which costs what a trained one does.
+    pub(crate) fn untrained(shape: Shape, seed: u64) -> Self {
+        let numbered = |kind, count| (0..count).map(|i| format!("{kind}{i}").into()).collect();
+        let metadata = Metadata {
+            format: FORMAT,
+            verbs: numbered("verb", shape.verbs),
+            nouns: numbered("noun", shape.nouns),
+            heads: shape.heads,
+            lambda: 2.0,
+            step_s: 0.25,
+            horizon_s: 1.0,
+            extractor: None,
+            recipe: None,
+            training: None,
+        };
+        let graph = Graph::from_pairs([], shape.verbs, shape.nouns, 1.0);
+        Self { metadata, weights: Weights::fresh(shape, seed), graph }
+    }
+
+    /// The number of values in one frame's features.
+    pub fn feature_dim(&self) -> usize {
+        self.shape().dim
+    }
+
+    /// Seconds between the frames of a window.
+    pub fn step_s(&self) -> f64 {
+        self.metadata.step_s
+    }
+
+    /// Seconds from the newest frame to the start of the predicted action.
+    pub fn horizon_s(&self) -> f64 {
+        self.metadata.horizon_s
+    }
+
+    /// The verbs that the model can predict.
+    pub fn verbs(&self) -> &[Arc<str>] {
+        &self.metadata.verbs
+    }
+
+    /// The nouns that the model can predict.
+    pub fn nouns(&self) -> &[Arc<str>] {
+        &self.metadata.nouns
+    }
+
+    pub(crate) fn shape(&self) -> Shape {
+        self.weights.shape()
+    }
+}
+
+impl fmt::Debug for Model {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Model").field("shape", &self.shape()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,107 @@
+//! The facts that `inspect` gives about a model or a dataset.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::Recipe;
+use crate::dataset::{Dataset, Manifest, Split};
+use crate::model::{Metadata, Model, Shape, WINDOW};
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "model")]
+pub struct ModelFacts {
+    pub parameters: usize,
+    pub trs_parameters: usize,
+    pub window: usize,
+    pub shape: Shape,
+    #[serde(flatten)]
+    pub metadata: Metadata,
+}
+
+impl ModelFacts {
+    pub fn of(model: &Model) -> Self {
+        let shape = model.shape();
+        Self {
+            parameters: shape.parameters(),
+            trs_parameters: shape.trs_parameters(),
+            window: WINDOW,
+            shape,
+            metadata: model.metadata.clone(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "dataset")]
+pub struct DatasetFacts {
+    pub videos: usize,
+    pub frames: usize,
+    pub dim: usize,
+    #[serde(flatten)]
+    pub manifest: Manifest,
+    pub segments: usize,
+    /// The number of segments of each verb, noun and action.
+    pub verbs: BTreeMap<String, usize>,
+    pub nouns: BTreeMap<String, usize>,
+    pub actions: Vec<ActionFacts>,
+    pub splits: BTreeMap<Split, SplitFacts>,
+}
+
+#[derive(Serialize)]
+pub struct ActionFacts {
+    pub verb: String,
+    pub noun: String,
+    pub segments: usize,
+}
+
+#[derive(Default, Serialize)]
+pub struct SplitFacts {
+    pub videos: BTreeSet<String>,
+    pub segments: usize,
+    /// Segments with a frame before their cutoff.
+    pub clips: usize,
+}
+
+impl DatasetFacts {
+    /// `recipe` decides the horizon, and any split that the labels do not give.
+    pub fn of(dataset: &Dataset, recipe: &Recipe) -> Self {
+        let sampling = recipe.sampling(dataset.manifest.fps);
+        let segments = dataset
+            .segments_by_video()
+            .flat_map(|(video, all)| all.iter().map(move |s| (video, s)));
+        let mut splits = BTreeMap::from(Split::ALL.map(|split| (split, SplitFacts::default())));
+        for ((video, segment), split) in segments.zip(dataset.splits(recipe.split_rule())) {
+            let facts = splits.entry(split).or_default();
+            facts.videos.insert(video.name.clone());
+            facts.segments += 1;
+            let frames = sampling.frames(segment, video, &dataset.manifest);
+            facts.clips += usize::from(frames.iter().any(Option::is_some));
+        }
+
+        let pairs =
+            dataset.segments.iter().map(|segment| (segment.verb.clone(), segment.noun.clone()));
+        let mut actions: Vec<_> = tally(pairs.clone())
+            .into_iter()
+            .map(|((verb, noun), segments)| ActionFacts { verb, noun, segments })
+            .collect();
+        actions.sort_by_key(|action| std::cmp::Reverse(action.segments));
+        Self {
+            videos: dataset.videos.len(),
+            frames: dataset.videos.iter().map(|video| video.frames).sum(),
+            dim: dataset.dim,
+            manifest: dataset.manifest.clone(),
+            segments: dataset.segments.len(),
+            verbs: tally(pairs.clone().map(|(verb, _)| verb)),
+            nouns: tally(pairs.map(|(_, noun)| noun)),
+            actions,
+            splits,
+        }
+    }
+}
+
+fn tally<T: Ord>(items: impl Iterator<Item = T>) -> BTreeMap<T, usize> {
+    let mut counts = BTreeMap::new();
+    items.for_each(|item| *counts.entry(item).or_default() += 1);
+    counts
+}

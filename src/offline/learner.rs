@@ -1,0 +1,131 @@
+//! Gradient steps on libtorch: the losses, clipping and AdamW.
+
+use tch::{COptimizer, Kind, Reduction, Tensor};
+
+use super::Recipe;
+use super::examples::Batch;
+use crate::Result;
+use crate::encoder::Target;
+use crate::encoder::torch::{Mode, Network, Output, use_threads};
+use crate::model::{WINDOW, Weights};
+
+/// Cross-entropy skips a clip with this class.
+const NO_CLASS: i64 = -100;
+
+pub struct Learner {
+    network: Network,
+    optimiser: COptimizer,
+    mode: Mode,
+    trs_loss_weight: f64,
+    gradient_clip: f64,
+}
+
+impl Learner {
+    /// Fails if this build cannot train.
+    pub fn check_available() -> Result<()> {
+        Ok(())
+    }
+
+    pub fn new(weights: &Weights, recipe: &Recipe, target: Target, threads: usize) -> Result<Self> {
+        use_threads(threads);
+        let mode = Mode::Train { dropout: recipe.dropout };
+        let network = Network::new(weights, target, mode)?;
+        let mut optimiser =
+            COptimizer::adamw(recipe.learning_rate, 0.9, 0.999, recipe.weight_decay, 1e-8, false)?;
+        for parameter in network.parameters() {
+            optimiser.add_parameters(parameter, 0)?;
+        }
+        let Recipe { trs_loss_weight, gradient_clip, .. } = *recipe;
+        Ok(Self { network, optimiser, mode, trs_loss_weight, gradient_clip })
+    }
+
+    /// Dropout draws from libtorch's generator, of which a process has only one.
+    pub fn seed_dropout(&mut self, seed: i64) {
+        tch::manual_seed(seed);
+    }
+
+    /// Learns from `batch`, and returns its loss.
+    pub fn step(&mut self, batch: &Batch) -> Result<f64> {
+        let loss = self.loss(batch, self.mode)?;
+        self.optimiser.zero_grad()?;
+        loss.f_backward()?;
+        self.clip_gradients()?;
+        self.optimiser.step()?;
+        Ok(loss.f_double_value(&[])?)
+    }
+
+    /// The likeliest verb and noun of each clip, without the graph.
+    pub fn predict(&self, batch: &Batch) -> Result<Vec<(usize, usize)>> {
+        let _no_gradients = tch::no_grad_guard();
+        let (output, _) = self.forward(batch, Mode::Infer)?;
+        let best = |logits: Tensor| -> Result<_> {
+            let indices = Vec::<i64>::try_from(&logits.f_argmax(1, false)?)?;
+            Ok(indices.into_iter().map(|index| index as usize))
+        };
+        Ok(best(output.verbs)?.zip(best(output.nouns)?).collect())
+    }
+
+    pub fn weights(&self) -> Result<Weights> {
+        self.network.to_weights()
+    }
+
+    /// The output, and the padding as a tensor.
+    fn forward(&self, batch: &Batch, mode: Mode) -> Result<(Output, Tensor)> {
+        let (clips, window) = (batch.padded.len() as i64, WINDOW as i64);
+        let frames = self.network.upload(&batch.frames, &[clips, window, -1])?;
+        let padded = self.network.upload(batch.padded.as_flattened(), &[clips, window])?;
+        Ok((self.network.forward(&frames, &padded, mode)?, padded))
+    }
+
+    fn loss(&self, batch: &Batch, mode: Mode) -> Result<Tensor> {
+        let (output, padded) = self.forward(batch, mode)?;
+        let cross_entropy =
+            |logits: &Tensor, class_of: fn((usize, usize)) -> usize| -> Result<Tensor> {
+                let class = |pair: &Option<_>| pair.map_or(NO_CLASS, |pair| class_of(pair) as i64);
+                let classes: Vec<i64> = batch.pairs.iter().map(class).collect();
+                let classes = self.network.upload(&classes, &[-1])?;
+                Ok(logits.f_cross_entropy_loss::<Tensor>(
+                    &classes,
+                    None,
+                    Reduction::Mean,
+                    NO_CLASS,
+                    0.0,
+                )?)
+            };
+        let verb_loss = cross_entropy(&output.verbs, |(verb, _)| verb)?;
+        let action_loss = verb_loss.f_add(&cross_entropy(&output.nouns, |(_, noun)| noun)?)?;
+        let Some(logits) = output.suppression_logits else { return Ok(action_loss) };
+
+        let is_real = padded.f_logical_not()?;
+        let labels = self.network.upload(batch.corrupted.as_flattened(), &padded.size())?;
+        let labels = labels.f_to_kind(Kind::Float)?.f_masked_select(&is_real)?;
+        let trs_loss = logits
+            .f_masked_select(&is_real)?
+            .f_binary_cross_entropy_with_logits::<Tensor>(&labels, None, None, Reduction::Mean)?;
+        Ok(action_loss.f_add(&trs_loss.f_mul_scalar(self.trs_loss_weight)?)?)
+    }
+
+    /// Scales all gradients together, so that their joint norm is at most the recipe's.
+    fn clip_gradients(&self) -> Result<()> {
+        let _no_gradients = tch::no_grad_guard();
+        let mut gradients = self.gradients()?;
+        let norms = gradients.iter().map(Tensor::f_norm).collect::<Result<Vec<_>, _>>()?;
+        let norm = Tensor::f_stack(&norms, 0)?.f_norm()?.f_add_scalar(1e-6)?;
+        let scale = norm.f_reciprocal()?.f_mul_scalar(self.gradient_clip)?.f_clamp_max(1.0)?;
+        for gradient in &mut gradients {
+            let _same_tensor = gradient.f_mul_(&scale)?;
+        }
+        Ok(())
+    }
+
+    fn gradients(&self) -> Result<Vec<Tensor>> {
+        let gradients = self.network.parameters().iter().map(Tensor::f_grad);
+        Ok(gradients
+            .filter(|found| found.as_ref().map_or(true, Tensor::defined))
+            .collect::<Result<_, _>>()?)
+    }
+}
+
+#[cfg(test)]
+#[path = "learner_tests.rs"]
+mod tests;

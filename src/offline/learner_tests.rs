@@ -1,0 +1,66 @@
+use proptest::prelude::*;
+
+use super::*;
+use crate::encoder::torch::to_values;
+use crate::model::{Model, Shape};
+use crate::testing::{SMALL, any_shape, assert_close, gaussian, lively_model, oracle, seeded};
+
+fn learner(model: &Model, change: &str) -> Learner {
+    let recipe = Recipe::load("paper", &[change.to_owned()]).unwrap();
+    Learner::new(&model.weights, &recipe, Target::Cpu, 1).unwrap()
+}
+
+/// Padded positions hold NaN, which would show if they leaked.
+fn one_clip(shape: Shape, padded: [bool; WINDOW], corrupted: [bool; WINDOW], seed: u64) -> Batch {
+    let mut frames = gaussian(seed, "clip", WINDOW * shape.dim);
+    for (frame, _) in frames.chunks_mut(shape.dim).zip(padded).filter(|(_, is_padded)| *is_padded) {
+        frame.fill(f32::NAN);
+    }
+    let pairs = vec![Some((shape.verbs - 1, shape.nouns / 2))];
+    Batch { frames, padded: vec![padded], corrupted: vec![corrupted], pairs }
+}
+
+proptest! {
+    #![proptest_config(seeded(48))]
+
+    #[test]
+    fn the_loss_is_both_cross_entropies_and_trs_on_real_frames(
+        shape in any_shape(),
+        mut padded: [bool; WINDOW],
+        corrupted: [bool; WINDOW],
+        real in 0..WINDOW,
+        seed: u64,
+    ) {
+        padded[real] = false;
+        let mut model = lively_model(shape, seed);
+        model.metadata.lambda = 0.0;
+        let batch = one_clip(shape, padded, corrupted, seed);
+        let clip = std::array::from_fn(|j| (!padded[j]).then_some(&batch.frames[j * shape.dim..][..shape.dim]));
+        let answer = oracle::predict(&model, &clip);
+
+        let (verb, noun) = batch.pairs[0].unwrap();
+        let surprise = |j: usize| -if corrupted[j] { 1.0 - answer.reliability[j] } else { answer.reliability[j] }.ln();
+        let surprises: Vec<f64> = (0..WINDOW).filter(|&j| !padded[j]).map(surprise).collect();
+        let trs_loss = if shape.trs { surprises.iter().sum::<f64>() / surprises.len() as f64 } else { 0.0 };
+        let expected = -answer.pairs[verb * shape.nouns + noun].ln() + 0.5 * trs_loss;
+
+        let loss = learner(&model, "trs_loss_weight=0.5").loss(&batch, Mode::Infer).unwrap();
+        assert_close(&to_values(&loss).unwrap(), &[expected], 1e-4);
+    }
+}
+
+#[test]
+fn a_step_clips_its_gradients_and_moves_every_tensor() {
+    let model = lively_model(SMALL, 0);
+    let mut learner = learner(&model, "gradient_clip=0.25");
+    let every_third = std::array::from_fn(|j| j % 3 == 0);
+    learner.step(&one_clip(SMALL, std::array::from_fn(|j| j < 2), every_third, 0)).unwrap();
+
+    let gradients = learner.gradients().unwrap();
+    let squares = gradients.iter().flat_map(|gradient| to_values(gradient).unwrap()).map(|g| g * g);
+    assert_close(&[squares.sum::<f32>().sqrt()], &[0.25], 1e-4);
+    for (after, before) in learner.weights().unwrap().tensors().iter().zip(model.weights.tensors())
+    {
+        assert!(after.values != before.values, "{}", before.spec.name);
+    }
+}

@@ -1,0 +1,166 @@
+//! Timing one step alone, and then the whole pipeline, on random features.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use crossbeam_channel::{Sender, bounded};
+use rand_distr::{Distribution, StandardNormal};
+use serde::Serialize;
+
+use super::latency::Latencies;
+use super::record::{Counts, Record};
+use super::sink::Sink;
+use super::source::{Frame, Pacer, Source, Speed};
+use super::{Percentiles, Pipeline, Stop, Stream};
+use crate::encoder::{Compute, Description};
+use crate::engine::Engine;
+use crate::model::{Model, Shape};
+use crate::random::generator;
+use crate::{Error, Result};
+
+const WARM_UP_STEPS: u64 = 50;
+/// Enough for a p99; a longer run is a test of the pipeline and its memory.
+const MAX_TIMED_STEPS: u64 = 2000;
+const DISTINCT_ROWS: usize = 64;
+
+#[derive(Clone, Copy)]
+pub struct Plan {
+    /// For each stream.
+    pub frames: u64,
+    /// Frames a second on each stream. Back to back when absent.
+    pub rate_hz: Option<f64>,
+    pub streams: usize,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "bench")]
+pub struct Report {
+    pub model: String,
+    pub parameters: usize,
+    pub shape: Shape,
+    pub compute: Description,
+    pub rate_hz: Option<f64>,
+    pub streams: usize,
+    /// From one feature row to its decoded prediction, with no queues.
+    pub step_ms: Percentiles,
+    /// From a frame's arrival to its decoded prediction, through the threads.
+    pub latency_ms: Option<Percentiles>,
+    pub predictions_per_s: f64,
+    #[serde(flatten)]
+    pub counts: Counts,
+    /// Absent where the system does not say.
+    pub memory: Vec<MemorySample>,
+}
+
+#[derive(Serialize)]
+pub struct MemorySample {
+    pub after_frames: u64,
+    pub resident_mb: f64,
+}
+
+pub fn run(model: &Model, model_name: &str, compute: &Compute, plan: Plan) -> Result<Report> {
+    let draws = StandardNormal.sample_iter(generator(0, "bench"));
+    let rows = RandomRows {
+        values: draws.take(DISTINCT_ROWS * model.feature_dim()).collect(),
+        step_s: model.step_s(),
+        sent: 0,
+        total: plan.frames,
+        memory: None,
+    };
+    let speed = plan.rate_hz.map_or(Speed::Max, |rate_hz| Speed::Times(rate_hz * model.step_s()));
+    let step_ms =
+        time_steps(Engine::on(model, compute.backend(&model.weights)?)?, rows.clone(), speed)?;
+
+    let (report_memory, memory) = bounded(2);
+    let stream = |index| Stream {
+        name: "random features".to_owned(),
+        source: Box::new(RandomRows {
+            memory: (index == 0).then(|| report_memory.clone()),
+            ..rows.clone()
+        }),
+        speed,
+        is_live: plan.rate_hz.is_some(),
+    };
+    let backend = compute.backend(&model.weights)?;
+    let description = backend.description.clone();
+    let streams = (0..plan.streams).map(stream).collect();
+    let pipeline = Pipeline {
+        model,
+        model_name: model_name.to_owned(),
+        backend,
+        streams,
+        sink: Box::new(Discard),
+    };
+    let started = Instant::now();
+    let summary = pipeline.run(&Stop::new())?;
+    Ok(Report {
+        model: model_name.to_owned(),
+        parameters: model.shape().parameters(),
+        shape: model.shape(),
+        compute: description,
+        rate_hz: plan.rate_hz,
+        streams: plan.streams,
+        step_ms,
+        latency_ms: summary.latency_ms,
+        predictions_per_s: summary.total.predictions as f64 / started.elapsed().as_secs_f64(),
+        counts: summary.total,
+        memory: memory.try_iter().collect(),
+    })
+}
+
+fn time_steps(mut engine: Engine, mut rows: RandomRows, speed: Speed) -> Result<Percentiles> {
+    rows.total = WARM_UP_STEPS + rows.total.min(MAX_TIMED_STEPS);
+    let (mut pacer, mut durations) = (Pacer::new(speed), Latencies::new()?);
+    while let Some(Frame { t_s, features }) = rows.next_frame()? {
+        let is_timed = rows.sent > WARM_UP_STEPS;
+        if is_timed {
+            std::thread::sleep(
+                pacer.due(t_s, Instant::now()).saturating_duration_since(Instant::now()),
+            );
+        }
+        let started = Instant::now();
+        std::hint::black_box(engine.push(t_s, &features)?);
+        if is_timed {
+            durations.record(started.elapsed());
+        }
+    }
+    durations.percentiles().ok_or_else(|| Error::bug("no step was timed"))
+}
+
+#[derive(Clone)]
+struct RandomRows {
+    values: Arc<[f32]>,
+    step_s: f64,
+    sent: u64,
+    total: u64,
+    /// Told the process's size after a tenth of the frames, and after all.
+    memory: Option<Sender<MemorySample>>,
+}
+
+impl Source for RandomRows {
+    fn next_frame(&mut self) -> Result<Option<Frame>> {
+        if let Some(memory) = &self.memory
+            && [self.total / 10, self.total].contains(&self.sent)
+            && let Some(usage) = memory_stats::memory_stats()
+        {
+            let resident_mb = usage.physical_mem as f64 / 1e6;
+            let _ = memory.try_send(MemorySample { after_frames: self.sent, resident_mb });
+        }
+        if self.sent == self.total {
+            return Ok(None);
+        }
+        let dim = self.values.len() / DISTINCT_ROWS;
+        let features = self.values[self.sent as usize % DISTINCT_ROWS * dim..][..dim].to_vec();
+        let t_s = self.sent as f64 * self.step_s;
+        self.sent += 1;
+        Ok(Some(Frame { t_s, features }))
+    }
+}
+
+struct Discard;
+
+impl Sink for Discard {
+    fn write(&mut self, _: &Record) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,77 @@
+//! The run's accounts, which every stage adds to and the summary is read from.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::latency::{Latencies, milliseconds};
+use super::record::{Counts, Status, StreamCounts, Summary};
+use crate::{Error, Result};
+
+pub struct Ledger {
+    started: Instant,
+    books: Mutex<Books>,
+}
+
+struct Books {
+    streams: Vec<Counts>,
+    latencies: Latencies,
+    errors: Vec<Error>,
+    was_interrupted: bool,
+}
+
+impl Ledger {
+    pub fn new(streams: usize) -> Result<Self> {
+        let books = Books {
+            streams: vec![Counts::default(); streams],
+            latencies: Latencies::new()?,
+            errors: Vec::new(),
+            was_interrupted: false,
+        };
+        Ok(Self { started: Instant::now(), books: Mutex::new(books) })
+    }
+
+    pub fn count(&self, stream: usize, change: impl FnOnce(&mut Counts)) {
+        change(&mut self.books().streams[stream]);
+    }
+
+    pub fn record_latency(&self, latency: Duration) {
+        self.books().latencies.record(latency);
+    }
+
+    pub fn record_error(&self, error: Error) {
+        self.books().errors.push(error);
+    }
+
+    pub fn record_interruption(&self) {
+        self.books().was_interrupted = true;
+    }
+
+    pub fn errors(&self) -> Vec<Error> {
+        self.books().errors.clone()
+    }
+
+    pub fn summary(&self) -> Summary {
+        let books = self.books();
+        let status = match (books.errors.is_empty(), books.was_interrupted) {
+            (false, _) => Status::Failed,
+            (true, true) => Status::Interrupted,
+            (true, false) => Status::Finished,
+        };
+        let streams = books.streams.iter().copied().enumerate();
+        Summary {
+            status,
+            total: books.streams.iter().copied().fold(Counts::default(), Counts::plus),
+            latency_ms: books.latencies.percentiles(),
+            elapsed_s: milliseconds(self.started.elapsed()).round() / 1e3,
+            streams: streams
+                .map(|(index, counts)| StreamCounts { stream: index.into(), counts })
+                .collect(),
+            errors: books.errors.iter().map(Error::to_string).collect(),
+        }
+    }
+
+    /// A thread that panicked cannot have left a count half made.
+    fn books(&self) -> MutexGuard<'_, Books> {
+        self.books.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,238 @@
+//! The output protocol: predictions, events and the summary. `docs/formats.md` describes it.
+
+use std::fmt;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use serde::{Serialize, Serializer};
+
+use super::Percentiles;
+use crate::encoder::Description;
+use crate::engine::{Action, State};
+use crate::model::{Model, WINDOW};
+
+/// Keys may be added within a version, but never removed or changed.
+pub const PROTOCOL: u32 = 1;
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum Record {
+    Prediction(PredictionRecord),
+    Event(Event),
+    Summary(Summary),
+}
+
+/// A stream's place among the sources. It is text in the output.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct StreamId(pub usize);
+
+impl From<usize> for StreamId {
+    fn from(index: usize) -> Self {
+        Self(index)
+    }
+}
+
+impl Serialize for StreamId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&self.0)
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct PredictionRecord {
+    pub stream: StreamId,
+    /// Counts a stream's windows from 0, so a skipped prediction leaves a hole.
+    pub seq: u64,
+    #[serde(rename = "t")]
+    pub t_s: f64,
+    pub horizon_s: f64,
+    pub state: State,
+    pub actions: Vec<Action>,
+    pub reliability: [f32; WINDOW],
+    pub padded: [bool; WINDOW],
+    pub latency_ms: f64,
+    pub wall_time_s: f64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Event {
+    #[serde(flatten)]
+    pub happening: Happening,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stream: Option<StreamId>,
+    #[serde(rename = "t", skip_serializing_if = "Option::is_none")]
+    pub t_s: Option<f64>,
+    pub message: String,
+    pub wall_time_s: f64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Happening {
+    Start {
+        protocol: u32,
+        version: &'static str,
+        model: Box<ModelInfo>,
+        compute: Description,
+        streams: Vec<StreamInfo>,
+    },
+    Gap {
+        steps: u64,
+    },
+    TimeReversed {
+        by_s: f64,
+    },
+    UnusableFrame,
+    EmptyWindow,
+    StreamEnded,
+    StreamFailed {
+        error: String,
+    },
+}
+
+impl Event {
+    pub fn new(stream: Option<StreamId>, t_s: Option<f64>, happening: Happening) -> Self {
+        Self { message: happening.to_string(), happening, stream, t_s, wall_time_s: wall_time_s() }
+    }
+}
+
+impl fmt::Display for Happening {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Start { model, compute, .. } => write!(f, "{} on the {compute}", model.name),
+            Self::Gap { steps: 1 } => f.write_str("a step had no frame, and is padded"),
+            Self::Gap { steps } => write!(f, "{steps} steps had no frame, and are padded"),
+            Self::TimeReversed { by_s } => write!(f, "the source's time ran back {by_s:.3} s"),
+            Self::UnusableFrame => {
+                f.write_str("a frame with NaN, infinite or huge values is padded")
+            }
+            Self::EmptyWindow => {
+                f.write_str("the whole window is lost: no predictions until a frame comes")
+            }
+            Self::StreamEnded => f.write_str("the stream ended"),
+            Self::StreamFailed { error } => write!(f, "the stream failed: {error}"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ModelInfo {
+    pub name: String,
+    pub recipe: Option<String>,
+    pub extractor: Option<String>,
+    pub dim: usize,
+    pub window: usize,
+    pub step_s: f64,
+    pub horizon_s: f64,
+}
+
+impl ModelInfo {
+    pub fn new(name: &str, model: &Model) -> Self {
+        Self {
+            name: name.to_owned(),
+            recipe: model.metadata.recipe.clone(),
+            extractor: model.metadata.extractor.as_ref().map(|extractor| extractor.name.clone()),
+            dim: model.feature_dim(),
+            window: WINDOW,
+            step_s: model.step_s(),
+            horizon_s: model.horizon_s(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct StreamInfo {
+    pub stream: StreamId,
+    pub source: String,
+    pub live: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Summary {
+    pub status: Status,
+    #[serde(flatten)]
+    pub total: Counts,
+    pub latency_ms: Option<Percentiles>,
+    pub elapsed_s: f64,
+    pub streams: Vec<StreamCounts>,
+    pub errors: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Finished,
+    Interrupted,
+    Failed,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct StreamCounts {
+    pub stream: StreamId,
+    #[serde(flatten)]
+    pub counts: Counts,
+}
+
+/// Unless a shared stage fails, `frames` is `predictions` plus all of `dropped`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Counts {
+    pub frames: u64,
+    pub predictions: u64,
+    pub dropped: Dropped,
+    pub padded: Padded,
+    /// Events of a live stream that were given up while the output was blocked.
+    pub events_lost: u64,
+}
+
+/// Frames that gave no prediction, by cause.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Dropped {
+    pub between_steps: u64,
+    pub empty_window: u64,
+    pub superseded: u64,
+    pub slow_sink: u64,
+}
+
+/// Steps that entered the window as padding, by cause.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Padded {
+    pub missing: u64,
+    pub unusable: u64,
+}
+
+impl Counts {
+    pub fn plus(mut self, other: Self) -> Self {
+        self.frames += other.frames;
+        self.predictions += other.predictions;
+        self.dropped.between_steps += other.dropped.between_steps;
+        self.dropped.empty_window += other.dropped.empty_window;
+        self.dropped.superseded += other.dropped.superseded;
+        self.dropped.slow_sink += other.dropped.slow_sink;
+        self.padded.missing = self.padded.missing.saturating_add(other.padded.missing);
+        self.padded.unusable += other.padded.unusable;
+        self.events_lost += other.events_lost;
+        self
+    }
+}
+
+impl fmt::Display for Counts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { frames, predictions, dropped, padded, events_lost } = *self;
+        write!(f, "{predictions} predictions from {frames} frames")?;
+        let losses = [
+            (dropped.between_steps, "between steps"),
+            (dropped.empty_window, "with an empty window"),
+            (dropped.superseded, "skipped for a newer window"),
+            (dropped.slow_sink, "skipped for slow output"),
+            (padded.unusable, "unusable"),
+            (padded.missing, "steps missing"),
+            (events_lost, "events lost"),
+        ];
+        let mut losses = losses.into_iter().filter(|(count, _)| *count > 0);
+        losses.try_for_each(|(count, cause)| write!(f, ", {count} {cause}"))
+    }
+}
+
+/// Seconds since the Unix epoch, to the microsecond.
+pub fn wall_time_s() -> f64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as f64 / 1e6
+}

@@ -1,0 +1,255 @@
+//! What the terminal shows: each stream's newest prediction, and the latest events.
+
+use std::collections::VecDeque;
+
+use console::{Alignment, Style, pad_str, style};
+
+use crate::engine::{Action, State};
+use crate::files::text::printable;
+use crate::pipeline::record::{
+    Event, Happening, PredictionRecord, Record, Status, StreamId, Summary,
+};
+
+const EVENTS_SHOWN: usize = 3;
+const ACTIONS_SHOWN: usize = 5;
+const LABEL_COLUMNS: usize = 24;
+const MAX_BAR_COLUMNS: usize = 39;
+
+#[derive(Default)]
+pub struct Panel {
+    title: String,
+    streams: Vec<StreamPanel>,
+    events: VecDeque<String>,
+}
+
+#[derive(Default)]
+struct StreamPanel {
+    source: String,
+    newest: Option<PredictionRecord>,
+    shown: u64,
+    /// Why there is no current prediction, if there is none.
+    halted: Option<&'static str>,
+}
+
+impl Panel {
+    pub fn update(&mut self, record: &Record) {
+        match record {
+            Record::Prediction(prediction) => {
+                let stream = &mut self.streams[prediction.stream.0];
+                (stream.newest, stream.halted) = (Some(prediction.clone()), None);
+                stream.shown += 1;
+            }
+            Record::Event(event) => self.note(event),
+            Record::Summary(_) => {}
+        }
+    }
+
+    fn note(&mut self, event: &Event) {
+        let halted = match &event.happening {
+            Happening::Start { streams, .. } => {
+                self.title = printable(&event.message);
+                let panel =
+                    |source| StreamPanel { source: printable(source), ..StreamPanel::default() };
+                self.streams = streams.iter().map(|stream| panel(&stream.source)).collect();
+                return;
+            }
+            Happening::EmptyWindow => Some("no usable frames"),
+            Happening::StreamEnded => Some("ended"),
+            Happening::StreamFailed { .. } => Some("failed"),
+            _ => None,
+        };
+        if let Some(stream) = event.stream.map(|StreamId(index)| &mut self.streams[index]) {
+            stream.halted = halted.or(stream.halted);
+            if let Happening::EmptyWindow = event.happening {
+                stream.newest = None;
+            }
+        }
+        if !matches!(event.happening, Happening::StreamEnded) {
+            self.events.push_back(event_line(event));
+            self.events.drain(..self.events.len().saturating_sub(EVENTS_SHOWN));
+        }
+    }
+
+    /// At most `rows` lines. Streams that do not fit in full get one line each.
+    pub fn lines(&self, rows: usize, columns: usize) -> Vec<String> {
+        let mut lines = vec![format!("{}  {}", style("Forelook").bold(), style(&self.title).dim())];
+        let full: Vec<_> = self.streams.iter().flat_map(|stream| stream.lines(columns)).collect();
+        if lines.len() + full.len() + 1 + EVENTS_SHOWN <= rows {
+            lines.extend(full);
+        } else {
+            lines.extend(self.streams.iter().map(StreamPanel::one_line));
+        }
+        lines.extend(self.events.front().map(|_| String::new()));
+        lines.extend(self.events.iter().map(|event| style(event).yellow().to_string()));
+        lines.truncate(rows);
+        lines
+    }
+}
+
+impl StreamPanel {
+    fn lines(&self, columns: usize) -> Vec<String> {
+        let mut lines = vec![String::new(), style(&self.source).bold().to_string()];
+        let Some(prediction) = &self.newest else {
+            lines.push(self.halted.unwrap_or("waiting for the first frame").to_owned());
+            return lines;
+        };
+        let PredictionRecord { t_s, latency_ms, seq, horizon_s, .. } = prediction;
+        let (state, skipped) =
+            (self.halted.unwrap_or(state_name(prediction.state)), seq + 1 - self.shown);
+        lines
+            .push(format!("{t_s:.2} s   {state}   latency {latency_ms:.1} ms   {skipped} skipped"));
+        lines.extend([
+            String::new(),
+            style(format!("Next action, {horizon_s} s ahead")).dim().to_string(),
+        ]);
+        let bar_columns = columns.saturating_sub(LABEL_COLUMNS + 8).min(MAX_BAR_COLUMNS);
+        for (rank, action) in prediction.actions.iter().take(ACTIONS_SHOWN).enumerate() {
+            let is_leading = rank == 0 && prediction.state != State::Unsure;
+            let look = if is_leading { Style::new().cyan().bold() } else { Style::new() };
+            let name =
+                pad_str(&label(action), LABEL_COLUMNS, Alignment::Left, Some("…")).into_owned();
+            let bar = "█".repeat((action.p * bar_columns as f32).round() as usize);
+            lines.push(
+                look.apply_to(format!("  {name}{:4.0}% {bar}", 100.0 * action.p)).to_string(),
+            );
+        }
+        lines.extend([
+            String::new(),
+            style("Reliability of each frame, oldest first").dim().to_string(),
+        ]);
+        lines.push(format!("  {}", gauges(prediction, 3).join(" ")));
+        let percent = |(reliability, is_padded): (&f32, bool)| match is_padded {
+            true => "  -".to_owned(),
+            false => format!("{:3.0}", 100.0 * reliability),
+        };
+        let percents: Vec<_> =
+            prediction.reliability.iter().zip(prediction.padded).map(percent).collect();
+        lines.push(format!("  {}", percents.join(" ")));
+        lines
+    }
+
+    fn one_line(&self) -> String {
+        match (&self.newest, self.halted) {
+            (Some(prediction), None) => prediction_line(prediction),
+            (_, halted) => {
+                format!("{}: {}", self.source, halted.unwrap_or("waiting for the first frame"))
+            }
+        }
+    }
+}
+
+pub fn prediction_line(prediction: &PredictionRecord) -> String {
+    let best =
+        prediction.actions.first().map(|best| format!("{:3.0}% {}", 100.0 * best.p, label(best)));
+    let (gauges, state) = (gauges(prediction, 1).concat(), state_name(prediction.state));
+    format!(
+        "{}{gauges}  {state:7} {}",
+        place(prediction.stream, Some(prediction.t_s)),
+        best.unwrap_or_default()
+    )
+}
+
+pub fn event_line(event: &Event) -> String {
+    event.stream.map(|stream| place(stream, event.t_s)).unwrap_or_default()
+        + &printable(&event.message)
+}
+
+pub fn summary_lines(summary: &Summary) -> String {
+    let status = match summary.status {
+        Status::Finished => "Finished",
+        Status::Interrupted => "Stopped",
+        Status::Failed => "Failed",
+    };
+    let latency =
+        summary.latency_ms.map(|latency| format!("\nLatency: {latency}")).unwrap_or_default();
+    format!("{status} after {:.1} s: {}{latency}", summary.elapsed_s, summary.total)
+}
+
+fn place(StreamId(index): StreamId, t_s: Option<f64>) -> String {
+    format!("[{index}] {}", t_s.map(|t_s| format!("{t_s:7.2} s  ")).unwrap_or_default())
+}
+
+fn label(action: &Action) -> String {
+    printable(&format!("{} {}", action.verb, action.noun))
+}
+
+fn state_name(state: State) -> &'static str {
+    match state {
+        State::Warming => "warming",
+        State::Ready => "ready",
+        State::Unsure => "unsure",
+    }
+}
+
+/// A column for each frame, whose height says what its colour does.
+fn gauges(prediction: &PredictionRecord, columns: usize) -> Vec<String> {
+    const HEIGHTS: [&str; 8] = ["▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
+    let gauge = |(&reliability, is_padded): (&f32, bool)| {
+        let column = HEIGHTS[((reliability * 8.0) as usize).min(7)];
+        let (glyph, look) = match reliability {
+            _ if is_padded => ("·", Style::new().dim()),
+            ..0.35 => (column, Style::new().red()),
+            ..0.7 => (column, Style::new().yellow()),
+            _ => (column, Style::new().green()),
+        };
+        look.apply_to(glyph.repeat(columns)).to_string()
+    };
+    prediction.reliability.iter().zip(prediction.padded).map(gauge).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn panel(streams: usize) -> Panel {
+        let mut panel = Panel::default();
+        panel.streams.resize_with(streams, StreamPanel::default);
+        for stream in 0..streams {
+            panel.update(&Record::Prediction(PredictionRecord {
+                stream: stream.into(),
+                seq: 2,
+                t_s: 12.5,
+                horizon_s: 1.0,
+                state: State::Ready,
+                actions: vec![Action { verb: "cut\x1b[2J".into(), noun: "tomato".into(), p: 0.41 }],
+                reliability: [0.0, 0.02, 0.5, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0],
+                padded: std::array::from_fn(|position| position == 0),
+                latency_ms: 1.2,
+                wall_time_s: 0.0,
+            }));
+        }
+        panel
+    }
+
+    fn text(panel: &Panel, rows: usize) -> String {
+        console::strip_ansi_codes(&panel.lines(rows, 80).join("\n")).into_owned()
+    }
+
+    #[test]
+    fn it_shows_the_prediction_and_keeps_labels_as_text() {
+        let text = text(&panel(1), 24);
+        for part in
+            ["12.50 s   ready", "2 skipped", "cut\u{fffd}[2J tomato", "41%", "··· ▁▁▁ ▅▅▅ ███"]
+        {
+            assert!(text.contains(part), "{text}");
+        }
+    }
+
+    #[test]
+    fn streams_that_do_not_fit_get_a_line_each() {
+        let text = text(&panel(6), 10);
+        assert_eq!((text.lines().count(), text.matches("41%").count()), (7, 6));
+    }
+
+    #[test]
+    fn an_empty_window_takes_the_old_prediction_off_the_screen() {
+        let mut panel = panel(1);
+        panel.update(&Record::Event(Event::new(
+            Some(0.into()),
+            Some(15.0),
+            Happening::EmptyWindow,
+        )));
+        let text = text(&panel, 24);
+        assert!(text.contains("no usable frames") && !text.contains("tomato"), "{text}");
+    }
+}

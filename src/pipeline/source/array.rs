@@ -1,0 +1,48 @@
+//! A `.npy` or `.npz` file of features.
+
+use std::path::Path;
+
+use super::{Frame, RowTimes, Source};
+use crate::dataset::Manifest;
+use crate::files::array::ArrayReader;
+use crate::model::Model;
+use crate::{Error, Result};
+
+pub struct ArraySource {
+    reader: ArrayReader,
+    times: RowTimes,
+}
+
+impl ArraySource {
+    /// A file in a dataset folder has its times and extractor from there. `fps` overrides the rate.
+    pub fn open(path: &Path, model: &Model, fps: Option<f64>) -> Result<Self> {
+        let reader = ArrayReader::open(path)?;
+        reader.require_width(model.feature_dim(), "the model")?;
+        let times = match Manifest::describing(path)? {
+            Some(manifest) => check_extractor(&manifest, model).and_then(|()| {
+                RowTimes::new(manifest.first_frame_s, fps.or(Some(manifest.fps)), model)
+            }),
+            None => RowTimes::new(0.0, fps, model),
+        };
+        Ok(Self { reader, times: times.map_err(|error| error.in_file(path))? })
+    }
+}
+
+impl Source for ArraySource {
+    fn next_frame(&mut self) -> Result<Option<Frame>> {
+        Ok(self.reader.next_row()?.map(|row| self.times.stamp(row)))
+    }
+}
+
+fn check_extractor(manifest: &Manifest, model: &Model) -> Result<()> {
+    match (&manifest.extractor, &model.metadata.extractor) {
+        (Some(found), Some(expected)) if *found != expected.name => Err(Error::new(
+            format!(
+                "its features are from `{found}`, but the model's were from `{}`",
+                expected.name
+            ),
+            "Use a model trained on these features or, if the two are the same, correct dataset.toml",
+        )),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,104 @@
+//! What the unit tests share.
+
+pub mod oracle;
+
+use std::convert::Infallible;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use rand_distr::{Distribution, StandardNormal};
+
+use crate::encoder::cpu::kernels;
+use crate::encoder::{Compute, Device, EncoderKind};
+use crate::model::{Graph, Model, Shape, Weights};
+use crate::random::generator;
+
+pub const SMALL: Shape = Shape {
+    dim: 12,
+    width: 16,
+    layers: 2,
+    heads: 2,
+    feed_forward: 24,
+    verbs: 3,
+    nouns: 4,
+    trs: true,
+};
+
+/// The same cases on every run, unless `PROPTEST_RNG_SEED` asks for others.
+pub fn seeded(cases: u32) -> ProptestConfig {
+    let rng_seed = match ProptestConfig::default().rng_seed {
+        RngSeed::Random => RngSeed::Fixed(2026),
+        chosen => chosen,
+    };
+    ProptestConfig { cases, rng_seed, failure_persistence: None, ..ProptestConfig::default() }
+}
+
+/// Mostly sizes that no vector width divides.
+pub fn any_shape() -> impl Strategy<Value = Shape> {
+    let blocks = (1..4usize, 1..4usize, 3..20usize, 1..50usize);
+    (1..40usize, blocks, 1..8usize, 1..20usize, prop::bool::weighted(0.8)).prop_map(
+        |(dim, (layers, heads, head_width, feed_forward), verbs, nouns, trs)| Shape {
+            dim,
+            width: heads * head_width,
+            layers,
+            heads,
+            feed_forward,
+            verbs,
+            nouns,
+            trs,
+        },
+    )
+}
+
+/// Each kernel of the cpu encoder, and the torch encoder on the CPU and on any GPU.
+pub fn every_compute() -> Vec<Compute> {
+    let cpu = kernels().into_iter().map(|kernel| Compute {
+        encoder: EncoderKind::Cpu,
+        kernel: Some(kernel.name().to_owned()),
+        ..Compute::default()
+    });
+    let devices = [Device::Cpu, Device::Cuda(0)].into_iter();
+    let present = devices
+        .filter(|&device| cfg!(feature = "torch") && crate::encoder::torch::find(device).is_ok());
+    let threads = std::num::NonZeroU16::new(1);
+    let torch = present.map(|device| Compute {
+        device,
+        encoder: EncoderKind::Torch,
+        threads,
+        ..Compute::default()
+    });
+    cpu.chain(torch).collect()
+}
+
+pub fn gaussian(seed: u64, purpose: &str, count: usize) -> Vec<f32> {
+    StandardNormal.sample_iter(generator(seed, purpose)).take(count).collect()
+}
+
+/// A model in which every tensor matters. Fresh weights would hide a slip in positions or norms.
+pub fn lively_model(shape: Shape, seed: u64) -> Model {
+    let Ok(weights) = Weights::collect(shape, |spec| {
+        let (centre, spread) = match *spec.dims {
+            [_, inputs] if spec.name != "position" => (0.0, (inputs as f32).sqrt().recip()),
+            [_] if spec.name.ends_with("weight") || spec.name.ends_with("beta") => (1.0, 0.3),
+            _ => (0.0, 0.5),
+        };
+        let draws = gaussian(seed, &spec.name, spec.len());
+        Ok::<_, Infallible>(draws.iter().map(|draw| centre + spread * draw).collect())
+    });
+    let graph = Graph { values: gaussian(seed, "graph", shape.verbs * shape.nouns) };
+    Model { weights, graph, ..Model::untrained(shape, seed) }
+}
+
+/// Within `tolerance`: absolute up to 1, and relative beyond.
+#[track_caller]
+pub fn assert_close<T: Copy + Into<f64>>(actual: &[f32], expected: &[T], tolerance: f64) {
+    assert_eq!(actual.len(), expected.len());
+    for (index, (&actual, &expected)) in actual.iter().zip(expected).enumerate() {
+        let expected: f64 = expected.into();
+        let error = (f64::from(actual) - expected).abs();
+        assert!(
+            error <= tolerance * expected.abs().max(1.0),
+            "[{index}] is {actual}, not {expected}"
+        );
+    }
+}

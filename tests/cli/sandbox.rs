@@ -1,0 +1,167 @@
+//! A temporary folder with a model in it, and the binary run there.
+
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use safetensors::Dtype;
+use safetensors::tensor::TensorView;
+use serde_json::{Value, json};
+
+pub const DIM: usize = 8;
+
+pub struct Sandbox(tempfile::TempDir);
+
+pub struct Finished {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Sandbox {
+    /// Holds the model `m`, and `take.npy` with 24 frames for it.
+    pub fn new() -> Self {
+        let sandbox = Self(tempfile::tempdir().unwrap());
+        sandbox.write("m", model_file());
+        sandbox.write("take.npy", npy(&values(24 * DIM), DIM));
+        sandbox
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    /// With all three standard streams piped. `arguments` are split at spaces.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_forelook"));
+        command.args(arguments.split(' ')).current_dir(self.0.path()).env_remove("LD_LIBRARY_PATH");
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn run(&self, arguments: &str) -> Finished {
+        self.feed(arguments, &[])
+    }
+
+    pub fn feed(&self, arguments: &str, input: &[u8]) -> Finished {
+        let mut child = self.command(arguments).spawn().unwrap();
+        // A run that refuses its input may be gone before all of it is written.
+        let _ = child.stdin.take().unwrap().write_all(input);
+        Finished::of(child)
+    }
+}
+
+impl Finished {
+    pub fn of(child: Child) -> Self {
+        let output = child.wait_with_output().unwrap();
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert!(!stderr.contains("panicked"), "{stderr}");
+        Self { code: output.status.code(), stdout, stderr }
+    }
+
+    pub fn records(&self) -> Vec<Value> {
+        self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// The last record of a run that must have succeeded.
+    #[track_caller]
+    pub fn result(&self) -> Value {
+        assert_eq!(self.code, Some(0), "{}", self.stderr);
+        self.records().pop().unwrap()
+    }
+
+    #[track_caller]
+    pub fn predictions(&self) -> Vec<Value> {
+        self.result();
+        self.records().into_iter().filter(|record| record["type"] == "prediction").collect()
+    }
+
+    #[track_caller]
+    pub fn assert_refused(&self, code: i32, parts: &[&str]) {
+        assert_eq!(self.code, Some(code), "{}", self.stderr);
+        for part in parts {
+            assert!(self.stderr.contains(part), "no `{part}` in: {}", self.stderr);
+        }
+    }
+}
+
+/// The same predictions, within `tolerance` in every probability and reliability.
+#[track_caller]
+pub fn assert_agree(first: &[Value], second: &[Value], tolerance: f64) {
+    let numbers = |prediction: &Value| -> Vec<f64> {
+        let chances = prediction["actions"].as_array().unwrap().iter().map(|action| &action["p"]);
+        let all = chances.chain(prediction["reliability"].as_array().unwrap());
+        all.map(|number| number.as_f64().unwrap()).collect()
+    };
+    assert!(!first.is_empty() && first.len() == second.len());
+    for (a, b) in first.iter().zip(second) {
+        let mut pairs = numbers(a).into_iter().zip(numbers(b));
+        assert!(pairs.all(|(a, b)| (a - b).abs() <= tolerance), "{a}\n{b}");
+    }
+}
+
+pub fn values(count: usize) -> Vec<f32> {
+    (0..count).map(|index| ((index * index + count) as f32).sin()).collect()
+}
+
+pub fn raw(values: &[f32]) -> Vec<u8> {
+    values.iter().flat_map(|value| value.to_le_bytes()).collect()
+}
+
+pub fn npy(values: &[f32], dim: usize) -> Vec<u8> {
+    let rows = values.len() / dim;
+    let header =
+        format!("{{'descr': '<f4', 'fortran_order': False, 'shape': ({rows}, {dim}), }}\n");
+    [b"\x93NUMPY\x01\0", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), &raw(values)]
+        .concat()
+}
+
+/// Written from the documented format alone, as another tool would write it.
+fn model_file() -> Vec<u8> {
+    let mut shapes = vec![
+        ("position".to_owned(), vec![10, 6]),
+        ("blocks.0.beta".to_owned(), vec![1]),
+        ("graph".to_owned(), vec![2, 3]),
+    ];
+    for (layer, dims) in [
+        ("input", &[6, DIM][..]),
+        ("trs.fc1", &[128, 6]),
+        ("trs.fc2", &[1, 128]),
+        ("blocks.0.norm1", &[6]),
+        ("blocks.0.qkv", &[18, 6]),
+        ("blocks.0.out", &[6, 6]),
+        ("blocks.0.norm2", &[6]),
+        ("blocks.0.ff1", &[7, 6]),
+        ("blocks.0.ff2", &[6, 7]),
+        ("norm", &[6]),
+        ("verb", &[2, 6]),
+        ("noun", &[3, 6]),
+    ] {
+        shapes.extend([
+            (format!("{layer}.weight"), dims.to_vec()),
+            (format!("{layer}.bias"), vec![dims[0]]),
+        ]);
+    }
+    let small = |count| raw(&values(count).iter().map(|value| 0.2 * value).collect::<Vec<_>>());
+    let data: Vec<_> = shapes.iter().map(|(_, dims)| small(dims.iter().product())).collect();
+    let tensors = shapes.into_iter().zip(&data);
+    let tensors = tensors
+        .map(|((name, dims), data)| (name, TensorView::new(Dtype::F32, dims, data).unwrap()));
+    let metadata = json!({
+        "format": 1, "verbs": ["cut", "râper"], "nouns": ["<script>", "=a, \"b\"", "cup"], "heads": 2,
+        "lambda": 2, "step_s": 0.25, "horizon_s": 1, "extractor": {"name": "toy"},
+    });
+    safetensors::serialize(tensors, Some([("forelook".to_owned(), metadata.to_string())].into()))
+        .unwrap()
+}

@@ -1,0 +1,119 @@
+use safetensors::SafeTensors;
+use serde_json::json;
+
+use crate::sandbox::{DIM, Sandbox, npy, raw, values};
+
+const TRAIN: &str =
+    "train --data data --config paper-small --set max_epochs=2 --set batch_size=2 --device cpu";
+const LABELS: &str = "video,start_s,end_s,verb,noun,split\n\
+                      a,0.5,1,too,early,train\n\
+                      a,2,3,cut,bread,train\n\
+                      a,4,5,cut,bread,train\n\
+                      a,6,7,pour,milk,train\n\
+                      b,3,4,cut,milk,val\n\
+                      b,5,6,stir,tea,val\n\
+                      c,3,4,pour,bread,test\n";
+
+fn with_dataset(labels: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("data/labels.csv", labels);
+    sandbox.write("data/dataset.toml", "fps = 2\nextractor = 'toy'");
+    for (name, frames) in [("a", 20), ("b", 21), ("c", 22)] {
+        sandbox.write(&format!("data/features/{name}.npy"), npy(&values(frames * DIM), DIM));
+    }
+    sandbox
+}
+
+fn trained(sandbox: &Sandbox, flags: &str) -> Vec<u8> {
+    sandbox.run(&format!("{TRAIN} --out new/model {flags}")).result();
+    sandbox.read("new/model")
+}
+
+#[test]
+fn the_demo_learns_its_synthetic_task_and_distrusts_a_blackout() {
+    let sandbox = Sandbox::new();
+    let demo = sandbox.run("demo --out demo --speed max --threads 1");
+    assert!(demo.stderr.contains("features are synthetic"), "{}", demo.stderr);
+    let predictions = demo.predictions();
+    let blackout = predictions.iter().find(|prediction| prediction["t"] == 6.5).unwrap();
+    let trusted =
+        blackout["reliability"].as_array().unwrap().iter().map(|r| r.as_f64().unwrap() > 0.5);
+    assert!(trusted.eq((0..10).map(|position| position < 7)), "{blackout}");
+
+    // The most frequent action is about a tenth of the segments.
+    let model = sandbox.run("inspect demo/model.safetensors").result();
+    assert!(model["training"]["val_top1"].as_f64().unwrap() > 50.0, "{model}");
+    sandbox.run("demo --out demo").assert_refused(1, &["demo: it is not empty"]);
+}
+
+#[test]
+fn the_model_describes_itself_and_knows_only_training_labels() {
+    let sandbox = with_dataset(LABELS);
+    let bytes = trained(&sandbox, "--seed 7");
+    let model = sandbox.run("inspect new/model").result();
+    let expected = json!({
+        "format": 1, "verbs": ["cut", "pour"], "nouns": ["bread", "milk"], "heads": 4, "lambda": 2.0,
+        "step_s": 0.5, "horizon_s": 1.0, "extractor": {"name": "toy", "preprocessing": null},
+    });
+    for (key, value) in expected.as_object().unwrap() {
+        assert_eq!(&model[key], value, "{key}");
+    }
+    let counts = ["seed", "train_clips", "val_clips", "segments_left_out"]
+        .map(|key| &model["training"][key]);
+    assert_eq!(counts, [7, 3, 2, 1]);
+
+    // Training's counts with one added are [[3, 1], [1, 2]]; val and test would fill the others.
+    let graph = [21.0f64 / 16.0, 7.0 / 12.0, 7.0 / 12.0, 14.0 / 9.0].map(|ratio| ratio.ln() as f32);
+    assert_eq!(
+        SafeTensors::deserialize(&bytes).unwrap().tensor("graph").unwrap().data(),
+        raw(&graph)
+    );
+}
+
+#[test]
+fn the_seed_decides_the_model_and_the_test_split_has_no_say() {
+    let sandbox = with_dataset(LABELS);
+    let first = trained(&sandbox, "--seed 1");
+    sandbox.write("data/features/c.npy", npy(&values(40 * DIM), DIM));
+    sandbox.write("data/labels.csv", LABELS.replace("pour,bread,test", "wash,cup,test"));
+    assert!(trained(&sandbox, "--seed 1") == first);
+    assert!(trained(&sandbox, "--seed 2") != first);
+}
+
+#[test]
+fn the_best_epoch_is_the_one_kept() {
+    // Validation wants the commonest action for the one clip that training labels otherwise, so it
+    // scores until the model has learnt that clip.
+    let common = "a,2,3,cut,bread,train\n".repeat(20);
+    let rare = "b,4,5,pour,milk,train\nb,4,5,cut,bread,val\n";
+    let sandbox = with_dataset(&format!("video,start_s,end_s,verb,noun,split\n{common}{rare}"));
+    let after_many = trained(&sandbox, "--set max_epochs=16");
+    let training = &sandbox.run("inspect new/model").result()["training"];
+    assert!(training["epochs"] == 16 && training["best_epoch"] != 16, "{training}");
+
+    let at_the_best = trained(&sandbox, &format!("--set max_epochs={}", training["best_epoch"]));
+    let weights = |bytes| SafeTensors::deserialize(bytes).unwrap().tensor("input.weight").unwrap();
+    assert!(weights(&at_the_best) == weights(&after_many));
+}
+
+#[test]
+fn a_model_without_trs_trusts_every_frame() {
+    let sandbox = with_dataset(LABELS);
+    trained(&sandbox, "--set trs=false --set ca=false");
+    let predictions =
+        sandbox.run("run data/features/c.npy --model new/model --speed max").predictions();
+    assert_eq!(predictions[21]["reliability"], json!(vec![1.0; 10]));
+}
+
+#[test]
+fn a_failed_training_leaves_the_old_model() {
+    let sandbox = with_dataset("video,start_s,end_s,verb,noun\na,2,3,cut,bread\n");
+    let before = sandbox.read("m");
+    sandbox
+        .run(&format!("{TRAIN} --out m"))
+        .assert_refused(1, &["labels.csv: there are no `val` segments"]);
+    assert!(sandbox.read("m") == before);
+    sandbox
+        .run(&format!("{TRAIN} --out data"))
+        .assert_refused(1, &["data: cannot write it", "not a folder"]);
+}
