@@ -115,7 +115,7 @@ fn a_bad_header_or_manifest_is_named() {
         ("video,start_s,end_s,verb,noun", "fps = 1", "labels.csv: it has no rows"),
         ("video,start,end_s,verb,noun", "fps = 1", "line 1: the header has no column `start_s`"),
         ("video,start_s,end_s,verb,noun,Verb", "fps = 1", "two columns are named `verb`"),
-        (CLEAN, "", "dataset.toml: `fps` is missing"),
+        (CLEAN, "first_frame_s = 0", "dataset.toml: `fps` is missing"),
         (CLEAN, "fps = 0", "dataset.toml: `fps` cannot be 0"),
         (CLEAN, "\nfps = 29,97", "dataset.toml: line 2: "),
         (CLEAN, "fps = 1\nfirst_frame = 2", "unknown key `first_frame`. Use `first_frame_s`"),

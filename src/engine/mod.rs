@@ -21,7 +21,7 @@ pub use prediction::{Action, Prediction, State};
 pub(crate) use scorer::{Arrival, Outcome, Scorer, Snapshot, check_frame};
 
 use crate::Result;
-use crate::encoder::{Backend, Compute, Device, Encoder, Logits};
+use crate::encoder::{Backend, Compute, Device, Logits};
 use crate::model::Model;
 
 /// Predicts for one stream, on the caller's thread.
@@ -29,7 +29,7 @@ use crate::model::Model;
 /// On the CPU, nothing is allocated after it is built.
 pub struct Engine {
     scorer: Scorer,
-    encoder: Box<dyn Encoder>,
+    backend: Backend,
     decoder: Decoder,
     snapshot: Snapshot,
     logits: Logits,
@@ -39,19 +39,24 @@ pub struct Engine {
 impl Engine {
     /// Prepares `model` to run on `device`. A GPU that is named and absent is an error.
     pub fn new(model: &Model, device: Device) -> Result<Self> {
-        Self::on(model, Compute { device, ..Compute::default() }.backend(&model.weights)?)
+        Self::with(model, &Compute { device, ..Compute::default() })
     }
 
-    pub(crate) fn on(model: &Model, backend: Backend) -> Result<Self> {
+    pub(crate) fn with(model: &Model, compute: &Compute) -> Result<Self> {
+        let backend = compute.backend(&model.weights)?;
         let embedder = Arc::new(Embedder::new(&model.weights, backend.kernel)?);
         Ok(Self {
             scorer: Scorer::new(embedder, model.step_s()),
-            encoder: backend.encoder,
+            backend,
             decoder: Decoder::new(model),
             snapshot: Snapshot::new(model.shape()),
             logits: Logits::new(model.shape()),
             prediction: Prediction::blank(),
         })
+    }
+
+    pub(crate) fn into_backend(self) -> Backend {
+        self.backend
     }
 
     /// Takes the features of the frame at `t_s` seconds, and predicts if it is a step's frame.
@@ -65,7 +70,7 @@ impl Engine {
         }
         self.scorer.snapshot(&mut self.snapshot);
         let window = slice::from_ref(&self.snapshot.window);
-        self.encoder.encode(window, slice::from_mut(&mut self.logits))?;
+        self.backend.encoder.encode(window, slice::from_mut(&mut self.logits))?;
         self.decoder.decode(&self.snapshot, &self.logits, &mut self.prediction)?;
         Ok(Some(&self.prediction))
     }

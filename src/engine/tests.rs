@@ -67,7 +67,7 @@ proptest! {
     fn streaming_equals_batch_with_any_padding(shape in any_shape(), steps in any_steps(), seed: u64) {
         let (model, frames) = (lively_model(shape, seed), frames(shape, steps.len(), seed));
         for compute in every_compute() {
-            let mut engine = Engine::on(&model, compute.backend(&model.weights).unwrap()).unwrap();
+            let mut engine = Engine::with(&model, &compute).unwrap();
             for (now, (step, frame)) in steps.iter().zip(&frames).enumerate() {
                 let mut frame = frame.clone();
                 match *step {
@@ -146,8 +146,8 @@ fn a_refused_frame_leaves_the_stream_as_it_was() {
 #[test]
 fn a_step_on_the_cpu_allocates_nothing() {
     let (model, frames) = (lively_model(SMALL, 0), frames(SMALL, 25, 0));
-    for compute in every_compute().iter().filter(|compute| compute.kernel.is_some()) {
-        let mut engine = Engine::on(&model, compute.backend(&model.weights).unwrap()).unwrap();
+    for compute in every_compute().into_iter().filter(|compute| compute.kernel.is_some()) {
+        let mut engine = Engine::with(&model, &compute).unwrap();
         let allocations = allocation_counter::measure(|| {
             for (step, frame) in frames.iter().enumerate() {
                 assert!(engine.push(0.3 * step as f64, frame).unwrap().is_some());

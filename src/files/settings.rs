@@ -9,10 +9,16 @@ use super::text;
 use crate::{Error, Result};
 
 pub fn read(path: &Path) -> Result<Table> {
-    parse(&text::read(path)?).map_err(|error| error.in_file(path))
+    let table = parse(&text::read(path)?).map_err(|error| error.in_file(path))?;
+    if table.is_empty() {
+        return Err(Error::new("it sets nothing", "Check that it was saved").in_file(path));
+    }
+    Ok(table)
 }
 
 pub fn parse(source: &str) -> Result<Table> {
+    // Text pasted from a page brings no-break spaces, which nobody can see to remove.
+    let source = source.replace('\u{a0}', " ");
     source.parse().map_err(|error: toml::de::Error| {
         let offset = error.span().map_or(0, |span| span.start);
         let line = source.bytes().take(offset).filter(|&byte| byte == b'\n').count();

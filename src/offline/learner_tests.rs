@@ -1,13 +1,14 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::encoder::torch::to_values;
+use crate::encoder::Device;
+use crate::encoder::torch::{find, to_values};
 use crate::model::{Model, Shape};
 use crate::testing::{SMALL, any_shape, assert_close, gaussian, lively_model, oracle, seeded};
 
 fn learner(model: &Model, change: &str) -> Learner {
     let recipe = Recipe::load("paper", &[change.to_owned()]).unwrap();
-    Learner::new(&model.weights, &recipe, Target::Cpu, 1).unwrap()
+    Learner::new(&model.weights, &recipe, find(Device::Auto).unwrap(), 1).unwrap()
 }
 
 /// Padded positions hold NaN, which would show if they leaked.

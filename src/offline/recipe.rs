@@ -193,7 +193,7 @@ mod tests {
 
     #[test]
     fn set_overrides_a_file_which_overrides_its_base() {
-        let file = "\u{feff}base = \"paper-small\"\r\nlambda = 1\r\nlayers = 3\r\n";
+        let file = "\u{feff}base = \"paper-small\"\r\nlambda =\u{a0}1\r\nlayers = 3\r\n";
         let recipe = load(file, &["layers=1", "dropout=.5", "ca = False"]).unwrap();
         assert_eq!((recipe.width, recipe.lambda, recipe.layers), (128, 1.0, 1));
         assert_eq!((recipe.dropout, recipe.ca, recipe.patience), (0.5, false, 5));
@@ -211,12 +211,13 @@ mod tests {
             ("[model]\nwidth = 8", "ca=true", "mine.toml: unknown key `model`"),
             ("base = \"huge\"", "ca=true", "mine.toml: `base`: there is no recipe `huge`"),
             ("heads = 7", "ca=true", "mine.toml: `heads` cannot be 7. Give a value that divides"),
+            ("", "ca=true", "mine.toml: it sets nothing"),
             ("lambda = nan", "ca=true", "mine.toml: `lambda` cannot be nan"),
-            ("", "epochs=3", "--set: unknown key `epochs`"),
-            ("", "width=wide", "--set: `width` cannot be \"wide\". Give a whole number"),
-            ("", "batch_size=0", "--set: `batch_size` cannot be 0"),
-            ("", "width=16384", "--set: the model would have"),
-            ("", "width", "--set: `width` has no value"),
+            ("ca = true", "epochs=3", "--set: unknown key `epochs`"),
+            ("ca = true", "width=wide", "--set: `width` cannot be \"wide\". Give a whole number"),
+            ("ca = true", "batch_size=0", "--set: `batch_size` cannot be 0"),
+            ("ca = true", "width=16384", "--set: the model would have"),
+            ("ca = true", "width", "--set: `width` has no value"),
         ] {
             let message = load(file, &[change]).unwrap_err().to_string();
             assert!(message.contains(cause), "{message}");

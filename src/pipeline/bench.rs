@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use crossbeam_channel::{Sender, bounded};
+use crossbeam_channel::{Receiver, Sender, bounded};
 use rand_distr::{Distribution, StandardNormal};
 use serde::Serialize;
 
@@ -59,40 +59,32 @@ pub struct MemorySample {
 }
 
 pub fn run(model: &Model, model_name: &str, compute: &Compute, plan: Plan) -> Result<Report> {
-    let draws = StandardNormal.sample_iter(generator(0, "bench"));
-    let rows = RandomRows {
-        values: draws.take(DISTINCT_ROWS * model.feature_dim()).collect(),
-        step_s: model.step_s(),
-        sent: 0,
-        total: plan.frames,
-        memory: None,
-    };
+    let rows = RandomRows::new(model, plan.frames);
     let speed = plan.rate_hz.map_or(Speed::Max, |rate_hz| Speed::Times(rate_hz * model.step_s()));
-    let step_ms =
-        time_steps(Engine::on(model, compute.backend(&model.weights)?)?, rows.clone(), speed)?;
-
-    let (report_memory, memory) = bounded(2);
-    let stream = |index| Stream {
-        name: "random features".to_owned(),
-        source: Box::new(RandomRows {
-            memory: (index == 0).then(|| report_memory.clone()),
-            ..rows.clone()
-        }),
-        speed,
-        is_live: plan.rate_hz.is_some(),
-    };
-    let backend = compute.backend(&model.weights)?;
+    let mut engine = Engine::with(model, compute)?;
+    let step_ms = time_steps(&mut engine, rows.clone(), speed)?;
+    let backend = engine.into_backend();
     let description = backend.description.clone();
-    let streams = (0..plan.streams).map(stream).collect();
-    let pipeline = Pipeline {
-        model,
-        model_name: model_name.to_owned(),
-        backend,
-        streams,
-        sink: Box::new(Discard),
+
+    let is_live = plan.rate_hz.is_some();
+    let (report_memory, memory) = bounded(2);
+    let connect = |index| {
+        let (answer, answers) = bounded(1);
+        let feed = Feed {
+            rows: rows.clone(),
+            answers: (!is_live).then_some(answers),
+            memory: (index == 0).then(|| report_memory.clone()),
+        };
+        (
+            Stream { name: "random features".to_owned(), source: Box::new(feed), speed, is_live },
+            answer,
+        )
     };
+    let (streams, answers) = (0..plan.streams).map(connect).unzip();
+    let sink = Box::new(Answering(answers));
     let started = Instant::now();
-    let summary = pipeline.run(&Stop::new())?;
+    let summary = Pipeline { model, model_name: model_name.to_owned(), backend, streams, sink }
+        .run(&Stop::new())?;
     Ok(Report {
         model: model_name.to_owned(),
         parameters: model.shape().parameters(),
@@ -108,10 +100,10 @@ pub fn run(model: &Model, model_name: &str, compute: &Compute, plan: Plan) -> Re
     })
 }
 
-fn time_steps(mut engine: Engine, mut rows: RandomRows, speed: Speed) -> Result<Percentiles> {
+fn time_steps(engine: &mut Engine, mut rows: RandomRows, speed: Speed) -> Result<Percentiles> {
     rows.total = WARM_UP_STEPS + rows.total.min(MAX_TIMED_STEPS);
     let (mut pacer, mut durations) = (Pacer::new(speed), Latencies::new()?);
-    while let Some(Frame { t_s, features }) = rows.next_frame()? {
+    while let Some(Frame { t_s, features }) = rows.next_frame() {
         let is_timed = rows.sent > WARM_UP_STEPS;
         if is_timed {
             std::thread::sleep(
@@ -133,34 +125,61 @@ struct RandomRows {
     step_s: f64,
     sent: u64,
     total: u64,
-    /// Told the process's size after a tenth of the frames, and after all.
-    memory: Option<Sender<MemorySample>>,
 }
 
-impl Source for RandomRows {
-    fn next_frame(&mut self) -> Result<Option<Frame>> {
-        if let Some(memory) = &self.memory
-            && [self.total / 10, self.total].contains(&self.sent)
-            && let Some(usage) = memory_stats::memory_stats()
-        {
-            let resident_mb = usage.physical_mem as f64 / 1e6;
-            let _ = memory.try_send(MemorySample { after_frames: self.sent, resident_mb });
-        }
+impl RandomRows {
+    fn new(model: &Model, total: u64) -> Self {
+        let draws = StandardNormal.sample_iter(generator(0, "bench"));
+        let values = draws.take(DISTINCT_ROWS * model.feature_dim()).collect();
+        Self { values, step_s: model.step_s(), sent: 0, total }
+    }
+
+    fn next_frame(&mut self) -> Option<Frame> {
         if self.sent == self.total {
-            return Ok(None);
+            return None;
         }
         let dim = self.values.len() / DISTINCT_ROWS;
         let features = self.values[self.sent as usize % DISTINCT_ROWS * dim..][..dim].to_vec();
         let t_s = self.sent as f64 * self.step_s;
         self.sent += 1;
-        Ok(Some(Frame { t_s, features }))
+        Some(Frame { t_s, features })
     }
 }
 
-struct Discard;
+struct Feed {
+    rows: RandomRows,
+    /// Back to back, each frame waits for the last one's prediction. Otherwise the queues would
+    /// fill, and latency would only measure their length.
+    answers: Option<Receiver<()>>,
+    /// Told the process's size after a tenth of the frames, and after all.
+    memory: Option<Sender<MemorySample>>,
+}
 
-impl Sink for Discard {
-    fn write(&mut self, _: &Record) -> Result<()> {
+impl Source for Feed {
+    fn next_frame(&mut self) -> Result<Option<Frame>> {
+        let RandomRows { sent, total, .. } = self.rows;
+        if let Some(answers) = self.answers.as_ref().filter(|_| sent > 0) {
+            let _ = answers.recv();
+        }
+        if let Some(memory) = &self.memory
+            && [total / 10, total].contains(&sent)
+            && let Some(usage) = memory_stats::memory_stats()
+        {
+            let resident_mb = usage.physical_mem as f64 / 1e6;
+            let _ = memory.try_send(MemorySample { after_frames: sent, resident_mb });
+        }
+        Ok(self.rows.next_frame())
+    }
+}
+
+/// Tells each stream's [`Feed`] when its prediction is out.
+struct Answering(Vec<Sender<()>>);
+
+impl Sink for Answering {
+    fn write(&mut self, record: &Record) -> Result<()> {
+        if let Record::Prediction(prediction) = record {
+            let _ = self.0[prediction.stream.0].try_send(());
+        }
         Ok(())
     }
 }

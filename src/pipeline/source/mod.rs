@@ -71,8 +71,9 @@ impl RowTimes {
         const TOLERANCE: f64 = 0.002;
         let needed = model.step_s().recip();
         let fps = fps.unwrap_or(needed);
+        let shown = (needed * 1e3).round() / 1e3;
         if fps < needed * (1.0 - TOLERANCE) {
-            let cause = format!("it has {fps} frames a second, but the model needs {needed}");
+            let cause = format!("it has {fps} frames a second, but the model needs {shown}");
             return Err(Error::new(
                 cause,
                 "Extract features faster, or train a model at this rate",
@@ -80,7 +81,7 @@ impl RowTimes {
         }
         if fps > needed * (1.0 + TOLERANCE) {
             tracing::info!(
-                "the source has {fps} frames a second and the model takes {needed}, so the rest are skipped"
+                "the source has {fps} frames a second and the model takes {shown}, so the rest are skipped"
             );
         }
         Ok(Self { first_s, fps, rows: 0 })
