@@ -54,7 +54,9 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
             (Model::untrained(shape, 0), format!("{} with random weights", args.config))
         }
     };
-    args.json.as_deref().map(atomic::check_writable).transpose()?;
+    if let Some(path) = &args.json {
+        atomic::check_writable(path, [args.model.as_deref().unwrap_or(args.config.as_ref())])?;
+    }
     let usual_frames = args.rate.map_or(BACK_TO_BACK_FRAMES, |rate| (rate * PACED_S).ceil() as u64);
     let plan = Plan {
         frames: args.frames.unwrap_or(usual_frames),

@@ -6,8 +6,9 @@ use tracing::info;
 
 use super::flags::DeviceFlags;
 use super::output::Format;
+use super::signals::stop_on_signal;
 use super::{run, train};
-use crate::dataset::synthetic;
+use crate::dataset::{Dataset, synthetic};
 use crate::offline::{Recipe, Trainer};
 use crate::pipeline::source::{PipeFormat, Settings, Speed};
 use crate::{Error, Result};
@@ -33,6 +34,7 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
         args.device.device,
         args.device.threads,
     )?;
+    let stop = stop_on_signal()?;
     let scratch;
     let folder = match &args.out {
         Some(folder) => require_unused(folder)?,
@@ -48,7 +50,10 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
     );
     let recording = synthetic::write(folder, 0)?;
     let model = folder.join("model.safetensors");
-    let training = train::train_and_save(&trainer, folder, &model)?;
+    let training = match train::train_and_save(&trainer, &Dataset::open(folder)?, &model, &stop) {
+        Err(_) if stop.is_requested() => return Ok(()),
+        trained => trained?,
+    };
     info!("Trained to {:.0}% top-1 on synthetic validation clips.", training.val_top1);
     info!(
         "Streaming a new synthetic take, with a blackout at 6 s and lost frames at 12 s. Ctrl-C stops it."
@@ -59,7 +64,7 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
         is_live: false,
         pipe_format: PipeFormat::F32,
     };
-    run::stream(&[recording], &model, settings, &args.device.compute(), format)
+    run::stream(&[recording], &model, settings, &args.device.compute(), format, &stop)
 }
 
 /// The demo writes a `labels.csv`, which must never replace someone's own.

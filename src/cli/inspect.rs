@@ -3,12 +3,13 @@
 use std::borrow::Borrow;
 use std::path::PathBuf;
 
-use super::output::{Format, Row, count};
-use crate::Result;
-use crate::dataset::Dataset;
+use super::output::{Format, Row, count, several};
+use crate::dataset::{Dataset, Split};
+use crate::files::array;
 use crate::model::{Model, Shape};
 use crate::offline::Recipe;
 use crate::offline::describe::{DatasetFacts, ModelFacts};
+use crate::{Error, Result};
 
 const NAMES_SHOWN: usize = 6;
 const UNSTATED: &str = "not stated";
@@ -23,7 +24,18 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
     if args.path.is_dir() {
         let facts =
             DatasetFacts::of(&Dataset::open(&args.path)?, &Recipe::load(Recipe::DEFAULT, &[])?);
+        for split in
+            [Split::Train, Split::Val].into_iter().filter(|split| facts.splits[split].clips == 0)
+        {
+            tracing::warn!(
+                "there are no {} clips, so `train` will refuse this dataset.",
+                split.name()
+            );
+        }
         format.print(&facts, &dataset_rows(&facts))
+    } else if array::has_extension(&args.path) {
+        let error = Error::new("it holds features", "Give its dataset folder, or a model");
+        Err(error.in_file(&args.path))
     } else {
         let facts = ModelFacts::of(&Model::load(&args.path)?);
         format.print(&facts, &model_rows(&facts))
@@ -84,9 +96,9 @@ fn dataset_rows(facts: &DatasetFacts) -> Vec<Row> {
         (
             "Dataset",
             format!(
-                "{} videos, {minutes:.1} minutes, {} segments",
-                facts.videos,
-                count(facts.segments)
+                "{}, {minutes:.1} minutes, {}",
+                several(facts.videos, "video"),
+                several(facts.segments, "segment")
             ),
         ),
         ("Features", format!("{} values a frame at {fps} fps, extractor {extractor}", facts.dim)),
@@ -95,19 +107,14 @@ fn dataset_rows(facts: &DatasetFacts) -> Vec<Row> {
         ("Actions", some_of(&actions)),
     ];
     rows.extend(facts.splits.iter().map(|(split, facts)| {
-        let (videos, left_out) = (facts.videos.len(), facts.segments - facts.clips);
-        (
-            split.name(),
-            format!(
-                "{videos} videos, {} clips, {left_out} segments too early for one",
-                count(facts.clips)
-            ),
-        )
+        let (videos, clips) = (several(facts.videos.len(), "video"), several(facts.clips, "clip"));
+        let left_out = several(facts.segments - facts.clips, "segment");
+        (split.name(), format!("{videos}, {clips}, {left_out} too early for a clip"))
     }));
     rows
 }
 
 fn some_of(names: &[impl Borrow<str>]) -> String {
-    let rest = if names.len() > NAMES_SHOWN { ", …" } else { "" };
-    format!("{}: {}{rest}", names.len(), names[..names.len().min(NAMES_SHOWN)].join(", "))
+    let rest = if names.len() > NAMES_SHOWN { "; …" } else { "" };
+    format!("{}: {}{rest}", names.len(), names[..names.len().min(NAMES_SHOWN)].join("; "))
 }

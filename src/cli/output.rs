@@ -55,3 +55,8 @@ impl Format {
 pub fn count(number: usize) -> indicatif::HumanCount {
     indicatif::HumanCount(number as u64)
 }
+
+/// `number` of `noun`, in the plural unless it is one.
+pub fn several(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+}

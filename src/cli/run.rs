@@ -8,7 +8,7 @@ use super::signals::stop_on_signal;
 use crate::encoder::Compute;
 use crate::model::Model;
 use crate::pipeline::source::{self, PipeFormat, STANDARD_INPUT, Settings, Speed};
-use crate::pipeline::{MAX_STREAMS, Pipeline};
+use crate::pipeline::{MAX_STREAMS, Pipeline, Stop};
 use crate::{Error, Result};
 
 #[derive(clap::Args)]
@@ -59,7 +59,14 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
         is_live: args.live,
         pipe_format: args.stdin_format,
     };
-    stream(&args.sources, &args.model, settings, &args.compute.compute(), format)
+    stream(
+        &args.sources,
+        &args.model,
+        settings,
+        &args.compute.compute(),
+        format,
+        &stop_on_signal()?,
+    )
 }
 
 pub fn stream(
@@ -68,6 +75,7 @@ pub fn stream(
     settings: Settings,
     compute: &Compute,
     format: Format,
+    stop: &Stop,
 ) -> Result<()> {
     let model = &Model::load(model_path)?;
     let streams = sources.iter().map(|location| source::open(location, model, settings));
@@ -78,5 +86,11 @@ pub fn stream(
         backend: compute.backend(&model.weights)?,
         sink: format.sink(),
     };
-    pipeline.run(&stop_on_signal()?).map(drop)
+    let names: Vec<_> = pipeline.streams.iter().map(|stream| stream.name.clone()).collect();
+    for (name, stream) in names.iter().zip(pipeline.run(stop)?.streams) {
+        if let Some(suspicion) = stream.counts.suspicion() {
+            tracing::warn!("{name}: {suspicion}");
+        }
+    }
+    Ok(())
 }

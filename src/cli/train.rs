@@ -8,10 +8,12 @@ use tracing::{Level, info};
 
 use super::flags::DeviceFlags;
 use super::output::{Format, count};
-use crate::Result;
+use super::signals::stop_on_signal;
 use crate::dataset::Dataset;
 use crate::files::atomic;
 use crate::offline::{Progress, Recipe, Trainer, Training};
+use crate::pipeline::Stop;
+use crate::{Error, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -50,7 +52,9 @@ struct Report {
 pub fn execute(args: &Args, format: Format) -> Result<()> {
     let recipe = Recipe::load(&args.config, &args.set)?;
     let trainer = Trainer::new(recipe, args.seed, args.device.device, args.device.threads)?;
-    let training = train_and_save(&trainer, &args.data, &args.out)?;
+    let dataset = Dataset::open(&args.data)?;
+    atomic::check_writable(&args.out, dataset.files().chain([args.config.as_ref()]))?;
+    let training = train_and_save(&trainer, &dataset, &args.out, &stop_on_signal()?)?;
     let Training { best_epoch, epochs, val_top1, val_clips, segments_left_out, .. } = training;
     let model = args.out.display().to_string();
     let rows = [
@@ -62,9 +66,12 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
     format.print(&Report { model, training }, &rows)
 }
 
-pub fn train_and_save(trainer: &Trainer, data: &Path, out: &Path) -> Result<Training> {
-    let dataset = Dataset::open(data)?;
-    atomic::check_writable(out)?;
+pub fn train_and_save(
+    trainer: &Trainer,
+    dataset: &Dataset,
+    out: &Path,
+    stop: &Stop,
+) -> Result<Training> {
     let bar = if tracing::enabled!(Level::INFO) {
         ProgressBar::no_length()
     } else {
@@ -73,7 +80,14 @@ pub fn train_and_save(trainer: &Trainer, data: &Path, out: &Path) -> Result<Trai
     let template =
         ProgressStyle::with_template("{prefix} {bar:20.cyan/blue} {elapsed:>3}  {wide_msg}");
     bar.set_style(template.unwrap_or_else(|_| ProgressStyle::default_bar()));
-    let trained = trainer.train(&dataset, &mut |progress| show(&bar, progress));
+    let trained = trainer.train(dataset, &mut |progress| {
+        show(&bar, progress);
+        if stop.is_requested() {
+            let remedy = "Run it again, with `--set max_epochs=N` to end sooner";
+            return Err(Error::new("training was interrupted, and wrote no model", remedy));
+        }
+        Ok(())
+    });
     bar.finish_and_clear();
     let (model, training) = trained?;
     model.save(out).map(|()| training)

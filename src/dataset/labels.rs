@@ -10,6 +10,8 @@ use crate::{Error, Result};
 
 const COLUMNS: [&str; 6] = ["video", "start_s", "end_s", "verb", "noun", "split"];
 const REQUIRED_COLUMNS: usize = 5;
+const FORMULA_ERRORS: [&str; 8] =
+    ["#N/A", "#REF!", "#NAME?", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!", "#ERROR!"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Segment {
@@ -52,6 +54,10 @@ fn parse(
     if let Some(empty) = cells[..filled].iter().position(String::is_empty) {
         let cause = format!("`{}` is empty", COLUMNS[empty]);
         return Err(Error::new(cause, "Fill it in, or remove the row"));
+    }
+    if let Some(broken) = cells.iter().position(|cell| FORMULA_ERRORS.contains(&cell.as_str())) {
+        let cause = format!("`{}` is the spreadsheet error {}", COLUMNS[broken], cells[broken]);
+        return Err(Error::new(cause, "Mend the formula, or remove the row"));
     }
     let [video, start, end, verb, noun, split] = cells;
     let start_s = time_format.seconds(&start).map_err(|error| error.at("`start_s`"))?;

@@ -94,6 +94,7 @@ fn a_bad_row_is_named_with_its_line_and_cause() {
         ("b,soon,9,cut,bowl,val", "`start_s`: `soon` is not a time. Give seconds"),
         ("b,9,3,cut,bowl,val", "it ends at 3 s, before it starts at 9 s"),
         ("b,1,3,,bowl,val", "`verb` is empty"),
+        ("b,1,3,#N/A,bowl,val", "`verb` is the spreadsheet error #N/A"),
         ("b,1,3,cut", "`noun` is empty"),
         ("b,1,3,cut,bowl,", "`split` is empty"),
         ("b,1,3,cut,bowl,tset", "`tset` is not a split"),
@@ -139,6 +140,15 @@ fn features_of_another_width_or_transposed_are_named() {
     write_features(&folder, "b", &counting(90), 90);
     write_features(&folder, "c", &counting(80), 80);
     assert!(refusal(&folder).contains("looks transposed"));
+}
+
+#[test]
+fn features_cut_short_are_refused_before_any_is_read() {
+    let folder = folder(CLEAN, "fps = 1");
+    let path = folder.path().join("features/b.npy");
+    let whole = fs::read(&path).unwrap();
+    fs::write(&path, &whole[..whole.len() - 9]).unwrap();
+    assert!(refusal(&folder).contains("b.npy: it is cut short after 98 of 100 frames"));
 }
 
 #[test]

@@ -47,6 +47,7 @@ pub fn find(
         let name = of_video[0].video.clone();
         let path = files[&name].clone();
         let reader = ArrayReader::open(&path)?;
+        reader.require_whole()?;
         widths.push(reader.columns());
         videos.push(Video { name, path, frames: reader.rows() });
     }

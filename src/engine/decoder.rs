@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::prediction::TOP_ACTIONS;
 use super::{Action, Prediction, Snapshot, State};
 use crate::encoder::Logits;
-use crate::model::Model;
+use crate::model::{Model, WINDOW};
 use crate::{Error, Result};
 
 /// A window with less reliability than this in all has not one frame more trusted than doubted.
@@ -37,7 +37,10 @@ impl Decoder {
         prediction.t_s = snapshot.t_s;
         prediction.reliability = snapshot.window.suppression.map(|suppression| 1.0 - suppression);
         prediction.padded = snapshot.window.padded;
-        prediction.state = if prediction.reliability.iter().sum::<f32>() < MIN_TOTAL_RELIABILITY {
+        let padded = prediction.padded.iter().filter(|&&is_padded| is_padded).count();
+        let is_mostly_lost = !snapshot.is_warming && padded > WINDOW / 2;
+        let is_distrusted = prediction.reliability.iter().sum::<f32>() < MIN_TOTAL_RELIABILITY;
+        prediction.state = if is_mostly_lost || is_distrusted {
             State::Unsure
         } else if snapshot.is_warming {
             State::Warming

@@ -124,6 +124,14 @@ fn the_state_is_warming_until_the_window_fills() {
 }
 
 #[test]
+fn a_window_that_is_mostly_lost_is_unsure() {
+    let mut engine = cpu_engine(&lively_model(Shape { trs: false, ..SMALL }, 0));
+    let state_at = |t_s| engine.push(t_s, &[1.0; SMALL.dim]).unwrap().unwrap().state;
+    let states = [0.0, 60.0, 60.25, 60.5, 60.75, 61.0].map(state_at);
+    assert_eq!(states[1..], [[State::Unsure; 4].as_slice(), &[State::Ready]].concat());
+}
+
+#[test]
 fn a_window_that_cannot_be_trusted_is_unsure() {
     let mut snapshot = Snapshot::new(SMALL);
     snapshot.window.suppression = [0.99; WINDOW];

@@ -23,7 +23,14 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 /// Fails now if [`write`] could not create `path`, so that long work is not lost at its end.
-pub fn check_writable(path: &Path) -> Result<()> {
+/// It also fails if `path` is one of that work's `inputs`, under any name.
+pub fn check_writable<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+    if let Ok(target) = path.canonicalize()
+        && inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == target))
+    {
+        let cause = "it is an input of this command, and would be replaced";
+        return Err(Error::new(cause, "Write to another path").in_file(path));
+    }
     if is_device_or_pipe(path) {
         return Ok(());
     }
@@ -63,7 +70,7 @@ mod tests {
     fn creates_the_folder_replaces_the_file_and_leaves_no_draft() {
         let root = tempfile::tempdir().unwrap();
         let path = root.path().join("new/deep/report.json");
-        check_writable(&path).unwrap();
+        check_writable(&path, []).unwrap();
         write(&path, b"first").unwrap();
         write(&path, b"second").unwrap();
         assert_eq!(fs::read(&path).unwrap(), b"second");
@@ -74,7 +81,7 @@ mod tests {
     fn a_folder_is_refused_before_any_work() {
         let root = tempfile::tempdir().unwrap();
         for path in [root.path().to_owned(), root.path().join("absent/")] {
-            assert!(check_writable(&path).unwrap_err().to_string().contains("not a folder"));
+            assert!(check_writable(&path, []).unwrap_err().to_string().contains("not a folder"));
         }
     }
 

@@ -23,9 +23,11 @@ pub fn parse(source: &str) -> Result<Table> {
         let offset = error.span().map_or(0, |span| span.start);
         let line = source.bytes().take(offset).filter(|&byte| byte == b'\n').count();
         let written = source.lines().nth(line).unwrap_or_default().trim();
+        // The parser takes any bad number for text that lacks its quotes.
+        let reason = if error.message().contains("quot") { "bad value" } else { error.message() };
         Error::new(
-            format!("{written:.80} is not valid TOML: {}", error.message()),
-            "Write one `key = value` a line, with decimal points, and text in straight quotes",
+            format!("`{written:.80}` is not valid TOML: {reason}"),
+            "Write one `key = value` a line, with numbers like 29.97 and text in straight quotes",
         )
         .on_line(line as u64 + 1)
     })
@@ -44,7 +46,7 @@ pub fn set(settings: &mut Table, key: &str, value: Value) -> Result<()> {
         (Value::String(_), value @ Value::String(_)) => value,
         (expected, value) => {
             let wanted = match expected {
-                Value::Float(_) => "a number, such as 0.5",
+                Value::Float(_) => "a number without quotes, such as 0.5",
                 Value::Integer(_) => "a whole number, 0 or more",
                 Value::Boolean(_) => "true or false",
                 _ => "text in quotes",
@@ -73,9 +75,15 @@ pub fn require(valid: bool, key: &str, value: impl std::fmt::Display, rule: &str
 }
 
 fn unknown_key(key: &str, known: &[&str]) -> Error {
-    let remedy = match text::closest(key, known.iter().copied()) {
-        Some(likely) => format!("Use `{likely}` if that is what you meant, or remove it"),
-        None => format!("Remove it, or use one of: {}", known.join(", ")),
+    // `epochs` is as near to `min_epochs` as to `max_epochs`, so both are offered.
+    let mut likely: Vec<_> =
+        known.iter().copied().filter(|known| key.len() > 2 && known.contains(key)).collect();
+    if likely.is_empty() {
+        likely.extend(text::closest(key, known.iter().copied()));
+    }
+    let remedy = match likely.is_empty() {
+        true => format!("Remove it, or use one of: {}", known.join(", ")),
+        false => format!("Use `{}` if that is what you meant, or remove it", likely.join("` or `")),
     };
     Error::new(format!("unknown key `{key}`"), remedy)
 }

@@ -21,6 +21,8 @@ pub struct Metadata {
     pub horizon_s: f64,
     /// Absent when the dataset did not say.
     pub extractor: Option<Extractor>,
+    /// The rate of the features that it was trained on.
+    pub training_fps: Option<f64>,
     pub recipe: Option<String>,
     /// How the model was made. For people to read: nothing computes with it.
     pub training: Option<Value>,

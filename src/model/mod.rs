@@ -64,6 +64,7 @@ impl Model {
             step_s: 0.25,
             horizon_s: 1.0,
             extractor: None,
+            training_fps: None,
             recipe: None,
             training: None,
         };

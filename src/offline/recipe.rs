@@ -213,7 +213,11 @@ mod tests {
             ("heads = 7", "ca=true", "mine.toml: `heads` cannot be 7. Give a value that divides"),
             ("", "ca=true", "mine.toml: it sets nothing"),
             ("lambda = nan", "ca=true", "mine.toml: `lambda` cannot be nan"),
-            ("ca = true", "epochs=3", "--set: unknown key `epochs`"),
+            (
+                "ca = true",
+                "epochs=3",
+                "--set: unknown key `epochs`. Use `max_epochs` or `min_epochs`",
+            ),
             ("ca = true", "width=wide", "--set: `width` cannot be \"wide\". Give a whole number"),
             ("ca = true", "batch_size=0", "--set: `batch_size` cannot be 0"),
             ("ca = true", "width=16384", "--set: the model would have"),

@@ -51,6 +51,9 @@ pub enum Progress {
     },
 }
 
+/// Hears of each [`Progress`], and can end the training with an error.
+type Observer<'a> = &'a mut dyn FnMut(Progress) -> Result<()>;
+
 pub struct Trainer {
     recipe: Recipe,
     seed: u64,
@@ -74,11 +77,7 @@ impl Trainer {
         })
     }
 
-    pub fn train(
-        &self,
-        dataset: &Dataset,
-        report: &mut dyn FnMut(Progress),
-    ) -> Result<(Model, Training)> {
+    pub fn train(&self, dataset: &Dataset, report: Observer) -> Result<(Model, Training)> {
         let recipe = &self.recipe;
         let examples = Examples::load(dataset, recipe)?;
         let shape = recipe.shape(dataset.dim, examples.verbs.len(), examples.nouns.len());
@@ -91,7 +90,7 @@ impl Trainer {
         let (train_clips, val_clips) = (examples.train.len(), examples.val.len());
         let batches = train_clips.div_ceil(recipe.batch_size);
         let (parameters, target) = (shape.parameters(), self.target);
-        report(Progress::Started { parameters, train_clips, val_clips, batches, target });
+        report(Progress::Started { parameters, train_clips, val_clips, batches, target })?;
 
         let mut weights = Weights::fresh(shape, self.seed);
         let mut learner = Learner::new(&weights, recipe, target, self.threads)?;
@@ -103,7 +102,7 @@ impl Trainer {
             if stopping.record(val_top1) {
                 weights = learner.weights()?;
             }
-            report(Progress::Epoch { epoch, loss, val_top1, best_epoch: stopping.best_epoch });
+            report(Progress::Epoch { epoch, loss, val_top1, best_epoch: stopping.best_epoch })?;
         }
 
         let training = Training {
@@ -126,7 +125,7 @@ impl Trainer {
         examples: &[Example],
         dim: usize,
         epoch: usize,
-        report: &mut dyn FnMut(Progress),
+        report: Observer,
     ) -> Result<f64> {
         // An epoch's draws depend on the seed and its number alone, not on the epochs before it.
         let random = |purpose| generator(self.seed, &format!("{purpose} {epoch}"));
@@ -147,7 +146,7 @@ impl Trainer {
                 return Err(Error::new(cause, "Lower `learning_rate`, or scale the features down"));
             }
             total_loss += loss * chosen.len() as f64;
-            report(Progress::Batch { epoch, done: index + 1 });
+            report(Progress::Batch { epoch, done: index + 1 })?;
         }
         Ok(total_loss / examples.len() as f64)
     }
@@ -186,6 +185,7 @@ fn assemble(
             .extractor
             .clone()
             .map(|name| Extractor { name, preprocessing: None }),
+        training_fps: Some(dataset.manifest.fps),
         recipe: Some(recipe.name.clone()),
         training: Some(serde_json::to_value(training).map_err(Error::bug)?),
     };

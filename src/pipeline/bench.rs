@@ -7,8 +7,9 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 use rand_distr::{Distribution, StandardNormal};
 use serde::Serialize;
 
+use super::counts::Counts;
 use super::latency::Latencies;
-use super::record::{Counts, Record};
+use super::record::Record;
 use super::sink::Sink;
 use super::source::{Frame, Pacer, Source, Speed};
 use super::{Percentiles, Pipeline, Stop, Stream};

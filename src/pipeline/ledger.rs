@@ -3,8 +3,9 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use super::counts::Counts;
 use super::latency::{Latencies, milliseconds};
-use super::record::{Counts, Status, StreamCounts, Summary};
+use super::record::{Status, StreamCounts, Summary};
 use crate::{Error, Result};
 
 pub struct Ledger {

@@ -7,6 +7,7 @@
 //! Each stream has its own source and scorer; the rest are shared.
 
 pub mod bench;
+mod counts;
 mod lane;
 mod latency;
 mod ledger;

@@ -6,6 +6,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde::{Serialize, Serializer};
 
 use super::Percentiles;
+use super::counts::Counts;
 use crate::encoder::Description;
 use crate::engine::{Action, State};
 use crate::model::{Model, WINDOW};
@@ -170,66 +171,6 @@ pub struct StreamCounts {
     pub stream: StreamId,
     #[serde(flatten)]
     pub counts: Counts,
-}
-
-/// Unless a shared stage fails, `frames` is `predictions` plus all of `dropped`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Counts {
-    pub frames: u64,
-    pub predictions: u64,
-    pub dropped: Dropped,
-    pub padded: Padded,
-    /// Events of a live stream that were given up while the output was blocked.
-    pub events_lost: u64,
-}
-
-/// Frames that gave no prediction, by cause.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Dropped {
-    pub between_steps: u64,
-    pub empty_window: u64,
-    pub superseded: u64,
-    pub slow_sink: u64,
-}
-
-/// Steps that entered the window as padding, by cause.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Padded {
-    pub missing: u64,
-    pub unusable: u64,
-}
-
-impl Counts {
-    pub fn plus(mut self, other: Self) -> Self {
-        self.frames += other.frames;
-        self.predictions += other.predictions;
-        self.dropped.between_steps += other.dropped.between_steps;
-        self.dropped.empty_window += other.dropped.empty_window;
-        self.dropped.superseded += other.dropped.superseded;
-        self.dropped.slow_sink += other.dropped.slow_sink;
-        self.padded.missing = self.padded.missing.saturating_add(other.padded.missing);
-        self.padded.unusable += other.padded.unusable;
-        self.events_lost += other.events_lost;
-        self
-    }
-}
-
-impl fmt::Display for Counts {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { frames, predictions, dropped, padded, events_lost } = *self;
-        write!(f, "{predictions} predictions from {frames} frames")?;
-        let losses = [
-            (dropped.between_steps, "between steps"),
-            (dropped.empty_window, "with an empty window"),
-            (dropped.superseded, "skipped for a newer window"),
-            (dropped.slow_sink, "skipped for slow output"),
-            (padded.unusable, "unusable"),
-            (padded.missing, "steps missing"),
-            (events_lost, "events lost"),
-        ];
-        let mut losses = losses.into_iter().filter(|(count, _)| *count > 0);
-        losses.try_for_each(|(count, cause)| write!(f, ", {count} {cause}"))
-    }
 }
 
 /// Seconds since the Unix epoch, to the microsecond.

@@ -4,7 +4,8 @@ use std::sync::Mutex;
 
 use crossbeam_channel::{Receiver, Sender};
 
-use super::record::{Counts, PredictionRecord, Status};
+use super::counts::Counts;
+use super::record::{PredictionRecord, Status};
 use super::source::Frame;
 use super::*;
 use crate::Error;

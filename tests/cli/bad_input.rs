@@ -1,5 +1,7 @@
 //! Each refusal names the file, the cause and the remedy.
 
+use serde_json::json;
+
 use crate::sandbox::{DIM, Sandbox, npy, raw, values};
 
 #[test]
@@ -27,7 +29,7 @@ fn features_of_another_rate_or_extractor() {
     let sandbox = Sandbox::new();
     sandbox.write("data/features/a.npy", sandbox.read("take.npy"));
     for (manifest, both_values) in [
-        ("fps = 2", "it has 2 frames a second, but the model needs 4"),
+        ("fps = 2", "it has 2 fps, but the model needs 4"),
         ("fps = 4\nextractor = 'resnet'", "from `resnet`, but the model's were from `toy`"),
     ] {
         sandbox.write("data/dataset.toml", manifest);
@@ -69,7 +71,9 @@ fn a_damaged_model() {
     sandbox
         .run("run take.npy --model absent")
         .assert_refused(1, &["absent: ", "No such file", "Check the path"]);
-    sandbox.run("inspect take.npy").assert_refused(1, &["take.npy: it is not a safetensors file"]);
+    sandbox
+        .run("run m --model take.npy")
+        .assert_refused(1, &["take.npy: it is not a safetensors file"]);
 }
 
 #[test]
@@ -114,5 +118,49 @@ fn bad_usage_exits_with_2() {
         ("- -", "only one stream"),
     ] {
         sandbox.run(&format!("run take.npy {flags} --model m")).assert_refused(2, &[cause]);
+    }
+}
+
+#[test]
+fn an_output_never_replaces_an_input() {
+    let sandbox = Sandbox::new();
+    let before = sandbox.read("m");
+    sandbox
+        .run("bench --model m --json ./m")
+        .assert_refused(1, &["m: it is an input of this command"]);
+    assert!(sandbox.read("m") == before);
+}
+
+#[test]
+fn a_stream_that_is_mostly_nonsense_ends_with_a_warning() {
+    let sandbox = Sandbox::new();
+    let timed = |step_s: f64| -> Vec<u8> {
+        let line =
+            |row| json!({"t": f64::from(row) * step_s, "features": values(DIM)}).to_string() + "\n";
+        (0..20).map(line).collect::<String>().into()
+    };
+    let doubles =
+        values(20 * DIM).into_iter().flat_map(|value| (f64::from(value) / 3.0).to_le_bytes());
+    for (format, input, warning) in [
+        ("f32", doubles.collect(), "that raw rows are float32"),
+        ("jsonl", timed(250.0), "that times are in seconds"),
+        ("jsonl", timed(0.0), "all 20 frames fell in one step"),
+    ] {
+        let run = sandbox.feed(&format!("run - --model m --stdin-format {format}"), &input);
+        assert!(run.code == Some(0) && run.stderr.contains(warning), "{warning}: {}", run.stderr);
+    }
+    assert_eq!(sandbox.feed("run - --model m --stdin-format jsonl", &timed(0.25)).stderr, "");
+}
+
+#[test]
+fn a_doubtful_dataset_gets_warnings() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("data/labels.csv", "video,start_s,end_s,verb,noun\na,2,3,cut,cup\na,2,3,cut,cup\n");
+    sandbox.write("data/features/a.npy", sandbox.read("take.npy"));
+    sandbox.write("data/dataset.toml", "fps = 1");
+    let run = sandbox.run("inspect data");
+    for warning in ["really have 1 fps", "line 3 repeats line 2", "no val clips"] {
+        assert!(run.code == Some(0) && run.stderr.contains(warning), "{}", run.stderr);
     }
 }

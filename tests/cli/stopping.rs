@@ -1,9 +1,27 @@
 use std::io::{BufRead, BufReader, Write};
-use std::process::Command;
+use std::process::{Child, Command};
 
 use serde_json::Value;
 
 use crate::sandbox::{DIM, Finished, Sandbox, npy, raw, values};
+
+fn send(signal: &str, child: &Child) {
+    let kill = format!("kill -{signal} {}", child.id());
+    assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+}
+
+#[cfg(feature = "torch")]
+#[test]
+fn a_demo_stopped_in_training_leaves_nothing_behind() {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir(sandbox.path("tmp")).unwrap();
+    let mut child = sandbox.command("demo").env("TMPDIR", sandbox.path("tmp")).spawn().unwrap();
+    let mut log = BufReader::new(child.stderr.take().unwrap()).lines();
+    log.find(|line| line.as_ref().unwrap().starts_with("Training")).unwrap().unwrap();
+    send("INT", &child);
+    assert_eq!(Finished::of(child).code, Some(0));
+    assert_eq!(sandbox.path("tmp").read_dir().unwrap().count(), 0);
+}
 
 #[test]
 fn a_signal_drains_and_prints_the_summary() {
@@ -18,8 +36,7 @@ fn a_signal_drains_and_prints_the_summary() {
         let mut records = lines.map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
         records.by_ref().filter(|record| record["type"] == "prediction").nth(1).unwrap();
 
-        let kill = format!("kill -{signal} {}", child.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        send(signal, &child);
         let summary = records.last().unwrap();
         assert!(summary["status"] == "interrupted" && summary["predictions"] == 2, "{summary}");
         assert_eq!(Finished::of(child).code, Some(0));

@@ -97,7 +97,7 @@ fn a_file_in_a_dataset_folder_takes_its_times_from_there() {
     let run = sandbox.run("run data/features/a.npy --model m --speed max");
     assert_eq!(times_s(&run.predictions()), [2.0, 2.25, 2.5, 2.75, 3.0]);
     assert_eq!(run.result()["dropped"]["between_steps"], 8);
-    assert!(run.stderr.contains("12 frames a second and the model takes 4"), "{}", run.stderr);
+    assert!(run.stderr.contains("12 fps and the model takes 4"), "{}", run.stderr);
 
     let mut from_inside = sandbox.command("run a.npy --model ../../m --speed max");
     let child = from_inside.current_dir(sandbox.path("data/features")).spawn().unwrap();

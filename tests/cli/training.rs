@@ -117,3 +117,29 @@ fn a_failed_training_leaves_the_old_model() {
         .run(&format!("{TRAIN} --out data"))
         .assert_refused(1, &["data: cannot write it", "not a folder"]);
 }
+
+#[test]
+fn the_model_never_replaces_a_file_of_its_dataset() {
+    let sandbox = with_dataset(LABELS);
+    for input in ["labels.csv", "dataset.toml", "features/../features/c.npy"] {
+        sandbox.run(&format!("{TRAIN} --out data/{input}")).assert_refused(1, &["it is an input"]);
+    }
+}
+
+#[test]
+fn rows_with_no_rate_are_questioned_when_training_had_a_faster_one() {
+    let sandbox = with_dataset(LABELS);
+    trained(&sandbox, "--set step_s=1");
+    let unstated = sandbox.run("run take.npy --model new/model --speed max");
+    assert!(
+        unstated.predictions().len() == 24 && unstated.stderr.contains("add --fps 2"),
+        "{}",
+        unstated.stderr
+    );
+    let stated = sandbox.run("run take.npy --model new/model --speed max --fps 2");
+    assert!(
+        stated.predictions().len() == 12 && !stated.stderr.contains("warning"),
+        "{}",
+        stated.stderr
+    );
+}

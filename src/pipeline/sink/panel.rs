@@ -10,8 +10,8 @@ use crate::pipeline::record::{
     Event, Happening, PredictionRecord, Record, Status, StreamId, Summary,
 };
 
+const WAITING: &str = "waiting for the first frame";
 const EVENTS_SHOWN: usize = 3;
-const ACTIONS_SHOWN: usize = 5;
 const LABEL_COLUMNS: usize = 24;
 const MAX_BAR_COLUMNS: usize = 39;
 
@@ -28,7 +28,7 @@ struct StreamPanel {
     newest: Option<PredictionRecord>,
     shown: u64,
     /// Why there is no current prediction, if there is none.
-    halted: Option<&'static str>,
+    halted: Option<String>,
 }
 
 impl Panel {
@@ -53,13 +53,13 @@ impl Panel {
                 self.streams = streams.iter().map(|stream| panel(&stream.source)).collect();
                 return;
             }
-            Happening::EmptyWindow => Some("no usable frames"),
-            Happening::StreamEnded => Some("ended"),
-            Happening::StreamFailed { .. } => Some("failed"),
+            Happening::EmptyWindow => Some("no usable frames".to_owned()),
+            Happening::StreamEnded => Some("ended".to_owned()),
+            Happening::StreamFailed { error } => Some(format!("failed: {}", printable(error))),
             _ => None,
         };
         if let Some(stream) = event.stream.map(|StreamId(index)| &mut self.streams[index]) {
-            stream.halted = halted.or(stream.halted);
+            stream.halted = halted.or(stream.halted.take());
             if let Happening::EmptyWindow = event.happening {
                 stream.newest = None;
             }
@@ -77,7 +77,9 @@ impl Panel {
         if lines.len() + full.len() + 1 + EVENTS_SHOWN <= rows {
             lines.extend(full);
         } else {
-            lines.extend(self.streams.iter().map(StreamPanel::one_line));
+            lines.extend(
+                self.streams.iter().enumerate().map(|(index, stream)| stream.one_line(index)),
+            );
         }
         lines.extend(self.events.front().map(|_| String::new()));
         lines.extend(self.events.iter().map(|event| style(event).yellow().to_string()));
@@ -90,12 +92,12 @@ impl StreamPanel {
     fn lines(&self, columns: usize) -> Vec<String> {
         let mut lines = vec![String::new(), style(&self.source).bold().to_string()];
         let Some(prediction) = &self.newest else {
-            lines.push(self.halted.unwrap_or("waiting for the first frame").to_owned());
+            lines.push(self.halted.as_deref().unwrap_or(WAITING).to_owned());
             return lines;
         };
         let PredictionRecord { t_s, latency_ms, seq, horizon_s, .. } = prediction;
         let (state, skipped) =
-            (self.halted.unwrap_or(state_name(prediction.state)), seq + 1 - self.shown);
+            (self.halted.as_deref().unwrap_or(state_name(prediction.state)), seq + 1 - self.shown);
         lines
             .push(format!("{t_s:.2} s   {state}   latency {latency_ms:.1} ms   {skipped} skipped"));
         lines.extend([
@@ -103,7 +105,7 @@ impl StreamPanel {
             style(format!("Next action, {horizon_s} s ahead")).dim().to_string(),
         ]);
         let bar_columns = columns.saturating_sub(LABEL_COLUMNS + 8).min(MAX_BAR_COLUMNS);
-        for (rank, action) in prediction.actions.iter().take(ACTIONS_SHOWN).enumerate() {
+        for (rank, action) in prediction.actions.iter().enumerate() {
             let is_leading = rank == 0 && prediction.state != State::Unsure;
             let look = if is_leading { Style::new().cyan().bold() } else { Style::new() };
             let name =
@@ -128,25 +130,23 @@ impl StreamPanel {
         lines
     }
 
-    fn one_line(&self) -> String {
-        match (&self.newest, self.halted) {
+    fn one_line(&self, index: usize) -> String {
+        let state = match (&self.newest, self.halted.as_deref()) {
             (Some(prediction), None) => prediction_line(prediction),
-            (_, halted) => {
-                format!("{}: {}", self.source, halted.unwrap_or("waiting for the first frame"))
-            }
-        }
+            (_, halted) => place(index.into(), None) + halted.unwrap_or(WAITING),
+        };
+        format!("{state}  {}", style(&self.source).dim())
     }
 }
 
+/// What matters most comes first, since a narrow terminal cuts the end.
 pub fn prediction_line(prediction: &PredictionRecord) -> String {
     let best =
         prediction.actions.first().map(|best| format!("{:3.0}% {}", 100.0 * best.p, label(best)));
+    let best =
+        pad_str(&best.unwrap_or_default(), LABEL_COLUMNS, Alignment::Left, None).into_owned();
     let (gauges, state) = (gauges(prediction, 1).concat(), state_name(prediction.state));
-    format!(
-        "{}{gauges}  {state:7} {}",
-        place(prediction.stream, Some(prediction.t_s)),
-        best.unwrap_or_default()
-    )
+    format!("{}{best} {gauges} {state}", place(prediction.stream, Some(prediction.t_s)))
 }
 
 pub fn event_line(event: &Event) -> String {

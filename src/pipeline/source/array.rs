@@ -18,13 +18,12 @@ impl ArraySource {
     pub fn open(path: &Path, model: &Model, fps: Option<f64>) -> Result<Self> {
         let reader = ArrayReader::open(path)?;
         reader.require_width(model.feature_dim(), "the model")?;
-        let times = match Manifest::describing(path)? {
-            Some(manifest) => check_extractor(&manifest, model).and_then(|()| {
-                RowTimes::new(manifest.first_frame_s, fps.or(Some(manifest.fps)), model)
-            }),
-            None => RowTimes::new(0.0, fps, model),
-        };
-        Ok(Self { reader, times: times.map_err(|error| error.in_file(path))? })
+        let (mut first_s, mut fps) = (0.0, fps);
+        if let Some(manifest) = Manifest::describing(path)? {
+            check_extractor(&manifest, model).map_err(|error| error.in_file(path))?;
+            (first_s, fps) = (manifest.first_frame_s, fps.or(Some(manifest.fps)));
+        }
+        Ok(Self { reader, times: RowTimes::new(&path.display().to_string(), first_s, fps, model)? })
     }
 }
 

@@ -51,8 +51,21 @@ pub fn open(location: &Path, model: &Model, settings: Settings) -> Result<Stream
         let error = Error::new("standard input is a terminal", "Pipe float32 rows into it");
         return Err(error.into_usage());
     }
-    let times = RowTimes::new(0.0, fps, model).map_err(|error| error.at(piped::NAME))?;
-    let source = piped::open(BufReader::new(stdin()), pipe_format, model.feature_dim(), times);
+    let (input, dim) = (BufReader::new(stdin()), model.feature_dim());
+    let source = match pipe_format {
+        PipeFormat::F32 => {
+            piped::raw_rows(input, dim, RowTimes::new(piped::NAME, 0.0, fps, model)?)
+        }
+        PipeFormat::Jsonl => {
+            if fps.is_some() {
+                tracing::warn!(
+                    "{}: JSON Lines carry their own times, so --fps does not apply",
+                    piped::NAME
+                );
+            }
+            piped::json_lines(input, dim)
+        }
+    };
     Ok(Stream { name: piped::NAME.to_owned(), source, speed: speed.unwrap_or(Speed::Max), is_live })
 }
 
@@ -66,25 +79,32 @@ struct RowTimes {
 
 impl RowTimes {
     /// Rows with no stated rate are one a step.
-    fn new(first_s: f64, fps: Option<f64>, model: &Model) -> Result<Self> {
+    fn new(name: &str, first_s: f64, stated_fps: Option<f64>, model: &Model) -> Result<Self> {
         // Passes 29.97 for 30.
         const TOLERANCE: f64 = 0.002;
         let needed = model.step_s().recip();
-        let fps = fps.unwrap_or(needed);
+        let is_faster = |fps: f64| fps > needed * (1.0 + TOLERANCE);
         let shown = (needed * 1e3).round() / 1e3;
-        if fps < needed * (1.0 - TOLERANCE) {
-            let cause = format!("it has {fps} frames a second, but the model needs {shown}");
-            return Err(Error::new(
-                cause,
-                "Extract features faster, or train a model at this rate",
-            ));
+        match (stated_fps, model.metadata.training_fps) {
+            (Some(fps), _) if fps < needed * (1.0 - TOLERANCE) => {
+                let cause = format!("it has {fps} fps, but the model needs {shown}");
+                return Err(Error::new(
+                    cause,
+                    "Extract features faster, or train a model at this rate",
+                )
+                .at(name));
+            }
+            (Some(fps), _) if is_faster(fps) => {
+                tracing::info!(
+                    "{name}: it has {fps} fps and the model takes {shown}, so the rest are skipped."
+                );
+            }
+            (None, Some(trained)) if is_faster(trained) => tracing::warn!(
+                "{name}: it states no rate, so each row is taken as one step, at {shown} fps. If it has {trained} fps as the training features did, add --fps {trained}."
+            ),
+            _ => {}
         }
-        if fps > needed * (1.0 + TOLERANCE) {
-            tracing::info!(
-                "the source has {fps} frames a second and the model takes {shown}, so the rest are skipped"
-            );
-        }
-        Ok(Self { first_s, fps, rows: 0 })
+        Ok(Self { first_s, fps: stated_fps.unwrap_or(needed), rows: 0 })
     }
 
     fn stamp(&mut self, features: Vec<f32>) -> Frame {

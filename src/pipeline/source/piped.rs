@@ -20,16 +20,16 @@ pub enum PipeFormat {
     Jsonl,
 }
 
-pub(super) fn open(
+pub(super) fn raw_rows(
     input: impl BufRead + Send + 'static,
-    format: PipeFormat,
     dim: usize,
     times: RowTimes,
 ) -> Box<dyn Source> {
-    match format {
-        PipeFormat::F32 => Box::new(RawRows { input, dim, times }),
-        PipeFormat::Jsonl => Box::new(JsonLines { input, dim, line: 0 }),
-    }
+    Box::new(RawRows { input, dim, times })
+}
+
+pub fn json_lines(input: impl BufRead + Send + 'static, dim: usize) -> Box<dyn Source> {
+    Box::new(JsonLines { input, dim, line: 0 })
 }
 
 struct RawRows<R> {
@@ -144,7 +144,11 @@ mod tests {
 
     fn read(format: PipeFormat, dim: usize, bytes: &[u8]) -> Result<Vec<Frame>> {
         let times = RowTimes { first_s: 0.0, fps: 4.0, rows: 0 };
-        let mut source = open(Cursor::new(bytes.to_vec()), format, dim, times);
+        let input = Cursor::new(bytes.to_vec());
+        let mut source = match format {
+            PipeFormat::F32 => raw_rows(input, dim, times),
+            PipeFormat::Jsonl => json_lines(input, dim),
+        };
         std::iter::from_fn(|| source.next_frame().transpose()).collect()
     }
 

@@ -1,16 +1,20 @@
 //! NumPy arrays of [frames, dim] floats, read one row at a time.
 
+mod header;
+#[cfg(test)]
+mod tests;
+
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
 
-use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriterBuilder};
+use npyz::WriterBuilder;
 
+pub use self::header::NPY_MAGIC;
+use self::header::{Layout, read_layout};
 use crate::{Error, Result};
 
-pub const NPY_MAGIC: &[u8] = b"\x93NUMPY";
 const ZIP_MAGIC: &[u8] = b"PK";
-const MAX_HEADER_BYTES: u64 = 10_000;
 /// Arrays that cannot be streamed, in Fortran order or an archive, are held whole.
 const MAX_HELD_BYTES: u64 = 4 << 30;
 const HOW_TO_SAVE: &str = "Save a [frames, dim] float array with numpy.save";
@@ -22,23 +26,40 @@ pub struct ArrayReader {
     path: PathBuf,
     layout: Layout,
     bytes: Bytes,
+    /// With the header. Unknown for a pipe.
+    total_bytes: Option<u64>,
     rows_read: usize,
     row_bytes: Vec<u8>,
 }
 
-#[derive(Clone, Copy)]
-struct Layout {
-    rows: usize,
-    columns: usize,
-    value_bytes: usize,
-    big_endian: bool,
-    column_major: bool,
-}
-
 impl ArrayReader {
     pub fn open(path: &Path) -> Result<Self> {
-        let (layout, bytes) = open_rows(path).map_err(|error| error.in_file(path))?;
-        Ok(Self { path: path.to_owned(), layout, bytes, rows_read: 0, row_bytes: Vec::new() })
+        Self::open_rows(path).map_err(|error| error.in_file(path))
+    }
+
+    fn open_rows(path: &Path) -> Result<Self> {
+        let mut file = BufReader::new(File::open(path).map_err(unreadable)?);
+        let facts = file.get_ref().metadata().map_err(unreadable)?;
+        let mut total_bytes = facts.is_file().then_some(facts.len());
+        let mut bytes: Bytes = if file.fill_buf().map_err(unreadable)?.starts_with(ZIP_MAGIC) {
+            let entry = unzip_only_array(file)?;
+            total_bytes = Some(entry.len() as u64);
+            Box::new(Cursor::new(entry))
+        } else {
+            Box::new(file)
+        };
+        let layout = read_layout(&mut bytes)?;
+        if layout.column_major {
+            bytes = Box::new(Cursor::new(to_row_major(&hold(bytes)?, layout)?));
+        }
+        Ok(Self {
+            path: path.to_owned(),
+            layout,
+            bytes,
+            total_bytes,
+            rows_read: 0,
+            row_bytes: Vec::new(),
+        })
     }
 
     pub fn rows(&self) -> usize {
@@ -77,14 +98,29 @@ impl ArrayReader {
         let wanted = columns * value_bytes;
         let read = self.bytes.by_ref().take(wanted as u64).read_to_end(&mut self.row_bytes);
         if read.map_err(|error| Error::reading(&self.path, &error))? < wanted {
-            let cause = format!("it is cut short after {} of {rows} frames", self.rows_read);
-            return Err(Error::new(cause, "Copy or extract it again").in_file(&self.path));
+            return Err(self.cut_short(self.rows_read));
         }
         self.rows_read += 1;
         if big_endian {
             self.row_bytes.chunks_exact_mut(value_bytes).for_each(<[u8]>::reverse);
         }
         Ok(Some(decode_little_endian(&self.row_bytes, value_bytes)))
+    }
+
+    /// Refuses, from its length alone, a file that ends before its last row.
+    pub fn require_whole(&self) -> Result<()> {
+        let Layout { rows, columns, value_bytes, header_bytes, .. } = self.layout;
+        let rows_in =
+            |total: u64| total.saturating_sub(header_bytes) as usize / (columns * value_bytes);
+        match self.total_bytes.map(rows_in) {
+            Some(present) if present < rows => Err(self.cut_short(present)),
+            _ => Ok(()),
+        }
+    }
+
+    fn cut_short(&self, whole_rows: usize) -> Error {
+        let cause = format!("it is cut short after {whole_rows} of {} frames", self.layout.rows);
+        Error::new(cause, "Copy or extract it again").in_file(&self.path)
     }
 }
 
@@ -112,20 +148,6 @@ pub fn write(path: &Path, values: &[f32], columns: usize) -> Result<()> {
     };
     encode().map_err(Error::bug)?;
     super::atomic::write(path, &bytes)
-}
-
-fn open_rows(path: &Path) -> Result<(Layout, Bytes)> {
-    let mut file = BufReader::new(File::open(path).map_err(unreadable)?);
-    let mut bytes: Bytes = if file.fill_buf().map_err(unreadable)?.starts_with(ZIP_MAGIC) {
-        Box::new(Cursor::new(unzip_only_array(file)?))
-    } else {
-        Box::new(file)
-    };
-    let layout = read_layout(&mut bytes)?;
-    if layout.column_major {
-        bytes = Box::new(Cursor::new(to_row_major(&hold(bytes)?, layout)?));
-    }
-    Ok((layout, bytes))
 }
 
 fn unzip_only_array(file: BufReader<File>) -> Result<Vec<u8>> {
@@ -160,66 +182,6 @@ fn to_row_major(bytes: &[u8], layout: Layout) -> Result<Vec<u8>> {
     Ok(offsets.flat_map(|at| &bytes[at * value_bytes..][..value_bytes]).copied().collect())
 }
 
-fn read_layout(bytes: &mut Bytes) -> Result<Layout> {
-    let header = read_header(bytes)?;
-    let element = match header.dtype() {
-        DType::Plain(element)
-            if element.type_char() == TypeChar::Float
-                && [2, 4, 8].contains(&element.size_field()) =>
-        {
-            element
-        }
-        other => {
-            let cause = format!("it holds {}, not float16, float32 or float64", other.descr());
-            return Err(Error::new(cause, "Save it again with array.astype('float32')"));
-        }
-    };
-    let &[rows, columns @ 1..=u64::MAX] = header.shape() else {
-        let cause = format!("its shape is {:?}, not [frames, dim]", header.shape());
-        return Err(Error::new(cause, HOW_TO_SAVE));
-    };
-    Ok(Layout {
-        rows: rows as usize,
-        columns: columns as usize,
-        value_bytes: element.size_field() as usize,
-        big_endian: element.endianness() == Endianness::Big,
-        column_major: header.order() == Order::Fortran,
-    })
-}
-
-fn read_header(bytes: &mut Bytes) -> Result<NpyHeader> {
-    let mut header = Vec::new();
-    // The magic, two version bytes, and the header's length in two or four bytes.
-    bytes.take(12).read_to_end(&mut header).map_err(unreadable)?;
-    let total_bytes = match header.strip_prefix(NPY_MAGIC) {
-        Some(&[1, _, a, b, _, _]) => 10 + u64::from(u16::from_le_bytes([a, b])),
-        Some(&[_, _, a, b, c, d]) => 12 + u64::from(u32::from_le_bytes([a, b, c, d])),
-        _ => return Err(Error::new("it is not a NumPy .npy or .npz file", HOW_TO_SAVE)),
-    };
-    let damaged = || Error::new("its header is damaged, or is not a plain array's", HOW_TO_SAVE);
-    if !(12..=MAX_HEADER_BYTES).contains(&total_bytes) {
-        return Err(damaged());
-    }
-    bytes.take(total_bytes - 12).read_to_end(&mut header).map_err(unreadable)?;
-    if !is_safe_to_parse(&header[10..]) {
-        return Err(damaged());
-    }
-    NpyHeader::from_reader(header.as_slice()).map_err(|_| damaged())
-}
-
-/// `npyz` takes exponential time on nested brackets, and overflows on a huge shape.
-fn is_safe_to_parse(header: &[u8]) -> bool {
-    let brackets = header.iter().filter(|byte| b"([{".contains(byte)).count();
-    let numbers = header.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
-    let numbers = numbers.filter(|word| word.first().is_some_and(u8::is_ascii_digit));
-    let digits: usize = numbers.map(<[u8]>::len).sum();
-    brackets <= 6 && digits <= 15
-}
-
 fn unreadable(error: io::Error) -> Error {
     Error::io("read it", &error)
 }
-
-#[cfg(test)]
-#[path = "array_tests.rs"]
-mod tests;

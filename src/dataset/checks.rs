@@ -1,0 +1,59 @@
+//! Slips that leave each file valid, and show only when labels and features are put together.
+
+use super::{Dataset, Segment, Video};
+use crate::{Error, Result};
+
+/// Features often stop a little short of their video's end.
+const END_SLACK_S: f64 = 2.0;
+
+impl Dataset {
+    /// Refuses what must be wrong, and warns of what probably is.
+    pub(super) fn check(&self) -> Result<()> {
+        let labels = self.labels_path.display();
+        let mut labelled_share: f64 = 0.0;
+        for (video, segments) in self.segments_by_video() {
+            let end_s = self.manifest.time_s(video.frames);
+            if let Some(late) = segments.iter().find(|s| s.start_s > end_s + END_SLACK_S) {
+                return Err(self
+                    .too_late(late, video)
+                    .on_line(late.line)
+                    .in_file(&self.labels_path));
+            }
+            let shares = segments.iter().map(|segment| segment.end_s / end_s);
+            labelled_share = shares.fold(labelled_share, f64::max);
+        }
+        if labelled_share < 1.0 / 3.0 {
+            tracing::warn!(
+                "{labels}: no label reaches past {:.0}% of its video. Check that the features really have {} fps.",
+                100.0 * labelled_share,
+                self.manifest.fps
+            );
+        }
+
+        let is_repeat =
+            |pair: &&[Segment]| Segment { line: pair[1].line, ..pair[0].clone() } == pair[1];
+        let mut repeats = self.segments.windows(2).filter(is_repeat);
+        if let Some([first, second]) = repeats.next() {
+            let (first, second, total) = (first.line, second.line, 1 + repeats.count());
+            tracing::warn!(
+                "{labels}: line {second} repeats line {first} (repeats in all: {total}). Each is counted."
+            );
+        }
+        Ok(())
+    }
+
+    fn too_late(&self, segment: &Segment, video: &Video) -> Error {
+        let cause = format!(
+            "it starts at {} s, but the features of `{}` end at {:.1} s, after {} frames of {} values",
+            segment.start_s,
+            video.name,
+            self.manifest.time_s(video.frames),
+            video.frames,
+            self.dim
+        );
+        Error::new(
+            cause,
+            "Check that times are seconds, `fps` is right, and the array is not transposed",
+        )
+    }
+}
