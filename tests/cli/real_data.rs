@@ -25,7 +25,7 @@ fn cook4d_has_its_known_counts() {
 fn a_model_trained_on_cook4d_predicts_every_frame_alike_on_both_encoders() {
     let sandbox = Sandbox::new();
     let training = run_on(&sandbox, "train --config paper-small --out cook --data", "").result();
-    // Always guessing the most frequent training action scores under 5.
+    // Always guessing the most frequent training action scores about 5.
     assert!(training["val_top1"].as_f64().unwrap() > 10.0, "{training}");
 
     let [cpu, torch] = ["cpu", "torch"].map(|encoder| {

@@ -40,7 +40,7 @@ fn the_demo_learns_its_synthetic_task_and_distrusts_a_blackout() {
         blackout["reliability"].as_array().unwrap().iter().map(|r| r.as_f64().unwrap() > 0.5);
     assert!(trusted.eq((0..10).map(|position| position < 7)), "{blackout}");
 
-    // The most frequent action is about a tenth of the segments.
+    // Always guessing the most frequent action would score about 6.
     let model = sandbox.run("inspect demo/model.safetensors").result();
     assert!(model["training"]["val_top1"].as_f64().unwrap() > 50.0, "{model}");
     sandbox.run("demo --out demo").assert_refused(1, &["demo: it is not empty"]);
