@@ -14,7 +14,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub(crate) use graph::Graph;
-pub(crate) use layers::{Affine, Block, Layers, Trs};
+pub(crate) use layers::{Affine, Block, Layers};
 pub(crate) use metadata::{Extractor, FORMAT, Metadata};
 pub use shape::WINDOW;
 pub(crate) use shape::{Shape, TRS_HIDDEN};

@@ -7,7 +7,7 @@ use tch::{Kind, Tensor};
 
 use crate::Result;
 use crate::encoder::Target;
-use crate::model::{Affine, Block, Layers, NORM_EPSILON, POOL_EPSILON, Shape, Trs, Weights};
+use crate::model::{Affine, Block, Layers, NORM_EPSILON, POOL_EPSILON, Shape, Weights};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -72,11 +72,11 @@ impl Network {
     pub fn forward(&self, frames: &Tensor, padded: &Tensor, mode: Mode) -> Result<Output> {
         let frames = frames.f_masked_fill(&padded.f_unsqueeze(-1)?, 0.0)?;
         let tokens = linear(&frames, &self.layers.input)?.f_add(&self.layers.position)?;
-        let score = |trs: &Trs<Tensor>| -> Result<Tensor> {
+        let scores = self.layers.trs.as_ref().map(|trs| -> Result<Tensor> {
             let hidden = dropout(linear(&tokens, &trs.fc1)?.f_gelu("none")?, mode)?;
             Ok(linear(&hidden, &trs.fc2)?.f_squeeze_dim(-1)?)
-        };
-        let suppression_logits = self.layers.trs.as_ref().map(score).transpose()?;
+        });
+        let suppression_logits = scores.transpose()?;
         let suppression = match &suppression_logits {
             Some(logits) => logits.f_sigmoid()?,
             None => padded.f_to_kind(Kind::Float)?,
