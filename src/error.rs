@@ -50,8 +50,8 @@ impl Error {
         Self { kind, ..Self::new(format!("cannot {action}: {error}"), remedy) }
     }
 
-    pub(crate) fn reading(path: &Path, error: &io::Error) -> Self {
-        Self::io("read it", error).in_file(path)
+    pub(crate) fn unreadable(error: io::Error) -> Self {
+        Self::io("read it", &error)
     }
 
     /// Names where the cause lies. The outermost place is added last and shown first.

@@ -1,6 +1,7 @@
 //! Random numbers that repeat across runs, machines and dependency upgrades.
 
 use rand::SeedableRng;
+use rand_distr::{Distribution, StandardNormal};
 
 /// Named outright, since `StdRng` may change between versions.
 pub type Generator = rand_chacha::ChaCha8Rng;
@@ -10,4 +11,9 @@ pub fn generator(seed: u64, purpose: &str) -> Generator {
     let mut generator = Generator::seed_from_u64(seed);
     generator.set_stream(crc32fast::hash(purpose.as_bytes()).into());
     generator
+}
+
+/// `count` draws from the standard normal distribution.
+pub fn gaussian(seed: u64, purpose: &str, count: usize) -> Vec<f32> {
+    StandardNormal.sample_iter(generator(seed, purpose)).take(count).collect()
 }

@@ -29,7 +29,7 @@ impl Manifest {
     /// The manifest of the dataset that a features file lies in, if it lies in one.
     pub fn describing(features: &Path) -> Result<Option<Self>> {
         let folder = features.parent().unwrap_or(features).join(".").canonicalize();
-        let folder = folder.map_err(|error| Error::reading(features, &error))?;
+        let folder = folder.map_err(|error| Error::unreadable(error).in_file(features))?;
         let root = folder.parent().filter(|_| folder.ends_with(super::FEATURES_FOLDER));
         // Where `features` is a link to another disk, only the path as written leads to the root.
         let written = features.parent().filter(|folder| folder.ends_with(super::FEATURES_FOLDER));

@@ -9,12 +9,12 @@ use std::path::{Path, PathBuf};
 
 use rand::RngExt;
 use rand::seq::IndexedRandom;
-use rand_distr::{Distribution, StandardNormal};
+use rand_distr::StandardNormal;
 
 use super::{FEATURES_FOLDER, LABELS_FILE, manifest};
 use crate::Result;
 use crate::files::{array, atomic};
-use crate::random::{Generator, generator};
+use crate::random::{Generator, gaussian, generator};
 
 const DIM: usize = 64;
 const FPS: usize = 4;
@@ -67,7 +67,8 @@ fn record(random: &mut Generator, tasks: usize) -> Recording {
     for (index, &&(verb, noun)) in script.iter().enumerate() {
         let next_noun = script.get(index + 1).map_or(noun, |next| next.1);
         let [room, doing, holding, reaching] =
-            ["kitchen", verb, noun, &format!("reach {next_noun}")].map(appearance);
+            ["kitchen", verb, noun, &format!("reach {next_noun}")]
+                .map(|name| gaussian(0, name, DIM));
         let start_s = now_s(&recording.features);
         for frames_left in (0..random.random_range(10..18usize)).rev() {
             let reach = 2.0 * REACH_FRAMES.saturating_sub(frames_left) as f32 / REACH_FRAMES as f32;
@@ -79,8 +80,4 @@ fn record(random: &mut Generator, tasks: usize) -> Recording {
         recording.actions.push((start_s, now_s(&recording.features), (verb, noun)));
     }
     recording
-}
-
-fn appearance(name: &str) -> Vec<f32> {
-    StandardNormal.sample_iter(generator(0, name)).take(DIM).collect()
 }

@@ -15,7 +15,7 @@ pub fn read(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| Error::reading(path, &error))?;
+        .map_err(|error| Error::unreadable(error).in_file(path))?;
     decode(&bytes).map_err(|error| error.in_file(path))
 }
 

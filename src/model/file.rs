@@ -53,15 +53,14 @@ pub fn load(path: &Path) -> Result<Model> {
 }
 
 fn read_bytes(path: &Path) -> Result<Vec<u8>> {
-    let unreadable = |error| Error::io("read it", &error);
-    let file = File::open(path).map_err(unreadable)?;
+    let file = File::open(path).map_err(Error::unreadable)?;
     let mut bytes = Vec::new();
     // The header's length and its opening brace: enough to turn away a video without reading it.
-    (&file).take(9).read_to_end(&mut bytes).map_err(unreadable)?;
+    (&file).take(9).read_to_end(&mut bytes).map_err(Error::unreadable)?;
     if bytes.get(8) != Some(&b'{') {
         return Err(not_a_model("it is not a safetensors file"));
     }
-    file.take(MAX_FILE_BYTES).read_to_end(&mut bytes).map_err(unreadable)?;
+    file.take(MAX_FILE_BYTES).read_to_end(&mut bytes).map_err(Error::unreadable)?;
     Ok(bytes)
 }
 

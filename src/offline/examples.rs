@@ -14,7 +14,7 @@ pub struct Example {
     pub pair: Option<(usize, usize)>,
 }
 
-/// What training may see. The test split's features are never read.
+/// What training may see. The test split is no part of it.
 pub struct Examples {
     pub verbs: Vec<Arc<str>>,
     pub nouns: Vec<Arc<str>>,

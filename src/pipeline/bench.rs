@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use crossbeam_channel::{Receiver, Sender, bounded};
-use rand_distr::{Distribution, StandardNormal};
 use serde::Serialize;
 
 use super::counts::Counts;
@@ -16,7 +15,7 @@ use super::{Percentiles, Pipeline, Stop, Stream};
 use crate::encoder::{Compute, Description};
 use crate::engine::Engine;
 use crate::model::{Model, Shape};
-use crate::random::generator;
+use crate::random::gaussian;
 use crate::{Error, Result};
 
 const WARM_UP_STEPS: u64 = 50;
@@ -130,8 +129,7 @@ struct RandomRows {
 
 impl RandomRows {
     fn new(model: &Model, total: u64) -> Self {
-        let draws = StandardNormal.sample_iter(generator(0, "bench"));
-        let values = draws.take(DISTINCT_ROWS * model.feature_dim()).collect();
+        let values = gaussian(0, "bench", DISTINCT_ROWS * model.feature_dim()).into();
         Self { values, step_s: model.step_s(), sent: 0, total }
     }
 

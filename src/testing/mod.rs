@@ -6,12 +6,11 @@ use std::convert::Infallible;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use rand_distr::{Distribution, StandardNormal};
 
 use crate::encoder::cpu::kernels;
 use crate::encoder::{Compute, Device, EncoderKind};
 use crate::model::{Graph, Model, Shape, Weights};
-use crate::random::generator;
+pub use crate::random::gaussian;
 
 pub const SMALL: Shape = Shape {
     dim: 12,
@@ -68,10 +67,6 @@ pub fn every_compute() -> Vec<Compute> {
         ..Compute::default()
     });
     cpu.chain(torch).collect()
-}
-
-pub fn gaussian(seed: u64, purpose: &str, count: usize) -> Vec<f32> {
-    StandardNormal.sample_iter(generator(seed, purpose)).take(count).collect()
 }
 
 /// A model in which every tensor matters. Fresh weights would hide a slip in positions or norms.

@@ -77,6 +77,12 @@ fn a_damaged_model() {
 }
 
 #[test]
+fn features_given_to_inspect() {
+    let run = Sandbox::new().run("inspect take.npy");
+    run.assert_refused(1, &["take.npy: it holds features", "Give its dataset folder"]);
+}
+
+#[test]
 fn a_bad_label_row() {
     let sandbox = Sandbox::new();
     sandbox.write(

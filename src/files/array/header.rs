@@ -4,7 +4,7 @@ use std::io::Read;
 
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
-use super::{Bytes, HOW_TO_SAVE, unreadable};
+use super::{Bytes, HOW_TO_SAVE};
 use crate::{Error, Result};
 
 pub const NPY_MAGIC: &[u8] = b"\x93NUMPY";
@@ -52,7 +52,7 @@ pub fn read_layout(bytes: &mut Bytes) -> Result<Layout> {
 fn read_header(bytes: &mut Bytes) -> Result<(NpyHeader, u64)> {
     let mut header = Vec::new();
     // The magic, two version bytes, and the header's length in two or four bytes.
-    bytes.take(12).read_to_end(&mut header).map_err(unreadable)?;
+    bytes.take(12).read_to_end(&mut header).map_err(Error::unreadable)?;
     let total_bytes = match header.strip_prefix(NPY_MAGIC) {
         Some(&[1, _, a, b, _, _]) => 10 + u64::from(u16::from_le_bytes([a, b])),
         Some(&[_, _, a, b, c, d]) => 12 + u64::from(u32::from_le_bytes([a, b, c, d])),
@@ -62,7 +62,7 @@ fn read_header(bytes: &mut Bytes) -> Result<(NpyHeader, u64)> {
     if !(12..=MAX_HEADER_BYTES).contains(&total_bytes) {
         return Err(damaged());
     }
-    bytes.take(total_bytes - 12).read_to_end(&mut header).map_err(unreadable)?;
+    bytes.take(total_bytes - 12).read_to_end(&mut header).map_err(Error::unreadable)?;
     if !is_safe_to_parse(&header[10..]) {
         return Err(damaged());
     }

@@ -5,7 +5,7 @@ mod header;
 mod tests;
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{BufRead, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
 
 use npyz::WriterBuilder;
@@ -38,10 +38,11 @@ impl ArrayReader {
     }
 
     fn open_rows(path: &Path) -> Result<Self> {
-        let mut file = BufReader::new(File::open(path).map_err(unreadable)?);
-        let facts = file.get_ref().metadata().map_err(unreadable)?;
+        let mut file = BufReader::new(File::open(path).map_err(Error::unreadable)?);
+        let facts = file.get_ref().metadata().map_err(Error::unreadable)?;
         let mut total_bytes = facts.is_file().then_some(facts.len());
-        let mut bytes: Bytes = if file.fill_buf().map_err(unreadable)?.starts_with(ZIP_MAGIC) {
+        let mut bytes: Bytes = if file.fill_buf().map_err(Error::unreadable)?.starts_with(ZIP_MAGIC)
+        {
             let entry = unzip_only_array(file)?;
             total_bytes = Some(entry.len() as u64);
             Box::new(Cursor::new(entry))
@@ -97,7 +98,7 @@ impl ArrayReader {
         self.row_bytes.clear();
         let wanted = columns * value_bytes;
         let read = self.bytes.by_ref().take(wanted as u64).read_to_end(&mut self.row_bytes);
-        if read.map_err(|error| Error::reading(&self.path, &error))? < wanted {
+        if read.map_err(|error| Error::unreadable(error).in_file(&self.path))? < wanted {
             return Err(self.cut_short(self.rows_read));
         }
         self.rows_read += 1;
@@ -165,7 +166,7 @@ fn unzip_only_array(file: BufReader<File>) -> Result<Vec<u8>> {
 
 fn hold(reader: impl Read) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    reader.take(MAX_HELD_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+    reader.take(MAX_HELD_BYTES + 1).read_to_end(&mut bytes).map_err(Error::unreadable)?;
     if bytes.len() as u64 > MAX_HELD_BYTES {
         let cause = format!("it is over {} GB and cannot be streamed", MAX_HELD_BYTES >> 30);
         return Err(Error::new(cause, "Save numpy.ascontiguousarray(array) with numpy.save"));
@@ -180,8 +181,4 @@ fn to_row_major(bytes: &[u8], layout: Layout) -> Result<Vec<u8>> {
     }
     let offsets = (0..rows).flat_map(|row| (0..columns).map(move |column| column * rows + row));
     Ok(offsets.flat_map(|at| &bytes[at * value_bytes..][..value_bytes]).copied().collect())
-}
-
-fn unreadable(error: io::Error) -> Error {
-    Error::io("read it", &error)
 }

@@ -43,7 +43,7 @@ impl<R: BufRead + Send> Source for RawRows<R> {
         let row_bytes = self.dim * size_of::<f32>();
         let mut bytes = Vec::with_capacity(row_bytes);
         let read = self.input.by_ref().take(row_bytes as u64).read_to_end(&mut bytes);
-        if read.map_err(|error| Error::io("read it", &error).at(NAME))? == 0 {
+        if read.map_err(|error| Error::unreadable(error).at(NAME))? == 0 {
             return Ok(None);
         }
         if self.times.rows == 0 {
@@ -108,7 +108,7 @@ impl<R: BufRead> JsonLines<R> {
             self.line += 1;
             let mut bytes = Vec::new();
             let read = self.input.by_ref().take(max_bytes as u64).read_until(b'\n', &mut bytes);
-            if read.map_err(|error| Error::io("read it", &error))? == 0 {
+            if read.map_err(Error::unreadable)? == 0 {
                 return Ok(None);
             }
             if bytes.len() == max_bytes {
