@@ -19,5 +19,6 @@ fn main() {
              version, or unset it and run `make build`, which installs it."
         );
     }
+    println!("cargo::rustc-env=FORELOOK_LIBTORCH_VERSION={LIBTORCH_VERSION}");
     println!("cargo::rustc-link-arg=-Wl,-rpath,{lib_dir}");
 }

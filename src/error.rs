@@ -4,6 +4,8 @@ use std::fmt::Display;
 use std::io;
 use std::path::Path;
 
+use crate::files::text::redact;
+
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -27,7 +29,8 @@ pub(crate) enum Kind {
 
 impl Error {
     pub(crate) fn new(cause: impl Display, remedy: impl Display) -> Self {
-        let cause = cause.to_string().trim_end().trim_end_matches('.').to_owned();
+        // A library's own message may quote a URL in full.
+        let cause = redact(cause.to_string().trim_end().trim_end_matches('.'));
         Self { cause, remedy: remedy.to_string(), kind: Kind::Failure }
     }
 
@@ -54,9 +57,15 @@ impl Error {
         Self::io("read it", &error)
     }
 
+    /// For a file in a later version of its format.
+    pub(crate) fn too_new(format: u64, newest: u64) -> Self {
+        let cause = format!("it has format {format}, and this release reads up to {newest}");
+        Self::new(cause, "Upgrade Forelook")
+    }
+
     /// Names where the cause lies. The outermost place is added last and shown first.
     pub(crate) fn at(self, place: impl Display) -> Self {
-        Self { cause: format!("{place}: {}", self.cause), ..self }
+        Self { cause: format!("{}: {}", redact(&place.to_string()), self.cause), ..self }
     }
 
     pub(crate) fn in_file(self, path: &Path) -> Self {
@@ -69,6 +78,10 @@ impl Error {
 
     pub(crate) fn into_usage(self) -> Self {
         Self { kind: Kind::Usage, ..self }
+    }
+
+    pub(crate) fn cause(&self) -> &str {
+        &self.cause
     }
 
     pub(crate) fn kind(&self) -> Kind {

@@ -21,6 +21,7 @@
 #[doc(hidden)]
 pub mod cli;
 mod corruption;
+mod dashboard;
 mod dataset;
 mod encoder;
 mod engine;
@@ -30,10 +31,15 @@ mod model;
 mod offline;
 mod pipeline;
 mod random;
+mod run;
 #[cfg(test)]
 mod testing;
+mod video;
 
 pub use encoder::Device;
 pub use engine::{Action, Engine, Prediction, State};
 pub use error::{Error, Result};
 pub use model::{Model, WINDOW};
+
+/// The log target of lines that are no warning, but that `--quiet` must not hide.
+const NOTICE: &str = "notice";

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use clap::value_parser;
 
-use super::flags::{ComputeFlags, parse_rate};
+use super::flags::ComputeFlags;
 use super::output::{Format, Row, count};
 use crate::files::atomic;
 use crate::model::Model;
 use crate::offline::Recipe;
 use crate::pipeline::MAX_STREAMS;
 use crate::pipeline::bench::{self, Plan, Report};
+use crate::pipeline::source::parse_rate;
 use crate::{Error, Result};
 
 const BACK_TO_BACK_FRAMES: u64 = 500;

@@ -1,39 +1,60 @@
 //! `forelook demo`.
 
+use std::io::{IsTerminal, stdout};
 use std::path::{Path, PathBuf};
 
 use tracing::info;
 
-use super::flags::DeviceFlags;
+use super::flags::{DeviceFlags, ServingFlags};
 use super::output::Format;
 use super::signals::stop_on_signal;
-use super::{run, train};
-use crate::dataset::{Dataset, synthetic};
-use crate::offline::{Recipe, Trainer};
-use crate::pipeline::source::{PipeFormat, Settings, Speed};
+use super::{extract, train};
+use crate::corruption::Scheduled;
+use crate::dataset::{Dataset, Footage};
+use crate::files::progress;
+use crate::offline::extract::{DEFAULT_BATCH_SIZE, Extraction};
+use crate::offline::{Recipe, Trainer, synthetic};
+use crate::pipeline::Stop;
+use crate::pipeline::source::{Settings, Speed};
+use crate::run::{self, Outputs, Plan};
+use crate::video::backbone::{Backbone, THUMBNAIL};
+use crate::video::scene::LONGEST_TAKE_S;
 use crate::{Error, Result};
+
+/// A few hundred clips are too few for TRS to learn from in the recipe's own epochs.
+const RECIPE_CHANGES: [&str; 3] = ["min_epochs=40", "trs_loss_weight=3", "test_fraction=0"];
+/// No training take has it.
+const UNSEEN_SEED: u64 = 100;
+const SHORT_TAKE_S: u32 = 40;
+/// They come round in this order, one in each period.
+const FAULTS: [&str; 4] = ["blackout", "mask", "overexposure", "combined"];
+const FAULT_PERIOD_S: f64 = 9.0;
+const FAULT_S: f64 = 1.5;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Keep the dataset and the model in this new folder, to try the other commands on
+    /// Keep the dataset, the model and a recording in this new folder, to try other commands on
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+
+    /// How long to stream. By default until Ctrl-C on a terminal, and 40 with none or with --out
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=LONGEST_TAKE_S as i64))]
+    seconds: Option<u32>,
 
     /// Times real time, or max
     #[arg(long, value_name = "N|max", default_value = "1")]
     speed: Speed,
 
     #[command(flatten)]
+    serving: ServingFlags,
+
+    #[command(flatten)]
     device: DeviceFlags,
 }
 
-pub fn execute(args: &Args, format: Format) -> Result<()> {
-    let trainer = Trainer::new(
-        Recipe::load("paper-small", &[])?,
-        0,
-        args.device.device,
-        args.device.threads,
-    )?;
+pub fn execute(args: Args, format: Format) -> Result<()> {
+    let recipe = Recipe::load("paper-small", &RECIPE_CHANGES.map(str::to_owned))?;
+    let trainer = Trainer::new(recipe, 0, args.device.device, args.device.threads)?;
     let stop = stop_on_signal()?;
     let scratch;
     let folder = match &args.out {
@@ -46,25 +67,73 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
     };
 
     info!(
-        "The demo's features are synthetic: it shows the engine at work, not its accuracy on real video."
+        "The demo's scene is synthetic: it shows the engine at work, not its accuracy on real video."
     );
-    let recording = synthetic::write(folder, 0)?;
     let model = folder.join("model.safetensors");
-    let training = match train::train_and_save(&trainer, &Dataset::open(folder)?, &model, &stop) {
+    match teach(&trainer, folder, &model, &args.device, &stop) {
         Err(_) if stop.is_requested() => return Ok(()),
-        trained => trained?,
-    };
-    info!("Trained to {:.0}% top-1 on synthetic validation clips.", training.val_top1);
+        taught => taught?,
+    }
+
+    let is_endless = stdout().is_terminal() && args.out.is_none() && args.speed != Speed::Max;
+    let seconds =
+        args.seconds.unwrap_or(if is_endless { LONGEST_TAKE_S as u32 } else { SHORT_TAKE_S });
     info!(
-        "Streaming a new synthetic take, with a blackout at 6 s and lost frames at 12 s. Ctrl-C stops it."
+        "Streaming a take that the model has not seen, with faults coming and going. Ctrl-C stops it."
     );
-    let settings = Settings {
-        fps: None,
-        speed: Some(args.speed),
-        is_live: false,
-        pipe_format: PipeFormat::F32,
+    let settings =
+        Settings { speed: Some(args.speed), faults: faults(seconds)?, ..Settings::default() };
+    let record = args.out.as_ref().map(|folder| folder.join("take.mcap"));
+    let dashboard = args.serving.serving(true);
+    let plan = Plan {
+        sources: vec![(format!("scene:{UNSEEN_SEED}:{seconds}").into(), settings)],
+        model,
+        backbone: None,
+        compute: args.device.compute(),
+        outputs: Outputs { keep_video: record.is_some(), record, dashboard, ..Outputs::default() },
     };
-    run::stream(&[recording], &model, settings, &args.device.compute(), format, &stop)
+    run::run(plan, format.sink(), || Ok(stop))
+}
+
+/// The same steps as for a user's own videos, once these are drawn.
+fn teach(
+    trainer: &Trainer,
+    folder: &Path,
+    model: &Path,
+    device: &DeviceFlags,
+    stop: &Stop,
+) -> Result<()> {
+    info!("Drawing {} takes to train on", synthetic::TAKES);
+    let bar = progress::bar("{bar:20.cyan/blue} {pos}/{len}");
+    bar.set_length(synthetic::TAKES);
+    synthetic::write(folder, &|| {
+        bar.inc(1);
+        if stop.is_requested() {
+            Err(Error::new("it was interrupted", "Run it again"))
+        } else {
+            Ok(())
+        }
+    })?;
+    drop(bar);
+
+    let backbone = &Backbone::load(THUMBNAIL, None, device.placing())?;
+    let rate_hz = trainer.recipe().step_s.recip();
+    let extraction =
+        Extraction { backbone, rate_hz, frames_fps: None, batch_size: DEFAULT_BATCH_SIZE };
+    extract::with_progress(&extraction, &Footage::labelled(folder)?, folder, stop)?;
+    let training = train::train_and_save(trainer, &Dataset::open(folder)?, model, stop)?;
+    info!("Trained to {:.0}% top-1 on synthetic validation clips.", training.val_top1);
+    Ok(())
+}
+
+fn faults(seconds: u32) -> Result<Vec<Scheduled>> {
+    let starts_s = (1..).map(|period| f64::from(period) * FAULT_PERIOD_S - 2.0);
+    let all =
+        starts_s.take_while(|start_s| *start_s < f64::from(seconds)).zip(FAULTS.iter().cycle());
+    all.map(|(start_s, fault)| {
+        Ok(Scheduled { fault: fault.parse()?, during_s: start_s..start_s + FAULT_S })
+    })
+    .collect()
 }
 
 /// The demo writes a `labels.csv`, which must never replace someone's own.

@@ -4,11 +4,13 @@ use std::borrow::Borrow;
 use std::path::PathBuf;
 
 use super::output::{Format, Row, count, several};
-use crate::dataset::{Dataset, Split};
+use crate::dataset::{Dataset, Footage, Split};
 use crate::files::array;
 use crate::model::{Model, Shape};
 use crate::offline::Recipe;
 use crate::offline::describe::{DatasetFacts, ModelFacts};
+use crate::pipeline::recording::is_recording;
+use crate::video::has_video_extension;
 use crate::{Error, Result};
 
 const NAMES_SHOWN: usize = 6;
@@ -22,8 +24,12 @@ pub struct Args {
 
 pub fn execute(args: &Args, format: Format) -> Result<()> {
     if args.path.is_dir() {
-        let facts =
-            DatasetFacts::of(&Dataset::open(&args.path)?, &Recipe::load(Recipe::DEFAULT, &[])?);
+        let recipe = Recipe::load(Recipe::DEFAULT, &[])?;
+        let dataset = match Footage::is_all_there_is(&args.path) {
+            true => Dataset::outline(&args.path, recipe.step_s.recip())?,
+            false => Dataset::open(&args.path)?,
+        };
+        let facts = DatasetFacts::of(&dataset, &recipe);
         for split in
             [Split::Train, Split::Val].into_iter().filter(|split| facts.splits[split].clips == 0)
         {
@@ -35,6 +41,9 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
         format.print(&facts, &dataset_rows(&facts))
     } else if array::has_extension(&args.path) {
         let error = Error::new("it holds features", "Give its dataset folder, or a model");
+        Err(error.in_file(&args.path))
+    } else if is_recording(&args.path) || has_video_extension(&args.path) {
+        let error = Error::new("it is a recording or a video", "Play it with `forelook run`");
         Err(error.in_file(&args.path))
     } else {
         let facts = ModelFacts::of(&Model::load(&args.path)?);
@@ -92,6 +101,9 @@ fn dataset_rows(facts: &DatasetFacts) -> Vec<Row> {
     let minutes = facts.frames as f64 / fps / 60.0;
     let actions: Vec<_> =
         facts.actions.iter().map(|a| format!("{} {} ({})", a.verb, a.noun, a.segments)).collect();
+    let features = facts.dim.map_or("to be extracted from the videos".to_owned(), |dim| {
+        format!("{dim} values a frame at {fps} fps, extractor {extractor}")
+    });
     let mut rows = vec![
         (
             "Dataset",
@@ -101,7 +113,7 @@ fn dataset_rows(facts: &DatasetFacts) -> Vec<Row> {
                 several(facts.segments, "segment")
             ),
         ),
-        ("Features", format!("{} values a frame at {fps} fps, extractor {extractor}", facts.dim)),
+        ("Features", features),
         ("Verbs", some_of(&facts.verbs.keys().cloned().collect::<Vec<_>>())),
         ("Nouns", some_of(&facts.nouns.keys().cloned().collect::<Vec<_>>())),
         ("Actions", some_of(&actions)),

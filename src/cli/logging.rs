@@ -31,6 +31,7 @@ where
         event: &Event<'_>,
     ) -> fmt::Result {
         match *event.metadata().level() {
+            _ if event.metadata().target() == crate::NOTICE => {}
             Level::ERROR => write!(writer, "{} ", style("error:").red().bold().for_stderr())?,
             Level::WARN => write!(writer, "{} ", style("warning:").yellow().bold().for_stderr())?,
             _ => {}

@@ -2,6 +2,8 @@
 
 mod bench;
 mod demo;
+mod doctor;
+mod extract;
 mod flags;
 mod inspect;
 mod logging;
@@ -34,16 +36,20 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Train on synthetic features, then stream a recording
+    /// Draw a synthetic scene, train on it, and stream it to the terminal and the dashboard
     Demo(demo::Args),
     /// Train a model on a dataset folder
     Train(train::Args),
-    /// Stream predictions from features
-    Run(run::Args),
+    /// Stream predictions from cameras, videos, features or recordings
+    Run(Box<run::Args>),
+    /// Turn videos into features
+    Extract(extract::Args),
     /// Measure step time and pipeline latency on this machine
     Bench(bench::Args),
     /// Describe a model or a dataset folder
     Inspect(inspect::Args),
+    /// Report what this machine has: libtorch, CUDA, plug-ins, cameras, instruction sets
+    Doctor,
 }
 
 /// Runs the command in this process's arguments.
@@ -51,11 +57,13 @@ pub fn main() -> ExitCode {
     let Cli { command, format, quiet } = Cli::parse();
     logging::start(quiet);
     let result = match command {
-        Command::Demo(args) => demo::execute(&args, format),
+        Command::Demo(args) => demo::execute(args, format),
         Command::Train(args) => train::execute(&args, format),
-        Command::Run(args) => run::execute(&args, format),
+        Command::Run(args) => run::execute(*args, format),
+        Command::Extract(args) => extract::execute(&args, format),
         Command::Bench(args) => bench::execute(&args, format),
         Command::Inspect(args) => inspect::execute(&args, format),
+        Command::Doctor => doctor::execute(format),
     };
     match result {
         Err(error) if error.kind() != Kind::ClosedPipe => {

@@ -1,19 +1,21 @@
 //! `forelook run`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::time::Duration;
 
-use super::flags::{ComputeFlags, parse_rate};
+use super::flags::{ComputeFlags, ServingFlags};
 use super::output::Format;
 use super::signals::stop_on_signal;
-use crate::encoder::Compute;
-use crate::model::Model;
-use crate::pipeline::source::{self, PipeFormat, STANDARD_INPUT, Settings, Speed};
-use crate::pipeline::{MAX_STREAMS, Pipeline, Stop};
-use crate::{Error, Result};
+use crate::Result;
+use crate::corruption::Scheduled;
+use crate::pipeline::source::{PipeFormat, Settings, Speed, parse_rate, parse_seconds};
+use crate::run::{self, Outputs, Plan};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A .npy or .npz of [frames, dim] features, or - for standard input. Each is a stream
+    /// A camera (0, /dev/video0), a URL (rtsp, http, srt, udp), a video, a folder of frames,
+    /// gst:LAUNCH-STRING, scene:SEED, a .npy of features, a recording, a pipeline .toml, or - for
+    /// standard input. Each is a stream
     #[arg(value_name = "SOURCE", required = true)]
     sources: Vec<PathBuf>,
 
@@ -21,76 +23,115 @@ pub struct Args {
     #[arg(long)]
     model: PathBuf,
 
-    /// Times real time, or max. By default a file plays at 1, and standard input as it comes
-    #[arg(long, value_name = "N|max")]
-    speed: Option<Speed>,
+    #[command(flatten)]
+    input: InputFlags,
 
-    /// Treat sources as cameras: skip predictions rather than fall behind
-    #[arg(long)]
-    live: bool,
+    #[command(flatten)]
+    outputs: OutputFlags,
 
-    /// The rows' rate. By default that of the file's dataset folder, or else one row a step
-    #[arg(long, value_parser = parse_rate)]
-    fps: Option<f64>,
-
-    /// What standard input carries
-    #[arg(long, value_name = "FORMAT", value_enum, default_value = "f32")]
-    stdin_format: PipeFormat,
+    #[command(flatten)]
+    serving: ServingFlags,
 
     #[command(flatten)]
     compute: ComputeFlags,
 }
 
-pub fn execute(args: &Args, format: Format) -> Result<()> {
-    if args.sources.iter().filter(|source| *source == Path::new(STANDARD_INPUT)).count() > 1 {
-        return Err(
-            Error::new("standard input can feed only one stream", "Give - once").into_usage()
-        );
-    }
-    if args.sources.len() > MAX_STREAMS {
-        let cause = format!("there are {} sources", args.sources.len());
-        return Err(
-            Error::new(cause, format!("Give at most {MAX_STREAMS} to one run")).into_usage()
-        );
-    }
-    let settings = Settings {
-        fps: args.fps,
-        speed: args.speed,
-        is_live: args.live,
-        pipe_format: args.stdin_format,
-    };
-    stream(
-        &args.sources,
-        &args.model,
-        settings,
-        &args.compute.compute(),
-        format,
-        &stop_on_signal()?,
-    )
+#[derive(clap::Args)]
+#[command(next_help_heading = "Sources")]
+struct InputFlags {
+    /// Times real time, or max. By default a file plays at 1, and standard input as it comes
+    #[arg(long, value_name = "N|max")]
+    speed: Option<Speed>,
+
+    /// Treat files as cameras: skip predictions rather than fall behind
+    #[arg(long)]
+    live: bool,
+
+    /// The rate of a folder of frames, or of rows of features
+    #[arg(long, value_parser = parse_rate)]
+    fps: Option<f64>,
+
+    /// What standard input carries
+    #[arg(long, value_name = "FORMAT", value_enum, default_value_t)]
+    stdin_format: PipeFormat,
+
+    /// Give up on a live source that is away this long. By default one that has worked is retried
+    /// for ever
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    reconnect_for: Option<Duration>,
+
+    /// Inject a fault, such as noise:low or blackout@5-8. On pixels: blackout, overexposure,
+    /// motion-blur, occlusion, camera-freeze. On features: mask, noise, combined, drop, jitter,
+    /// freeze, blur. May be repeated
+    #[arg(long, value_name = "KIND[:SEVERITY][@START-END]", value_delimiter = ',')]
+    corrupt: Vec<Scheduled>,
+
+    /// The model's backbone, if its file has moved or the model names none
+    #[arg(long, value_name = "NAME|PATH")]
+    backbone: Option<String>,
 }
 
-pub fn stream(
-    sources: &[PathBuf],
-    model_path: &Path,
-    settings: Settings,
-    compute: &Compute,
-    format: Format,
-    stop: &Stop,
-) -> Result<()> {
-    let model = &Model::load(model_path)?;
-    let streams = sources.iter().map(|location| source::open(location, model, settings));
-    let pipeline = Pipeline {
-        model,
-        model_name: model_path.display().to_string(),
-        streams: streams.collect::<Result<_>>()?,
-        backend: compute.backend(&model.weights)?,
-        sink: format.sink(),
+#[derive(clap::Args)]
+#[command(next_help_heading = "Recording and sharing")]
+struct OutputFlags {
+    /// Record to this new MCAP file, which replays exactly
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
+
+    /// Keep the video beside the recording, as WebM
+    #[arg(long)]
+    keep_video: bool,
+
+    /// Split the recording into files no larger than this
+    #[arg(long, value_name = "MB", value_parser = parse_part_size)]
+    part_size: Option<f64>,
+
+    /// Write the video with its predictions drawn in, as WebM
+    #[arg(long, value_name = "FILE")]
+    annotate: Option<PathBuf>,
+
+    /// Show the true actions from this labels.csv, on the dashboard and the annotated video
+    #[arg(long, value_name = "FILE")]
+    labels: Option<PathBuf>,
+
+    /// Serve the dashboard, metrics and a health route
+    #[arg(long, help_heading = "Dashboard")]
+    dashboard: bool,
+}
+
+fn parse_part_size(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|size_mb| (0.01..=1e9).contains(size_mb))
+        .ok_or("give megabytes, 0.01 or more")
+}
+
+pub fn execute(args: Args, format: Format) -> Result<()> {
+    let InputFlags { speed, live, fps, stdin_format, reconnect_for, corrupt, backbone } =
+        args.input;
+    let settings = Settings {
+        fps,
+        speed,
+        is_live: live,
+        pipe_format: stdin_format,
+        reconnect_for,
+        faults: corrupt,
     };
-    let names: Vec<_> = pipeline.streams.iter().map(|stream| stream.name.clone()).collect();
-    for (name, stream) in names.iter().zip(pipeline.run(stop)?.streams) {
-        if let Some(suspicion) = stream.counts.suspicion() {
-            tracing::warn!("{name}: {suspicion}");
-        }
-    }
-    Ok(())
+    let OutputFlags { record, keep_video, part_size, annotate, labels, dashboard } = args.outputs;
+    let dashboard = args.serving.serving(dashboard);
+    let plan = Plan {
+        sources: args.sources.into_iter().map(|source| (source, settings.clone())).collect(),
+        model: args.model,
+        backbone,
+        compute: args.compute.compute(),
+        outputs: Outputs {
+            record,
+            keep_video,
+            part_size_mb: part_size,
+            annotate,
+            labels,
+            dashboard,
+        },
+    };
+    run::run(plan, format.sink(), stop_on_signal)
 }

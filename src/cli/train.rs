@@ -2,22 +2,23 @@
 
 use std::path::{Path, PathBuf};
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use serde::Serialize;
-use tracing::{Level, info};
+use tracing::info;
 
-use super::flags::DeviceFlags;
+use super::extract::open_dataset;
+use super::flags::{BackboneFlags, DeviceFlags};
 use super::output::{Format, count};
 use super::signals::stop_on_signal;
-use crate::dataset::Dataset;
-use crate::files::atomic;
+use crate::dataset::{Dataset, Footage};
+use crate::files::{atomic, progress};
 use crate::offline::{Progress, Recipe, Trainer, Training};
 use crate::pipeline::Stop;
 use crate::{Error, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A folder with labels.csv, dataset.toml and features/
+    /// A folder with labels.csv, and videos/ or features/
     #[arg(long, value_name = "DIR")]
     data: PathBuf,
 
@@ -38,6 +39,9 @@ pub struct Args {
     seed: u64,
 
     #[command(flatten)]
+    backbone: BackboneFlags,
+
+    #[command(flatten)]
     device: DeviceFlags,
 }
 
@@ -52,9 +56,16 @@ struct Report {
 pub fn execute(args: &Args, format: Format) -> Result<()> {
     let recipe = Recipe::load(&args.config, &args.set)?;
     let trainer = Trainer::new(recipe, args.seed, args.device.device, args.device.threads)?;
-    let dataset = Dataset::open(&args.data)?;
-    atomic::check_writable(&args.out, dataset.files().chain([args.config.as_ref()]))?;
-    let training = train_and_save(&trainer, &dataset, &args.out, &stop_on_signal()?)?;
+    // Checked before the long work of extraction, and again when every input is known.
+    atomic::check_writable(&args.out, [])?;
+    let (step_s, stop) = (trainer.recipe().step_s, stop_on_signal()?);
+    let dataset = open_dataset(&args.data, step_s, &args.backbone, &args.device, &stop)?;
+    let videos = Footage::all(&args.data).unwrap_or_default();
+    let videos = videos.iter().map(|video| video.path.as_path());
+    let backbone = dataset.manifest.made_by().and_then(|extractor| extractor.path);
+    let named = [Some(&args.config), backbone.as_ref()].into_iter().flatten().map(Path::new);
+    atomic::check_writable(&args.out, dataset.files().chain(videos).chain(named))?;
+    let training = train_and_save(&trainer, &dataset, &args.out, &stop)?;
     let Training { best_epoch, epochs, val_top1, val_clips, segments_left_out, .. } = training;
     let model = args.out.display().to_string();
     let rows = [
@@ -72,14 +83,7 @@ pub fn train_and_save(
     out: &Path,
     stop: &Stop,
 ) -> Result<Training> {
-    let bar = if tracing::enabled!(Level::INFO) {
-        ProgressBar::no_length()
-    } else {
-        ProgressBar::hidden()
-    };
-    let template =
-        ProgressStyle::with_template("{prefix} {bar:20.cyan/blue} {elapsed:>3}  {wide_msg}");
-    bar.set_style(template.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    let bar = progress::bar("{prefix} {bar:20.cyan/blue} {elapsed:>3}  {wide_msg}");
     let trained = trainer.train(dataset, &mut |progress| {
         show(&bar, progress);
         if stop.is_requested() {

@@ -1,6 +1,12 @@
-//! Damaging clips of features on purpose.
+//! Damaging features and pictures on purpose.
 
 mod augment;
+mod camera;
+mod causal;
+mod fault;
 mod operators;
 
 pub use augment::Augmentation;
+pub use camera::FaultyCamera;
+pub use causal::CausalCorruptor;
+pub use fault::{Fault, Kind, Scheduled};

@@ -23,10 +23,13 @@ impl Dataset {
             labelled_share = shares.fold(labelled_share, f64::max);
         }
         if labelled_share < 1.0 / 3.0 {
+            let (percent, fps) = (100.0 * labelled_share, self.manifest.fps);
+            let suspect = match self.is_of_videos() {
+                true => "times are in seconds".to_owned(),
+                false => format!("the features really have {fps} fps"),
+            };
             tracing::warn!(
-                "{labels}: no label reaches past {:.0}% of its video. Check that the features really have {} fps.",
-                100.0 * labelled_share,
-                self.manifest.fps
+                "{labels}: no label reaches past {percent:.0}% of its video. Check that {suspect}."
             );
         }
 
@@ -42,7 +45,18 @@ impl Dataset {
         Ok(())
     }
 
+    /// Whether the rate and the shape are our own, and so above suspicion.
+    fn is_of_videos(&self) -> bool {
+        self.dim == 0 || self.manifest.made_by().is_some_and(|it| it.preprocessing.is_some())
+    }
+
     fn too_late(&self, segment: &Segment, video: &Video) -> Error {
+        if self.is_of_videos() {
+            let (start_s, name, end_s) =
+                (segment.start_s, &video.name, self.manifest.time_s(video.frames));
+            let cause = format!("it starts at {start_s} s, but `{name}` ends at {end_s:.1} s");
+            return Error::new(cause, "Check that times are seconds, and that the video is whole");
+        }
         let cause = format!(
             "it starts at {} s, but the features of `{}` end at {:.1} s, after {} frames of {} values",
             segment.start_s,

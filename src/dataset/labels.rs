@@ -45,6 +45,14 @@ pub fn read(path: &Path) -> Result<Vec<Segment>> {
     Ok(segments)
 }
 
+/// By video and then time, so that the order of rows cannot change a model.
+pub fn sort(segments: &mut [Segment]) {
+    segments.sort_by(|a, b| {
+        let by_time = a.start_s.total_cmp(&b.start_s);
+        a.video.cmp(&b.video).then(by_time).then((&a.verb, &a.noun).cmp(&(&b.verb, &b.noun)))
+    });
+}
+
 fn parse(
     Row { line, cells }: Row<6>,
     time_format: TimeFormat,

@@ -4,16 +4,21 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::files::settings;
+use crate::files::{atomic, settings, text};
+use crate::model::Extractor;
 use crate::{Error, Result};
 
 pub const FILE_NAME: &str = "dataset.toml";
+/// Beside it where Forelook extracted the features: the backbone and its preprocessing.
+const EXTRACTOR_FILE: &str = "extractor.json";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
     pub fps: f64,
     pub first_frame_s: f64,
     pub extractor: Option<String>,
+    #[serde(skip)]
+    details: Option<Extractor>,
 }
 
 impl Manifest {
@@ -23,7 +28,46 @@ impl Manifest {
             let remedy = "Add one that gives the features' rate, such as `fps = 30`";
             return Err(Error::new("it has no dataset.toml", remedy).in_file(folder));
         }
-        Self::from_table(settings::read(&path)?).map_err(|error| error.in_file(&path))
+        let manifest = Self::from_table(settings::read(&path)?).map_err(|e| e.in_file(&path))?;
+        let path = folder.join(EXTRACTOR_FILE);
+        if !path.exists() {
+            return Ok(manifest);
+        }
+        let details = serde_json::from_str(&text::read(&path)?).map_err(|error| {
+            Error::new(format!("it is damaged: {error}"), "Extract again").in_file(&path)
+        })?;
+        Ok(Self { details: Some(details), ..manifest })
+    }
+
+    /// For features that Forelook extracts, or has yet to.
+    pub fn of_videos(fps: f64, details: Option<Extractor>) -> Self {
+        let extractor = details.as_ref().map(|extractor| extractor.name.clone());
+        Self { fps, first_frame_s: 0.0, extractor, details }
+    }
+
+    /// Writes this to `folder`, unless that holds features of another kind.
+    pub fn claim(&self, folder: &Path) -> Result<()> {
+        let kind = |it: &Self| (it.fps, it.details.as_ref().map(Extractor::identity));
+        let path = folder.join(FILE_NAME);
+        let there = path.exists().then(|| Self::of_dataset(folder)).transpose()?;
+        let features = folder.join(super::FEATURES_FOLDER).read_dir();
+        // Checked again, since another shard may have claimed the folder and begun.
+        let is_foreign = features.is_ok_and(|mut it| it.next().is_some()) && !path.exists();
+        if is_foreign || there.as_ref().is_some_and(|there| kind(there) != kind(self)) {
+            let cause = "it holds features from another backbone, frame size or rate";
+            return Err(Error::new(cause, "Extract to a new folder").in_file(folder));
+        }
+        let details = serde_json::to_vec_pretty(&self.details).map_err(Error::bug)?;
+        atomic::write(&folder.join(EXTRACTOR_FILE), &details)?;
+        match there {
+            Some(_) => Ok(()),
+            None => atomic::write(&path, toml::to_string(self).map_err(Error::bug)?.as_bytes()),
+        }
+    }
+
+    /// As much as is known of what made the features.
+    pub fn made_by(&self) -> Option<Extractor> {
+        self.details.clone().or_else(|| self.extractor.clone().map(Extractor::named))
     }
 
     /// The manifest of the dataset that a features file lies in, if it lies in one.
@@ -51,7 +95,7 @@ impl Manifest {
                 "Add the features' rate, such as `fps = 30`",
             ));
         }
-        let Self { fps, first_frame_s, extractor } = settings::into_typed(table)?;
+        let Self { fps, first_frame_s, extractor, details } = settings::into_typed(table)?;
         settings::require((1e-3..=1e4).contains(&fps), "fps", fps, "from 0.001 to 10000")?;
         settings::require(
             first_frame_s.abs() <= 1e10,
@@ -59,6 +103,11 @@ impl Manifest {
             first_frame_s,
             "in seconds",
         )?;
-        Ok(Self { fps, first_frame_s, extractor: extractor.filter(|name| !name.is_empty()) })
+        Ok(Self {
+            fps,
+            first_frame_s,
+            extractor: extractor.filter(|name| !name.is_empty()),
+            details,
+        })
     }
 }

@@ -2,26 +2,31 @@
 
 mod checks;
 mod clips;
+mod footage;
 mod labels;
 mod manifest;
+mod names;
 mod split;
-pub mod synthetic;
 #[cfg(test)]
 mod tests;
 mod times;
+mod truth;
 mod videos;
 
 use std::path::{Path, PathBuf};
 
 pub use clips::{Clip, Sampling};
+pub use footage::Footage;
 pub use labels::Segment;
 pub use manifest::Manifest;
 pub use split::{Split, SplitRule};
+pub use truth::{TrueAction, Truth};
 pub use videos::Video;
 
 use crate::{Error, Result};
 
-const LABELS_FILE: &str = "labels.csv";
+pub const LABELS_FILE: &str = "labels.csv";
+pub const VIDEOS_FOLDER: &str = "videos";
 const FEATURES_FOLDER: &str = "features";
 
 /// A dataset whose labels and feature headers have been checked. Nothing is ever written to it.
@@ -38,15 +43,18 @@ pub struct Dataset {
 
 impl Dataset {
     pub fn open(folder: &Path) -> Result<Self> {
+        Self::open_with_features(folder, folder)
+    }
+
+    /// With the labels of `folder`, and the features that were extracted to `extracted`.
+    pub fn open_with_features(folder: &Path, extracted: &Path) -> Result<Self> {
+        require_labels(folder)?;
         let labels_path = folder.join(LABELS_FILE);
-        if !labels_path.exists() {
-            return Err(not_a_dataset(folder).in_file(folder));
-        }
         let mut segments = labels::read(&labels_path)?;
         let (videos, dim) =
-            videos::find(&folder.join(FEATURES_FOLDER), &mut segments, &labels_path)?;
-        let manifest = Manifest::of_dataset(folder)?;
-        let manifest_path = folder.join(manifest::FILE_NAME);
+            videos::find(&extracted.join(FEATURES_FOLDER), &mut segments, &labels_path)?;
+        let manifest = Manifest::of_dataset(extracted)?;
+        let manifest_path = extracted.join(manifest::FILE_NAME);
         let dataset = Self { manifest, dim, videos, segments, labels_path, manifest_path };
         dataset.check()?;
         Ok(dataset)
@@ -68,11 +76,23 @@ impl Dataset {
     }
 }
 
-fn not_a_dataset(folder: &Path) -> Error {
-    let workbooks = ["labels.xlsx", "labels.xls", "labels.ods", "labels.numbers"];
-    if let Some(workbook) = workbooks.into_iter().find(|name| folder.join(name).exists()) {
-        return Error::new(format!("it has {workbook} but no labels.csv"), "Save the sheet as CSV");
+pub fn features_path(folder: &Path, video: &str) -> PathBuf {
+    folder.join(FEATURES_FOLDER).join(format!("{video}.npy"))
+}
+
+fn require_labels(folder: &Path) -> Result<()> {
+    if folder.join(LABELS_FILE).exists() {
+        return Ok(());
     }
-    let cause = if folder.is_dir() { "it has no labels.csv" } else { "it is not a folder" };
-    Error::new(cause, "Give a dataset folder, with labels.csv, dataset.toml and features/VIDEO.npy")
+    let workbooks = ["labels.xlsx", "labels.xls", "labels.ods", "labels.numbers"];
+    let remedy =
+        "Give a dataset folder: labels.csv, with videos/ or with features/ and dataset.toml";
+    let error = match workbooks.into_iter().find(|name| folder.join(name).exists()) {
+        Some(workbook) => {
+            Error::new(format!("it has {workbook} but no labels.csv"), "Save the sheet as CSV")
+        }
+        None if folder.is_dir() => Error::new("it has no labels.csv", remedy),
+        None => Error::new("it is not a folder", remedy),
+    };
+    Err(error.in_file(folder))
 }

@@ -1,17 +1,13 @@
-//! Matching the names in the labels to the files of features.
+//! The files of features that the labels name.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use unicode_normalization::UnicodeNormalization;
-
 use super::Segment;
+use super::names::{self, Listing};
 use crate::files::array::{self, ArrayReader};
-use crate::files::text;
+use crate::files::folder;
 use crate::{Error, Result};
-
-const VIDEO_EXTENSIONS: [&str; 12] =
-    ["npy", "npz", "mp4", "mov", "m4v", "avi", "mkv", "webm", "mts", "mpg", "mpeg", "wmv"];
 
 pub struct Video {
     pub name: String,
@@ -19,27 +15,17 @@ pub struct Video {
     pub frames: usize,
 }
 
-/// Finds each segment's features, and their common width. Segments take their file's name, and are
-/// sorted, so that neither spelling nor the order of rows changes a model.
+/// Finds each segment's features, and their common width. Segments take their file's name, and
+/// are sorted.
 pub fn find(
     folder: &Path,
     segments: &mut [Segment],
     labels_path: &Path,
 ) -> Result<(Vec<Video>, usize)> {
     let files = list(folder)?;
-    let mut matched = BTreeMap::new();
-    for segment in segments.iter_mut() {
-        if !matched.contains_key(&segment.video) {
-            let name = match_name(&segment.video, &files);
-            let name = name.map_err(|error| error.on_line(segment.line).in_file(labels_path))?;
-            matched.insert(segment.video.clone(), name);
-        }
-        segment.video = matched[&segment.video].to_owned();
-    }
-    segments.sort_by(|a, b| {
-        let by_time = a.start_s.total_cmp(&b.start_s);
-        a.video.cmp(&b.video).then(by_time).then((&a.verb, &a.noun).cmp(&(&b.verb, &b.noun)))
-    });
+    names::resolve(segments, &files, Listing::Features)
+        .map_err(|error| error.in_file(labels_path))?;
+    super::labels::sort(segments);
 
     let mut videos = Vec::new();
     let mut widths = Vec::new();
@@ -55,61 +41,13 @@ pub fn find(
     Ok((videos, dim))
 }
 
-fn list(folder: &Path) -> Result<BTreeMap<String, PathBuf>> {
-    let unlisted = |error: std::io::Error| {
-        let remedy = "Put each video's features in features/VIDEO.npy, as [frames, dim]";
-        Error::new(format!("cannot list it: {error}"), remedy).in_file(folder)
-    };
-    let mut files = BTreeMap::new();
-    for entry in folder.read_dir().map_err(unlisted)? {
-        let path = entry.map_err(unlisted)?.path();
-        let Some(stem) = path.file_stem().filter(|_| array::has_extension(&path)) else { continue };
-        if let Some(twin) = files.insert(stem.to_string_lossy().nfc().collect(), path.clone()) {
-            let cause = format!("it and {} hold features of the same video", twin.display());
-            return Err(Error::new(cause, "Remove one").in_file(&path));
-        }
-    }
-    Ok(files)
-}
-
-/// The exact name wins. Failing that, a folder, an extension and letter case are overlooked.
-fn match_name<'a>(written: &str, files: &'a BTreeMap<String, PathBuf>) -> Result<&'a str> {
-    let plain = without_folder_and_extension(written);
-    if let Some((name, _)) = files.get_key_value(written).or_else(|| files.get_key_value(plain)) {
-        return Ok(name);
-    }
-    let loosely = |name: &str| {
-        without_folder_and_extension(name)
-            .to_lowercase()
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" ")
-    };
-    let names = files.keys().map(String::as_str);
-    match *names.clone().filter(|name| loosely(name) == loosely(written)).collect::<Vec<_>>() {
-        [name] => Ok(name),
-        [first, second, ..] => {
-            let cause = format!("video `{written}` could be `{first}` or `{second}`");
-            Err(Error::new(cause, "Write the name exactly"))
-        }
-        [] => {
-            let hint =
-                text::closest(plain, names).map(|name| format!(" (the nearest is `{name}`)"));
-            let remedy = format!("Add the file, or correct the name{}", hint.unwrap_or_default());
-            Err(Error::new(
-                format!("there is no features/{plain}.npy for video `{written}`"),
-                remedy,
-            ))
-        }
-    }
-}
-
-fn without_folder_and_extension(written: &str) -> &str {
-    let name = written.rsplit(['/', '\\']).next().unwrap_or(written);
-    match name.rsplit_once('.') {
-        Some((stem, extension)) if VIDEO_EXTENSIONS.contains(&&*extension.to_lowercase()) => stem,
-        _ => name,
-    }
+fn list(features: &Path) -> Result<BTreeMap<String, PathBuf>> {
+    let mut paths = folder::entries(features).map_err(|error| {
+        let remedy = "Put each video in videos/, or its features in features/VIDEO.npy";
+        Error::new(format!("cannot list it: {error}"), remedy).in_file(features)
+    })?;
+    paths.retain(|path| array::has_extension(path));
+    names::by_name(paths)
 }
 
 /// The width that most files have, so that the odd one out gets the blame.

@@ -126,9 +126,6 @@ impl Compute {
         let target = self.target()?;
         let (name, threads, encoder): (_, _, Box<dyn Encoder>) =
             if target == Target::Cpu && self.encoder != EncoderKind::Torch {
-                if let Some(threads) = self.threads.filter(|threads| threads.get() > 1) {
-                    tracing::warn!("the cpu encoder runs a step on one thread, not {threads}");
-                }
                 ("cpu", 1, Box::new(CpuEncoder::new(weights, kernel)?))
             } else {
                 let threads = torch::thread_count(self.threads);
@@ -142,6 +139,15 @@ impl Compute {
             threads,
         };
         Ok(Backend { encoder, kernel, description })
+    }
+
+    /// For commands where nothing but the encoder could use the threads.
+    pub fn warn_of_idle_threads(&self, running: &Description) {
+        if let Some(threads) =
+            self.threads.filter(|asked| usize::from(asked.get()) > running.threads)
+        {
+            tracing::warn!("the cpu encoder runs a step on one thread, not {threads}");
+        }
     }
 
     fn target(&self) -> Result<Target> {

@@ -13,6 +13,10 @@ pub fn find(device: Device) -> Result<Target> {
     }
 }
 
+pub fn version() -> Result<&'static str> {
+    Err(absent("training, a GPU or a pretrained backbone"))
+}
+
 pub fn thread_count(_asked: Option<NonZeroU16>) -> usize {
     1
 }

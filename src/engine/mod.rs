@@ -7,6 +7,7 @@
 mod decoder;
 mod embedder;
 mod prediction;
+mod sampler;
 mod scorer;
 mod steps;
 #[cfg(test)]
@@ -18,6 +19,7 @@ use std::sync::Arc;
 pub(crate) use decoder::Decoder;
 pub(crate) use embedder::Embedder;
 pub use prediction::{Action, Prediction, State};
+pub(crate) use sampler::{Sampled, Sampler};
 pub(crate) use scorer::{Arrival, Outcome, Scorer, Snapshot, check_frame};
 
 use crate::Result;

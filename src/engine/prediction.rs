@@ -61,3 +61,13 @@ pub enum State {
     /// Too little of the window can be trusted to act on the prediction.
     Unsure,
 }
+
+impl State {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Warming => "warming",
+            Self::Ready => "ready",
+            Self::Unsure => "unsure",
+        }
+    }
+}

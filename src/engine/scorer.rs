@@ -81,10 +81,18 @@ impl Scorer {
     }
 
     pub fn push(&mut self, t_s: f64, features: &[f32]) -> Result<Arrival> {
-        check_frame(t_s, features, self.shape().dim)?;
-        let placement = self.grid.place(t_s);
+        let placement = self.place(t_s, features)?;
+        Ok(self.admit(placement, features))
+    }
+
+    /// The first half of a push. A step's features may be changed before they are admitted.
+    pub fn place(&mut self, t_s: f64, features: &[f32]) -> Result<Placement> {
+        check_frame(t_s, features, self.shape().dim).map(|()| self.grid.place(t_s))
+    }
+
+    pub fn admit(&mut self, placement: Placement, features: &[f32]) -> Arrival {
         if !placement.is_step {
-            return Ok(Arrival { placement, was_unusable: false, outcome: Outcome::BetweenSteps });
+            return Arrival { placement, was_unusable: false, outcome: Outcome::BetweenSteps };
         }
         for _ in 0..placement.missed_steps.min(WINDOW as u64) {
             self.advance(None);
@@ -94,7 +102,7 @@ impl Scorer {
         self.newest_t_s = placement.t_s;
         let is_empty = self.ring.iter().all(|slot| slot.padded);
         let outcome = if is_empty { Outcome::EmptyWindow } else { Outcome::Ready };
-        Ok(Arrival { placement, was_unusable: usable.is_none(), outcome })
+        Arrival { placement, was_unusable: usable.is_none(), outcome }
     }
 
     pub fn report_gap(&mut self, steps: u64) {

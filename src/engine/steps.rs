@@ -3,6 +3,8 @@
 /// Turns a source's times, which may be fast, uneven, broken or reversed, into ordered steps.
 pub struct StepGrid {
     step_s: f64,
+    /// How early a frame may be taken for a step, as a share of the time between frames.
+    lead: f64,
     started: Option<Started>,
 }
 
@@ -31,8 +33,14 @@ pub struct Placement {
 const TIE_BREAK: f64 = 1e-4;
 
 impl StepGrid {
+    /// Takes the frame nearest each step.
     pub fn new(step_s: f64) -> Self {
-        Self { step_s, started: None }
+        Self { step_s, lead: 0.5, started: None }
+    }
+
+    /// Takes the last frame at or before each step, where there are two frames a step or more.
+    pub fn never_late(step_s: f64) -> Self {
+        Self { lead: 0.99, ..Self::new(step_s) }
     }
 
     pub fn place(&mut self, source_s: f64) -> Placement {
@@ -50,8 +58,8 @@ impl StepGrid {
 
         let mut t_s = source_s + grid.offset_s;
         let elapsed_s = t_s - grid.latest_s;
-        // A frame is taken early if the next, at the same pace, would be later by more.
-        let early_s = elapsed_s.clamp(0.0, step_s) / 2.0;
+        // A frame is taken early if the next, at the same pace, would be too late.
+        let early_s = (self.lead * elapsed_s).clamp(0.0, step_s / 2.0);
         let mut step = ((t_s + early_s - grid.origin_s) / step_s + TIE_BREAK) as u64;
 
         // Less than a step back is a frame out of order. More is a clock that started again.
@@ -80,6 +88,13 @@ impl StepGrid {
         if let Some(grid) = &mut self.started {
             grid.reported_gap = grid.reported_gap.saturating_add(steps);
         }
+    }
+
+    /// The number and time of the newest step that had a frame.
+    pub fn newest_step(&self) -> Option<(u64, f64)> {
+        let grid = self.started.as_ref()?;
+        let step = grid.next_step - 1;
+        Some((step, grid.origin_s + step as f64 * self.step_s))
     }
 
     /// Steps since the first frame, whether or not they had a frame.

@@ -37,6 +37,42 @@ pub fn check_writable<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a Path
     draft_for(path).map(drop).map_err(|error| cannot_write(path, &error))
 }
 
+/// For a file that must never be replaced. Its folder is created.
+pub fn check_unused(path: &Path) -> Result<()> {
+    if path.symlink_metadata().is_ok() {
+        let cause = "it exists, and a recording is never overwritten";
+        return Err(Error::new(cause, "Give another name, or remove it").in_file(path));
+    }
+    check_writable(path, [])
+}
+
+/// A file for another library to write, which takes its real name only when it is whole.
+pub struct Replacement {
+    draft: NamedTempFile,
+    target: PathBuf,
+}
+
+impl Replacement {
+    pub fn of(path: &Path) -> Result<Self> {
+        if is_device_or_pipe(path) {
+            return Err(Error::new("it is not a plain file", "Give another path").in_file(path));
+        }
+        let (draft, target) = draft_for(path).map_err(|error| cannot_write(path, &error))?;
+        Ok(Self { draft, target })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.draft.path()
+    }
+
+    pub fn complete(self) -> Result<()> {
+        let Self { draft, target } = self;
+        let synced = draft.as_file().sync_all();
+        let renamed = synced.and_then(|()| draft.persist(&target).map_err(|failure| failure.error));
+        renamed.map(drop).map_err(|error| cannot_write(&target, &error))
+    }
+}
+
 /// Such as `/dev/stdout`, which must be written to and never replaced.
 fn is_device_or_pipe(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())

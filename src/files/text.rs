@@ -3,8 +3,10 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use regex_lite::Regex;
 
 use crate::{Error, Result};
 
@@ -58,6 +60,17 @@ pub fn printable(text: &str) -> String {
     text.chars().map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect()
 }
 
+/// Hides the passwords of URLs and launch strings, wherever they stand in `text`.
+pub fn redact(text: &str) -> String {
+    static SECRETS: LazyLock<[Option<Regex>; 2]> = LazyLock::new(|| {
+        let in_url = r"(://[^\s/:]*:)\S+(@)";
+        let named = r#"(?i)((?:pass(?:word|wd|phrase)?|pwd?|token|secret|signature)\s*=\s*)(?:"[^"]*"|'[^']*'|[^\s&]+)()"#;
+        [in_url, named].map(|pattern| Regex::new(pattern).ok())
+    });
+    let hide = |text: String, secret: &Regex| secret.replace_all(&text, "${1}***${2}").into_owned();
+    SECRETS.iter().flatten().fold(text.to_owned(), hide)
+}
+
 /// The candidate that `word` is most likely a misspelling of.
 pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
@@ -72,6 +85,18 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn passwords_are_hidden_and_addresses_are_not() {
+        for (text, expected) in [
+            ("rtsp://ann:p@ss/w:rd@cam:554/a", "rtsp://ann:***@cam:554/a"),
+            ("srt://cam:9?passphrase=hush&mode=caller", "srt://cam:9?passphrase=***&mode=caller"),
+            ("rtspsrc user-pw=\"a b\" ! queue", "rtspsrc user-pw=*** ! queue"),
+            ("http://cam:8080/video", "http://cam:8080/video"),
+        ] {
+            assert_eq!(redact(text), expected);
+        }
+    }
 
     #[test]
     fn every_common_encoding_gives_the_same_text() {

@@ -27,8 +27,7 @@ struct Header {
 }
 
 pub fn save(model: &Model, path: &Path) -> Result<()> {
-    let encode =
-        |values: &[f32]| -> Vec<u8> { values.iter().flat_map(|x| x.to_le_bytes()).collect() };
+    let encode = array::encode_little_endian;
     let shape = model.shape();
     let weights = model.weights.tensors().iter();
     let encoded: Vec<_> = weights
@@ -103,8 +102,7 @@ fn parse_header(json: &str) -> Result<Header> {
     // The version comes first, since a newer file may differ in any other way.
     let Versioned { format } = serde_json::from_str(json).map_err(|error| invalid(&error))?;
     if format > FORMAT {
-        let cause = format!("it has format {format}, and this release reads up to {FORMAT}");
-        return Err(Error::new(cause, "Upgrade Forelook"));
+        return Err(Error::too_new(format, FORMAT));
     }
     let header: Header = serde_json::from_str(json).map_err(|error| invalid(&error))?;
     header.metadata.fault().map_or(Ok(header), |fault| Err(invalid(&fault)))

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::{Error, Result};
+
 /// The version of the model file that this release writes, and the newest that it reads.
 pub const FORMAT: u64 = 1;
 
@@ -34,6 +36,44 @@ pub struct Extractor {
     pub name: String,
     /// Absent for features that were extracted outside Forelook.
     pub preprocessing: Option<Value>,
+    /// Of the backbone's file, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub weights_crc32: Option<u32>,
+    /// Where that file was, if it is the user's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+}
+
+impl Extractor {
+    /// One of which nothing but the name is known.
+    pub fn named(name: String) -> Self {
+        Self { name, preprocessing: None, weights_crc32: None, path: None }
+    }
+
+    /// All that decides the features. Weights are the same wherever their file lies.
+    pub fn identity(&self) -> String {
+        let weights =
+            self.weights_crc32.map_or(self.name.clone(), |crc| format!("weights {crc:08x}"));
+        format!("{weights}, {}", self.preprocessing.as_ref().unwrap_or(&Value::Null))
+    }
+
+    /// Refuses features from this extractor for a model that was `trained` on another's.
+    pub fn require_same(&self, trained: &Self) -> Result<()> {
+        let is_known = self.preprocessing.is_some() && trained.preprocessing.is_some();
+        let is_same = if is_known {
+            self.identity() == trained.identity()
+        } else {
+            self.name == trained.name
+        };
+        let [found, expected] = [self, trained].map(|it| match self.name == trained.name {
+            true => format!("`{}` ({})", it.name, it.identity()),
+            false => format!("`{}`", it.name),
+        });
+        let cause = format!("its features are from {found}, but the model's were from {expected}");
+        is_same
+            .then_some(())
+            .ok_or_else(|| Error::new(cause, "Use a model trained on these features"))
+    }
 }
 
 impl Metadata {

@@ -97,6 +97,12 @@ impl Model {
         &self.metadata.nouns
     }
 
+    /// Refuses features from another extractor, where both are known.
+    pub(crate) fn require_extractor(&self, found: Option<&Extractor>) -> Result<()> {
+        let both = found.zip(self.metadata.extractor.as_ref());
+        both.map_or(Ok(()), |(found, trained)| found.require_same(trained))
+    }
+
     pub(crate) fn shape(&self) -> Shape {
         self.weights.shape()
     }

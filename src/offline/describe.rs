@@ -37,7 +37,8 @@ impl ModelFacts {
 pub struct DatasetFacts {
     pub videos: usize,
     pub frames: usize,
-    pub dim: usize,
+    /// Absent for videos that have no features yet.
+    pub dim: Option<usize>,
     #[serde(flatten)]
     pub manifest: Manifest,
     pub segments: usize,
@@ -89,7 +90,7 @@ impl DatasetFacts {
         Self {
             videos: dataset.videos.len(),
             frames: dataset.videos.iter().map(|video| video.frames).sum(),
-            dim: dataset.dim,
+            dim: Some(dataset.dim).filter(|dim| *dim > 0),
             manifest: dataset.manifest.clone(),
             segments: dataset.segments.len(),
             verbs: tally(pairs.clone().map(|(verb, _)| verb)),

@@ -1,11 +1,14 @@
-//! Work on whole datasets: recipes, training and descriptions.
+//! Work on whole datasets: extraction, recipes, training and descriptions.
 
 pub mod describe;
+mod draft;
 mod examples;
+pub mod extract;
 #[cfg_attr(not(feature = "torch"), path = "learner_absent.rs")]
 mod learner;
 mod recipe;
 mod stopping;
+pub mod synthetic;
 mod train;
 
 pub use recipe::Recipe;

@@ -12,7 +12,7 @@ use super::learner::Learner;
 use super::stopping::EarlyStopping;
 use crate::dataset::Dataset;
 use crate::encoder::{Device, Target, torch};
-use crate::model::{Extractor, FORMAT, Graph, Metadata, Model, Weights};
+use crate::model::{FORMAT, Graph, Metadata, Model, Weights};
 use crate::random::generator;
 use crate::{Error, Result};
 
@@ -75,6 +75,10 @@ impl Trainer {
             target: torch::find(device)?,
             threads: torch::thread_count(threads),
         })
+    }
+
+    pub fn recipe(&self) -> &Recipe {
+        &self.recipe
     }
 
     pub fn train(&self, dataset: &Dataset, report: Observer) -> Result<(Model, Training)> {
@@ -180,11 +184,7 @@ fn assemble(
         lambda: recipe.lambda,
         step_s: sampling.step_s,
         horizon_s: sampling.horizon_s,
-        extractor: dataset
-            .manifest
-            .extractor
-            .clone()
-            .map(|name| Extractor { name, preprocessing: None }),
+        extractor: dataset.manifest.made_by(),
         training_fps: Some(dataset.manifest.fps),
         recipe: Some(recipe.name.clone()),
         training: Some(serde_json::to_value(training).map_err(Error::bug)?),

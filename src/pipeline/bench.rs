@@ -10,7 +10,7 @@ use super::counts::Counts;
 use super::latency::Latencies;
 use super::record::Record;
 use super::sink::Sink;
-use super::source::{Frame, Pacer, Source, Speed};
+use super::source::{Frame, Input, Pacer, Source, Speed};
 use super::{Percentiles, Pipeline, Stop, Stream};
 use crate::encoder::{Compute, Description};
 use crate::engine::Engine;
@@ -65,6 +65,7 @@ pub fn run(model: &Model, model_name: &str, compute: &Compute, plan: Plan) -> Re
     let step_ms = time_steps(&mut engine, rows.clone(), speed)?;
     let backend = engine.into_backend();
     let description = backend.description.clone();
+    compute.warn_of_idle_threads(&description);
 
     let is_live = plan.rate_hz.is_some();
     let (report_memory, memory) = bounded(2);
@@ -75,16 +76,21 @@ pub fn run(model: &Model, model_name: &str, compute: &Compute, plan: Plan) -> Re
             answers: (!is_live).then_some(answers),
             memory: (index == 0).then(|| report_memory.clone()),
         };
-        (
-            Stream { name: "random features".to_owned(), source: Box::new(feed), speed, is_live },
-            answer,
-        )
+        let stream = Stream::new("random features", Input::Features(Box::new(feed)), speed);
+        (Stream { is_live, ..stream }, answer)
     };
     let (streams, answers) = (0..plan.streams).map(connect).unzip();
     let sink = Box::new(Answering(answers));
     let started = Instant::now();
-    let summary = Pipeline { model, model_name: model_name.to_owned(), backend, streams, sink }
-        .run(&Stop::new())?;
+    let summary = Pipeline {
+        model,
+        model_name: model_name.to_owned(),
+        backend,
+        streams,
+        sink,
+        outputs: Vec::new(),
+    }
+    .run(&Stop::new())?;
     Ok(Report {
         model: model_name.to_owned(),
         parameters: model.shape().parameters(),

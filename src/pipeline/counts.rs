@@ -15,6 +15,8 @@ pub struct Counts {
     pub padded: Padded,
     /// Events of a live stream that were given up while the output was blocked.
     pub events_lost: u64,
+    /// Pictures of a live stream that a video or the dashboard had no room for.
+    pub pictures_lost: u64,
 }
 
 /// Frames that gave no prediction, by cause.
@@ -24,6 +26,15 @@ pub struct Dropped {
     pub empty_window: u64,
     pub superseded: u64,
     pub slow_sink: u64,
+    pub slow_backbone: u64,
+    pub as_recorded: u64,
+}
+
+impl Dropped {
+    /// Those that were steps, and would have given a prediction on a faster machine.
+    pub fn for_speed(self) -> u64 {
+        self.superseded + self.slow_sink + self.slow_backbone + self.as_recorded
+    }
 }
 
 /// Steps that entered the window as padding, by cause.
@@ -38,7 +49,12 @@ impl Counts {
     pub fn suspicion(&self) -> Option<String> {
         let Self { frames, dropped, padded, .. } = *self;
         let steps = frames - dropped.between_steps;
-        if padded.unusable > steps / 2 {
+        if dropped.slow_backbone > steps / 10 {
+            let slow = dropped.slow_backbone;
+            Some(format!(
+                "the backbone was too slow for {slow} of {steps} steps. Use a GPU, or train with a smaller --frame-size or a longer `step_s`."
+            ))
+        } else if padded.unusable > steps / 2 {
             let unusable = padded.unusable;
             Some(format!(
                 "{unusable} of {steps} frames were unusable. Check the features, and that raw rows are float32."
@@ -59,6 +75,9 @@ impl Counts {
         self.dropped.empty_window += other.dropped.empty_window;
         self.dropped.superseded += other.dropped.superseded;
         self.dropped.slow_sink += other.dropped.slow_sink;
+        self.dropped.slow_backbone += other.dropped.slow_backbone;
+        self.dropped.as_recorded += other.dropped.as_recorded;
+        self.pictures_lost += other.pictures_lost;
         self.padded.missing = self.padded.missing.saturating_add(other.padded.missing);
         self.padded.unusable += other.padded.unusable;
         self.events_lost += other.events_lost;
@@ -68,16 +87,19 @@ impl Counts {
 
 impl fmt::Display for Counts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { frames, predictions, dropped, padded, events_lost } = *self;
+        let Self { frames, predictions, dropped, padded, events_lost, pictures_lost } = *self;
         write!(f, "{predictions} predictions from {frames} frames")?;
         let losses = [
             (dropped.between_steps, "between steps"),
             (dropped.empty_window, "with an empty window"),
             (dropped.superseded, "skipped for a newer window"),
             (dropped.slow_sink, "skipped for slow output"),
+            (dropped.slow_backbone, "too fast for the backbone"),
+            (dropped.as_recorded, "skipped as when recorded"),
             (padded.unusable, "unusable"),
             (padded.missing, "steps missing"),
             (events_lost, "events lost"),
+            (pictures_lost, "pictures not shown or kept"),
         ];
         let mut losses = losses.into_iter().filter(|(count, _)| *count > 0);
         losses.try_for_each(|(count, cause)| write!(f, ", {count} {cause}"))

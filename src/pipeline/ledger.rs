@@ -4,7 +4,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::counts::Counts;
-use super::latency::{Latencies, milliseconds};
+use super::latency::{Latencies, StageTotals, Stages, milliseconds};
 use super::record::{Status, StreamCounts, Summary};
 use crate::{Error, Result};
 
@@ -16,6 +16,8 @@ pub struct Ledger {
 struct Books {
     streams: Vec<Counts>,
     latencies: Latencies,
+    stages: StageTotals,
+    warnings: Vec<String>,
     errors: Vec<Error>,
     was_interrupted: bool,
 }
@@ -25,6 +27,8 @@ impl Ledger {
         let books = Books {
             streams: vec![Counts::default(); streams],
             latencies: Latencies::new()?,
+            stages: StageTotals::default(),
+            warnings: Vec::new(),
             errors: Vec::new(),
             was_interrupted: false,
         };
@@ -35,8 +39,19 @@ impl Ledger {
         change(&mut self.books().streams[stream]);
     }
 
-    pub fn record_latency(&self, latency: Duration) {
-        self.books().latencies.record(latency);
+    pub fn counts(&self, stream: usize) -> Counts {
+        self.books().streams[stream]
+    }
+
+    pub fn record_latency(&self, latency: Duration, stages: Stages) {
+        let mut books = self.books();
+        books.latencies.record(latency);
+        books.stages.record(stages, latency);
+    }
+
+    /// Held until the end, since a log line would tear the live view.
+    pub fn record_warning(&self, warning: String) {
+        self.books().warnings.push(warning);
     }
 
     pub fn record_error(&self, error: Error) {
@@ -63,6 +78,8 @@ impl Ledger {
             status,
             total: books.streams.iter().copied().fold(Counts::default(), Counts::plus),
             latency_ms: books.latencies.percentiles(),
+            stages_ms: books.stages.means(),
+            warnings: books.warnings.clone(),
             elapsed_s: milliseconds(self.started.elapsed()).round() / 1e3,
             streams: streams
                 .map(|(index, counts)| StreamCounts { stream: index.into(), counts })

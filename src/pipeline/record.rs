@@ -3,13 +3,16 @@
 use std::fmt;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::Percentiles;
 use super::counts::Counts;
+use super::latency::StageMeans;
+use crate::corruption::Fault;
 use crate::encoder::Description;
 use crate::engine::{Action, State};
 use crate::model::{Model, WINDOW};
+use crate::video::Incident;
 
 /// Keys may be added within a version, but never removed or changed.
 pub const PROTOCOL: u32 = 1;
@@ -19,7 +22,7 @@ pub const PROTOCOL: u32 = 1;
 pub enum Record {
     Prediction(PredictionRecord),
     Event(Event),
-    Summary(Summary),
+    Summary(Box<Summary>),
 }
 
 /// A stream's place among the sources. It is text in the output.
@@ -79,15 +82,33 @@ pub enum Happening {
     Gap {
         steps: u64,
     },
-    TimeReversed {
-        by_s: f64,
-    },
     UnusableFrame,
     EmptyWindow,
     StreamEnded,
     StreamFailed {
         error: String,
     },
+    OutputFailed {
+        output: &'static str,
+        error: String,
+    },
+    #[serde(untagged)]
+    Notice(Notice),
+}
+
+/// What befell a stream before its frames reached the scorer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Notice {
+    TimeReversed {
+        by_s: f64,
+    },
+    FaultStarted {
+        fault: Fault,
+    },
+    FaultEnded,
+    #[serde(untagged)]
+    Capture(Incident),
 }
 
 impl Event {
@@ -102,7 +123,13 @@ impl fmt::Display for Happening {
             Self::Start { model, compute, .. } => write!(f, "{} on the {compute}", model.name),
             Self::Gap { steps: 1 } => f.write_str("a step had no frame, and is padded"),
             Self::Gap { steps } => write!(f, "{steps} steps had no frame, and are padded"),
-            Self::TimeReversed { by_s } => write!(f, "the source's time ran back {by_s:.3} s"),
+            Self::Notice(Notice::TimeReversed { by_s }) => {
+                write!(f, "the source's time ran back {by_s:.3} s")
+            }
+            Self::Notice(Notice::FaultStarted { fault }) => write!(f, "injecting {fault}"),
+            Self::Notice(Notice::FaultEnded) => f.write_str("the injected fault ended"),
+            Self::Notice(Notice::Capture(incident)) => incident.fmt(f),
+            Self::OutputFailed { output, error } => write!(f, "the {output} stopped: {error}"),
             Self::UnusableFrame => {
                 f.write_str("a frame with NaN, infinite or huge values is padded")
             }
@@ -153,8 +180,10 @@ pub struct Summary {
     #[serde(flatten)]
     pub total: Counts,
     pub latency_ms: Option<Percentiles>,
+    pub stages_ms: Option<StageMeans>,
     pub elapsed_s: f64,
     pub streams: Vec<StreamCounts>,
+    pub warnings: Vec<String>,
     pub errors: Vec<String>,
 }
 

@@ -4,13 +4,17 @@
 //! reports the cause.
 
 use std::slice;
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, RecvTimeoutError, Select, Sender};
+use crossbeam_channel::{Receiver, RecvTimeoutError, Select, Sender, TrySendError};
 
-use super::lane::Job;
-use super::latency::milliseconds;
+use super::counts::Counts;
+use super::handover::Closed;
+use super::lane::{Job, Step};
+use super::latency::{Stages, milliseconds};
 use super::ledger::Ledger;
+use super::output::Outputs;
 use super::record::{PredictionRecord, Record, wall_time_s};
 use super::sink::Sink;
 use crate::Result;
@@ -33,14 +37,16 @@ pub fn encode(
     while open_lanes > 0 {
         let ready = select.select();
         let index = ready.index();
-        let Ok(job) = ready.recv(&lanes[index]) else {
+        let Ok(mut job) = ready.recv(&lanes[index]) else {
             select.remove(index);
             open_lanes -= 1;
             continue;
         };
         let mut logits = Logits::new(shape);
-        if let Some(step) = &job.step {
+        if let Some(step) = &mut job.step {
+            let started = Instant::now();
             encoder.encode(slice::from_ref(&step.snapshot.window), slice::from_mut(&mut logits))?;
+            step.stages.encoder = started.elapsed();
         }
         if to_decoder.send((job, logits)).is_err() {
             break;
@@ -49,46 +55,64 @@ pub fn encode(
     Ok(())
 }
 
-pub fn decode(
-    mut decoder: Decoder,
-    horizon_s: f64,
-    encoded: &Receiver<(Job, Logits)>,
-    to_sink: &Sender<Record>,
-    ledger: &Ledger,
-) -> Result<()> {
-    for (Job { stream, is_live, events, step }, logits) in encoded {
-        if events.into_iter().any(|event| to_sink.send(Record::Event(event)).is_err()) {
-            break;
-        }
-        let Some(step) = step else { continue };
-        let mut prediction = Prediction::blank();
-        decoder.decode(&step.snapshot, &logits, &mut prediction)?;
-        let latency = step.arrived.elapsed();
+pub struct DecoderStage {
+    pub decoder: Decoder,
+    pub horizon_s: f64,
+    pub to_sink: Sender<Record>,
+    pub outputs: Arc<Outputs>,
+    pub ledger: Arc<Ledger>,
+}
 
-        // This is the only thread that fills the queue, so room now is room for the send.
-        if is_live && to_sink.is_full() {
-            ledger.count(stream, |counts| counts.dropped.slow_sink += 1);
-            continue;
+impl DecoderStage {
+    pub fn run(mut self, encoded: &Receiver<(Job, Logits)>) -> Result<()> {
+        for (Job { stream, is_live, events, step }, logits) in encoded {
+            let prediction = step.map(|step| self.decode(stream, &step, &logits)).transpose()?;
+            let mut records = events.into_iter().map(Record::Event).chain(prediction);
+            if let Err(Closed) = records.try_for_each(|record| self.send(record, stream, is_live)) {
+                break;
+            }
         }
+        Ok(())
+    }
+
+    fn decode(&mut self, stream: usize, step: &Step, logits: &Logits) -> Result<Record> {
+        let (started, mut prediction) = (Instant::now(), Prediction::blank());
+        self.decoder.decode(&step.snapshot, logits, &mut prediction)?;
+        let (stages, latency) =
+            (Stages { decoder: started.elapsed(), ..step.stages }, step.arrived.elapsed());
+        self.ledger.record_latency(latency, stages);
         let Prediction { t_s, state, actions, reliability, padded } = prediction;
-        let record = PredictionRecord {
+        Ok(Record::Prediction(PredictionRecord {
             stream: stream.into(),
             seq: step.seq,
             t_s,
-            horizon_s,
+            horizon_s: self.horizon_s,
             state,
             actions,
             reliability,
             padded,
             latency_ms: milliseconds(latency),
             wall_time_s: wall_time_s(),
-        };
-        ledger.record_latency(latency);
-        if to_sink.send(Record::Prediction(record)).is_err() {
-            break;
-        }
+        }))
     }
-    Ok(())
+
+    /// A live stream waits for no sink, so a blocked one stalls neither it nor the other outputs.
+    fn send(&self, record: Record, stream: usize, is_live: bool) -> Result<(), Closed> {
+        self.outputs.tell(&record, is_live);
+        if !is_live {
+            return self.to_sink.send(record).map_err(|_| Closed);
+        }
+        let count_loss: fn(&mut Counts) = match self.to_sink.try_send(record) {
+            Ok(()) => return Ok(()),
+            Err(TrySendError::Disconnected(_)) => return Err(Closed),
+            Err(TrySendError::Full(Record::Prediction(_))) => {
+                |counts| counts.dropped.slow_sink += 1
+            }
+            Err(TrySendError::Full(_)) => |counts| counts.events_lost += 1,
+        };
+        self.ledger.count(stream, count_loss);
+        Ok(())
+    }
 }
 
 pub fn write(
@@ -108,7 +132,7 @@ pub fn write(
             }
             Err(RecvTimeoutError::Timeout) => sink.idle()?,
             Err(RecvTimeoutError::Disconnected) => {
-                return sink.write(&Record::Summary(ledger.summary()));
+                return sink.write(&Record::Summary(Box::new(ledger.summary())));
             }
         }
     }

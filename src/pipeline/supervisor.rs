@@ -15,8 +15,8 @@ use crate::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
-    /// If it fails, the other streams go on.
-    Stream,
+    /// A stream's or an output's. If it fails, the rest go on.
+    Separate,
     /// If it fails, the run ends.
     Shared,
     /// Shared, and the last to end.
@@ -49,6 +49,14 @@ impl Supervisor {
         let (report_exit, own_name) = (self.report_exit.clone(), name.to_owned());
         self.running.push((name.to_owned(), role));
         self.detach(name, move || _ = report_exit.send((own_name, catch_panic(work))))
+    }
+
+    /// Starts a thread that the run waits for, and that reports its own failures.
+    pub fn attend(&mut self, name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
+        self.spawn(name, Role::Separate, || {
+            work();
+            Ok(())
+        })
     }
 
     /// Starts a thread that the run does not wait for: a read of standard input cannot be cut short.
@@ -99,7 +107,7 @@ impl Supervisor {
         let ended = self.running.extract_if(.., |(running, _)| running == name).next();
         let (Some((_, role)), Err(error)) = (ended, result) else { return };
         self.ledger.record_error(error);
-        if role != Role::Stream {
+        if role != Role::Separate {
             self.stop.request();
         }
     }

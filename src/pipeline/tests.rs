@@ -6,7 +6,7 @@ use crossbeam_channel::{Receiver, Sender};
 
 use super::counts::Counts;
 use super::record::{PredictionRecord, Status};
-use super::source::Frame;
+use super::source::{Frame, Source};
 use super::*;
 use crate::Error;
 use crate::encoder::{Compute, Device, Encoder, Logits, Window};
@@ -34,7 +34,7 @@ impl<F: FnMut() -> Result<()> + Send> Encoder for Hooked<F> {
     }
 }
 
-fn frame(step: usize) -> Frame {
+pub fn frame(step: usize) -> Frame {
     Frame { t_s: 0.25 * step as f64, features: gaussian(step as u64, "frame", SMALL.dim) }
 }
 
@@ -45,33 +45,37 @@ fn stream(
     let mut frames = Vec::from_iter(frames).into_iter();
     let source =
         move || frames.next().map_or_else(|| at_end().map(|()| None), |frame| Ok(Some(frame)));
-    Stream { name: "test".into(), source: Box::new(source), speed: Speed::Max, is_live: false }
+    from(source)
 }
 
-fn finite(frames: usize) -> Stream {
+fn from(source: impl Source + 'static) -> Stream {
+    Stream::new("test", Input::Features(Box::new(source)), Speed::Max)
+}
+
+pub fn finite(frames: usize) -> Stream {
     stream((0..frames).map(frame), || Ok(()))
 }
 
 fn endless(is_live: bool) -> Stream {
     let mut frames = (0..).map(frame);
-    Stream { source: Box::new(move || Ok(frames.next())), is_live, ..finite(0) }
+    Stream { is_live, ..from(move || Ok(frames.next())) }
 }
 
 /// Waiting on the receiver ends when the sender is dropped.
-fn gate() -> (Sender<()>, Receiver<()>) {
+pub fn gate() -> (Sender<()>, Receiver<()>) {
     bounded(0)
 }
 
 /// A live stream, and a gate that opens once its source has handed over every frame.
-fn live(frames: impl IntoIterator<Item = Frame>) -> (Stream, Receiver<()>) {
+pub fn live(frames: impl IntoIterator<Item = Frame>) -> (Stream, Receiver<()>) {
     let (key, gate) = gate();
     let mut key = Some(key);
     (Stream { is_live: true, ..stream(frames, move || Ok(_ = key.take())) }, gate)
 }
 
-struct Run {
-    result: Result<Summary>,
-    records: Vec<Record>,
+pub struct Run {
+    pub result: Result<Summary>,
+    pub records: Vec<Record>,
 }
 
 fn run(streams: Vec<Stream>) -> Run {
@@ -92,13 +96,19 @@ fn run_with(
     let sink = move |record: &Record| {
         before_writing(record).map(|()| written.lock().unwrap().push(record.clone()))
     };
-    let pipeline =
-        Pipeline { model: &model, model_name: "m".into(), backend, streams, sink: Box::new(sink) };
+    let pipeline = Pipeline {
+        model: &model,
+        model_name: "m".into(),
+        backend,
+        streams,
+        sink: Box::new(sink),
+        outputs: Vec::new(),
+    };
     let result = pipeline.run_with_patience(stop, Duration::from_secs(120));
     Run { result, records: records.lock().unwrap().clone() }
 }
 
-fn on_cpu(model: &Model) -> Backend {
+pub fn on_cpu(model: &Model) -> Backend {
     Compute { device: Device::Cpu, ..Compute::default() }.backend(&model.weights).unwrap()
 }
 
@@ -111,25 +121,24 @@ impl Run {
         predictions.filter(|prediction| prediction.stream.0 == stream).collect()
     }
 
-    fn events(&self) -> Vec<String> {
+    pub fn events(&self) -> Vec<String> {
         let values = self.records.iter().map(|record| serde_json::to_value(record).unwrap());
         values.filter_map(|value| value["event"].as_str().map(str::to_owned)).collect()
     }
 
-    fn summary(&self) -> &Summary {
+    pub fn summary(&self) -> &Summary {
         let Some(Record::Summary(summary)) = self.records.last() else { panic!("no summary") };
         summary
     }
 
-    fn error(&self) -> String {
+    pub fn error(&self) -> String {
         self.result.as_ref().unwrap_err().to_string()
     }
 
     /// The totals, once every frame is shown to be accounted for.
-    fn balanced_counts(&self) -> Counts {
+    pub fn balanced_counts(&self) -> Counts {
         let counts @ Counts { dropped, .. } = self.summary().total;
-        let lost =
-            dropped.between_steps + dropped.empty_window + dropped.superseded + dropped.slow_sink;
+        let lost = dropped.between_steps + dropped.empty_window + dropped.for_speed();
         assert_eq!(counts.frames, counts.predictions + lost);
         let written = self.records.iter().filter(|record| matches!(record, Record::Prediction(_)));
         assert_eq!(counts.predictions, written.count() as u64);
@@ -201,13 +210,13 @@ fn a_blocked_sink_never_stalls_a_live_source() {
     // Each frame waits for the one before to reach the encoder, so only the sink can drop any.
     let (encoded, was_encoded) = bounded(1);
     let (mut stream, source_is_done) = live((0..200).map(frame));
-    let (mut source, mut is_first) = (stream.source, true);
-    stream.source = Box::new(move || {
+    let (Input::Features(mut source), mut is_first) = (stream.input, true) else { unreachable!() };
+    stream.input = Input::Features(Box::new(move || {
         if !std::mem::take(&mut is_first) {
             was_encoded.recv().unwrap();
         }
         source.next_frame()
-    });
+    }));
     let after_all = move |_: &Record| Ok(_ = source_is_done.recv());
     let run = run_with(vec![stream], &Stop::new(), move || Ok(_ = encoded.send(())), after_all);
     let counts = run.balanced_counts();
@@ -296,6 +305,7 @@ fn a_stop_gives_up_on_a_sink_that_never_returns() {
         backend: on_cpu(&model),
         streams: vec![finite(1)],
         sink,
+        outputs: Vec::new(),
     };
     let message =
         pipeline.run_with_patience(&stop, Duration::from_millis(1)).unwrap_err().to_string();

@@ -1,20 +1,20 @@
-//! On CaptainCook4D features, in the folder `cook4d` under `FORELOOK_DATA`.
+//! On CaptainCook4D features and GTEA videos, in `cook4d` and `gtea` under `FORELOOK_DATA`.
 
 use std::path::PathBuf;
 
 use crate::sandbox::{Finished, Sandbox, assert_agree};
 
-fn run_on(sandbox: &Sandbox, arguments: &str, inside_cook4d: &str) -> Finished {
+fn run_on(sandbox: &Sandbox, arguments: &str, inside: &str) -> Finished {
     let data = std::env::var_os("FORELOOK_DATA")
-        .expect("set FORELOOK_DATA to the folder that holds cook4d");
-    let path = PathBuf::from(data).canonicalize().unwrap().join("cook4d").join(inside_cook4d);
+        .expect("set FORELOOK_DATA to the folder that holds cook4d and gtea");
+    let path = PathBuf::from(data).canonicalize().unwrap().join(inside);
     Finished::of(sandbox.command(arguments).arg(path).spawn().unwrap())
 }
 
 #[test]
 #[ignore = "needs FORELOOK_DATA"]
 fn cook4d_has_its_known_counts() {
-    let facts = run_on(&Sandbox::new(), "inspect", "").result();
+    let facts = run_on(&Sandbox::new(), "inspect", "cook4d").result();
     assert_eq!([&facts["videos"], &facts["segments"], &facts["dim"]], [85, 1144, 768]);
     assert_eq!(["verbs", "nouns"].map(|key| facts[key].as_object().unwrap().len()), [24, 33]);
     assert_eq!(facts["splits"]["test"]["clips"], 322);
@@ -24,14 +24,31 @@ fn cook4d_has_its_known_counts() {
 #[ignore = "needs FORELOOK_DATA"]
 fn a_model_trained_on_cook4d_predicts_every_frame_alike_on_both_encoders() {
     let sandbox = Sandbox::new();
-    let training = run_on(&sandbox, "train --config paper-small --out cook --data", "").result();
+    let training =
+        run_on(&sandbox, "train --config paper-small --out cook --data", "cook4d").result();
     // Always guessing the most frequent training action scores about 5.
     assert!(training["val_top1"].as_f64().unwrap() > 10.0, "{training}");
 
     let [cpu, torch] = ["cpu", "torch"].map(|encoder| {
         let arguments = format!("run --model cook --speed max --threads 1 --encoder {encoder}");
-        run_on(&sandbox, &arguments, "features/rec_10_16.npy").predictions()
+        run_on(&sandbox, &arguments, "cook4d/features/rec_10_16.npy").predictions()
     });
     assert!(cpu.len() == 973 && cpu[0]["t"] == 0.5 && cpu[972]["t"] == 972.5);
     assert_agree(&cpu, &torch, 1e-4);
+}
+
+#[cfg(feature = "video")]
+#[test]
+#[ignore = "needs FORELOOK_DATA"]
+fn a_model_trained_on_gteas_videos_predicts_alike_from_a_video_and_its_features() {
+    let sandbox = Sandbox::new();
+    let train = "train --config paper-small --backbone thumbnail --out gtea --data";
+    let training = run_on(&sandbox, train, "gtea").result();
+    assert_eq!([&training["train_clips"], &training["val_clips"]], [69, 25]);
+    run_on(&sandbox, "extract --backbone thumbnail --out out --data", "gtea").result();
+
+    let live = run_on(&sandbox, "run --model gtea --speed max", "gtea/videos/S2_Tea_C1.mp4");
+    assert!(live.result()["frames"] == 1412 && live.stderr.is_empty(), "{}", live.stderr);
+    let extracted = sandbox.run("run out/features/S2_Tea_C1.npy --model gtea --speed max");
+    assert_agree(&live.predictions(), &extracted.predictions(), 0.0);
 }

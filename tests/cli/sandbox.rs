@@ -20,10 +20,16 @@ pub struct Finished {
 }
 
 impl Sandbox {
-    /// Holds the model `m`, and `take.npy` with 24 frames for it.
+    /// Holds the model `m`, `take.npy` with 24 frames for it, and the model `v` for video.
     pub fn new() -> Self {
         let sandbox = Self(tempfile::tempdir().unwrap());
-        sandbox.write("m", model_file());
+        sandbox.write("m", model_file(DIM, json!({})));
+        let preprocessing = json!({
+            "width": 4, "height": 3, "resize": "bilinear_whole_frame", "channels": "rgb",
+            "mean": [123.675, 116.28, 103.53], "std": [32.0, 32.0, 32.0],
+        });
+        let extractor = json!({"name": "thumbnail", "preprocessing": preprocessing});
+        sandbox.write("v", model_file(4 * 3 * 3, json!({"extractor": extractor})));
         sandbox.write("take.npy", npy(&values(24 * DIM), DIM));
         sandbox
     }
@@ -45,6 +51,10 @@ impl Sandbox {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_forelook"));
         command.args(arguments.split(' ')).current_dir(self.0.path()).env_remove("LD_LIBRARY_PATH");
+        // The user's cache is left alone, but GStreamer need not index its plug-ins for each test.
+        command.env("XDG_CACHE_HOME", self.path("cache")).env("HF_HUB_CACHE", self.path("cache"));
+        command.env("GST_REGISTRY", concat!(env!("CARGO_TARGET_TMPDIR"), "/gst-registry"));
+        command.env_remove("FORELOOK_TOKEN");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -111,6 +121,10 @@ pub fn assert_agree(first: &[Value], second: &[Value], tolerance: f64) {
     }
 }
 
+pub fn times_s(predictions: &[Value]) -> Vec<f64> {
+    predictions.iter().map(|prediction| prediction["t"].as_f64().unwrap()).collect()
+}
+
 pub fn values(count: usize) -> Vec<f32> {
     (0..count).map(|index| ((index * index + count) as f32).sin()).collect()
 }
@@ -128,14 +142,14 @@ pub fn npy(values: &[f32], dim: usize) -> Vec<u8> {
 }
 
 /// Written from the documented format alone, as another tool would write it.
-fn model_file() -> Vec<u8> {
+pub fn model_file(dim: usize, changes: Value) -> Vec<u8> {
     let mut shapes = vec![
         ("position".to_owned(), vec![10, 6]),
         ("blocks.0.beta".to_owned(), vec![1]),
         ("graph".to_owned(), vec![2, 3]),
     ];
     for (layer, dims) in [
-        ("input", &[6, DIM][..]),
+        ("input", &[6, dim][..]),
         ("trs.fc1", &[128, 6]),
         ("trs.fc2", &[1, 128]),
         ("blocks.0.norm1", &[6]),
@@ -158,10 +172,11 @@ fn model_file() -> Vec<u8> {
     let tensors = shapes.into_iter().zip(&data);
     let tensors = tensors
         .map(|((name, dims), data)| (name, TensorView::new(Dtype::F32, dims, data).unwrap()));
-    let metadata = json!({
+    let mut metadata = json!({
         "format": 1, "verbs": ["cut", "râper"], "nouns": ["<script>", "=a, \"b\"", "cup"], "heads": 2,
         "lambda": 2, "step_s": 0.25, "horizon_s": 1, "extractor": {"name": "toy"},
     });
+    metadata.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
     safetensors::serialize(tensors, Some([("forelook".to_owned(), metadata.to_string())].into()))
         .unwrap()
 }

@@ -1,45 +1,23 @@
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, Command};
 
-use serde_json::Value;
-
+use crate::running::Running;
 use crate::sandbox::{DIM, Finished, Sandbox, npy, raw, values};
-
-fn send(signal: &str, child: &Child) {
-    let kill = format!("kill -{signal} {}", child.id());
-    assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
-}
-
-#[cfg(feature = "torch")]
-#[test]
-fn a_demo_stopped_in_training_leaves_nothing_behind() {
-    let sandbox = Sandbox::new();
-    std::fs::create_dir(sandbox.path("tmp")).unwrap();
-    let mut child = sandbox.command("demo").env("TMPDIR", sandbox.path("tmp")).spawn().unwrap();
-    let mut log = BufReader::new(child.stderr.take().unwrap()).lines();
-    log.find(|line| line.as_ref().unwrap().starts_with("Training")).unwrap().unwrap();
-    send("INT", &child);
-    assert_eq!(Finished::of(child).code, Some(0));
-    assert_eq!(sandbox.path("tmp").read_dir().unwrap().count(), 0);
-}
 
 #[test]
 fn a_signal_drains_and_prints_the_summary() {
     let sandbox = Sandbox::new();
     for signal in ["INT", "TERM"] {
         // One stream is asleep until its next frame, and the other is blocked on a read.
-        let mut child =
-            sandbox.command("run take.npy - --model m --speed 0.00001").spawn().unwrap();
-        let mut input = child.stdin.take().unwrap();
-        input.write_all(&raw(&values(DIM))).unwrap();
-        let lines = BufReader::new(child.stdout.take().unwrap()).lines();
-        let mut records = lines.map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
-        records.by_ref().filter(|record| record["type"] == "prediction").nth(1).unwrap();
+        let mut run =
+            Running::start(&mut sandbox.command("run take.npy - --model m --speed 0.00001"));
+        run.child.stdin.as_ref().unwrap().write_all(&raw(&values(DIM))).unwrap();
+        run.next("prediction");
+        run.next("prediction");
 
-        send(signal, &child);
-        let summary = records.last().unwrap();
+        run.signal(signal);
+        let summary = run.next("summary");
         assert!(summary["status"] == "interrupted" && summary["predictions"] == 2, "{summary}");
-        assert_eq!(Finished::of(child).code, Some(0));
+        assert_eq!(run.exit_code(), Some(0));
     }
 }
 

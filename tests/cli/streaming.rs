@@ -3,11 +3,7 @@ use std::io::{BufRead, BufReader, Write};
 use forelook::{Device, Engine, Model};
 use serde_json::{Value, json};
 
-use crate::sandbox::{DIM, Finished, Sandbox, assert_agree, npy, raw, values};
-
-fn times_s(predictions: &[Value]) -> Vec<f64> {
-    predictions.iter().map(|prediction| prediction["t"].as_f64().unwrap()).collect()
-}
+use crate::sandbox::{DIM, Finished, Sandbox, assert_agree, npy, raw, times_s, values};
 
 #[test]
 fn a_file_gives_a_start_a_prediction_for_every_frame_and_a_summary() {

@@ -30,23 +30,6 @@ fn trained(sandbox: &Sandbox, flags: &str) -> Vec<u8> {
 }
 
 #[test]
-fn the_demo_learns_its_synthetic_task_and_distrusts_a_blackout() {
-    let sandbox = Sandbox::new();
-    let demo = sandbox.run("demo --out demo --speed max --threads 1");
-    assert!(demo.stderr.contains("features are synthetic"), "{}", demo.stderr);
-    let predictions = demo.predictions();
-    let blackout = predictions.iter().find(|prediction| prediction["t"] == 6.5).unwrap();
-    let trusted =
-        blackout["reliability"].as_array().unwrap().iter().map(|r| r.as_f64().unwrap() > 0.5);
-    assert!(trusted.eq((0..10).map(|position| position < 7)), "{blackout}");
-
-    // Always guessing the most frequent action would score about 6.
-    let model = sandbox.run("inspect demo/model.safetensors").result();
-    assert!(model["training"]["val_top1"].as_f64().unwrap() > 50.0, "{model}");
-    sandbox.run("demo --out demo").assert_refused(1, &["demo: it is not empty"]);
-}
-
-#[test]
 fn the_model_describes_itself_and_knows_only_training_labels() {
     let sandbox = with_dataset(LABELS);
     let bytes = trained(&sandbox, "--seed 7");

@@ -3,9 +3,7 @@
 mod kernel;
 mod packed;
 
-#[cfg(test)]
-pub use kernel::kernels;
-pub use kernel::{Kernel, choose_kernel};
+pub use kernel::{Kernel, choose_kernel, instruction_sets, kernels};
 pub use packed::{Arena, Linear, Packer};
 
 use super::{Encoder, Logits, Window};

@@ -18,6 +18,14 @@ pub fn find(device: Device) -> Result<Target> {
     }
 }
 
+pub fn tch_device(target: Target) -> tch::Device {
+    match target {
+        Target::Cpu => tch::Device::Cpu,
+        Target::Cuda(index) => tch::Device::Cuda(index),
+        Target::Mps => tch::Device::Mps,
+    }
+}
+
 enum Cuda {
     NoDriver,
     LibraryUnusable(String),

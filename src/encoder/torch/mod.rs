@@ -3,12 +3,17 @@
 mod device;
 mod network;
 
-pub use device::{find, thread_count, use_threads};
-pub use network::{Mode, Network, Output, to_values};
+pub use device::{find, tch_device, thread_count, use_threads};
+pub use network::{Mode, Network, Output, linear, to_values};
 
 use super::{Encoder, Logits, Target, Window};
 use crate::model::{WINDOW, Weights};
 use crate::{Error, Result};
+
+/// As checked when this was built.
+pub fn version() -> Result<&'static str> {
+    Ok(env!("FORELOOK_LIBTORCH_VERSION"))
+}
 
 /// Builds the encoder and runs it once, so that the first real frame does not pay for set-up.
 pub fn encoder(weights: &Weights, target: Target, threads: usize) -> Result<Box<dyn Encoder>> {

@@ -32,11 +32,7 @@ pub struct Output {
 
 impl Network {
     pub fn new(weights: &Weights, target: Target, mode: Mode) -> Result<Self> {
-        let device = match target {
-            Target::Cpu => tch::Device::Cpu,
-            Target::Cuda(index) => tch::Device::Cuda(index),
-            Target::Mps => tch::Device::Mps,
-        };
+        let device = super::tch_device(target);
         let mut parameters = Vec::new();
         let layers = weights.convert(|tensor| -> Result<Tensor> {
             let dims: Vec<i64> = tensor.spec.dims.iter().map(|&size| size as i64).collect();
@@ -147,7 +143,7 @@ fn upload<T: Element>(values: &[T], dims: &[i64], device: tch::Device) -> Result
     Ok(Tensor::f_from_slice(values)?.f_view(dims)?.f_to_device(device)?.f_detach()?)
 }
 
-fn linear(x: &Tensor, layer: &Affine<Tensor>) -> Result<Tensor> {
+pub fn linear(x: &Tensor, layer: &Affine<Tensor>) -> Result<Tensor> {
     Ok(x.f_linear(&layer.weight, Some(&layer.bias))?)
 }
 

@@ -125,6 +125,10 @@ impl ArrayReader {
     }
 }
 
+pub fn is_array(path: &Path) -> bool {
+    has_extension(path) || super::starts_with(path, NPY_MAGIC)
+}
+
 pub fn has_extension(path: &Path) -> bool {
     path.extension().is_some_and(|e| e.eq_ignore_ascii_case("npy") || e.eq_ignore_ascii_case("npz"))
 }
@@ -136,6 +140,10 @@ pub fn decode_little_endian(bytes: &[u8], value_bytes: usize) -> Vec<f32> {
         4 => bytes.as_chunks().0.iter().map(|&b| f32::from_le_bytes(b)).collect(),
         _ => bytes.as_chunks().0.iter().map(|&b| f64::from_le_bytes(b) as f32).collect(),
     }
+}
+
+pub fn encode_little_endian(values: &[f32]) -> Vec<u8> {
+    values.iter().flat_map(|value| value.to_le_bytes()).collect()
 }
 
 pub fn write(path: &Path, values: &[f32], columns: usize) -> Result<()> {

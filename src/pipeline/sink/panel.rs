@@ -7,8 +7,10 @@ use console::{Alignment, Style, pad_str, style};
 use crate::engine::{Action, State};
 use crate::files::text::printable;
 use crate::pipeline::record::{
-    Event, Happening, PredictionRecord, Record, Status, StreamId, Summary,
+    Event, Happening, Notice, PredictionRecord, Record, Status, StreamId, Summary,
 };
+use crate::pipeline::trust::Trust;
+use crate::video::Incident;
 
 const WAITING: &str = "waiting for the first frame";
 const EVENTS_SHOWN: usize = 3;
@@ -45,24 +47,15 @@ impl Panel {
     }
 
     fn note(&mut self, event: &Event) {
-        let halted = match &event.happening {
-            Happening::Start { streams, .. } => {
-                self.title = printable(&event.message);
-                let panel =
-                    |source| StreamPanel { source: printable(source), ..StreamPanel::default() };
-                self.streams = streams.iter().map(|stream| panel(&stream.source)).collect();
-                return;
-            }
-            Happening::EmptyWindow => Some("no usable frames".to_owned()),
-            Happening::StreamEnded => Some("ended".to_owned()),
-            Happening::StreamFailed { error } => Some(format!("failed: {}", printable(error))),
-            _ => None,
-        };
-        if let Some(stream) = event.stream.map(|StreamId(index)| &mut self.streams[index]) {
-            stream.halted = halted.or(stream.halted.take());
-            if let Happening::EmptyWindow = event.happening {
-                stream.newest = None;
-            }
+        if let Happening::Start { streams, .. } = &event.happening {
+            self.title = printable(&event.message);
+            let panel =
+                |source| StreamPanel { source: printable(source), ..StreamPanel::default() };
+            self.streams = streams.iter().map(|stream| panel(&stream.source)).collect();
+            return;
+        }
+        if let Some(StreamId(index)) = event.stream {
+            self.streams[index].note(&event.happening);
         }
         if !matches!(event.happening, Happening::StreamEnded) {
             self.events.push_back(event_line(event));
@@ -89,6 +82,22 @@ impl Panel {
 }
 
 impl StreamPanel {
+    fn note(&mut self, happening: &Happening) {
+        // An old prediction must not pass for a current one.
+        let mut blank = |why: &str| (self.halted, self.newest) = (Some(why.to_owned()), None);
+        match happening {
+            Happening::EmptyWindow => blank("no usable frames"),
+            Happening::Notice(Notice::Capture(Incident::SourceLost { .. })) => {
+                blank("no video: reconnecting")
+            }
+            Happening::StreamEnded => self.halted = Some("ended".to_owned()),
+            Happening::StreamFailed { error } => {
+                self.halted = Some(format!("failed: {}", printable(error)))
+            }
+            _ => {}
+        }
+    }
+
     fn lines(&self, columns: usize) -> Vec<String> {
         let mut lines = vec![String::new(), style(&self.source).bold().to_string()];
         let Some(prediction) = &self.newest else {
@@ -97,7 +106,7 @@ impl StreamPanel {
         };
         let PredictionRecord { t_s, latency_ms, seq, horizon_s, .. } = prediction;
         let (state, skipped) =
-            (self.halted.as_deref().unwrap_or(state_name(prediction.state)), seq + 1 - self.shown);
+            (self.halted.as_deref().unwrap_or(prediction.state.name()), seq + 1 - self.shown);
         lines
             .push(format!("{t_s:.2} s   {state}   latency {latency_ms:.1} ms   {skipped} skipped"));
         lines.extend([
@@ -145,7 +154,7 @@ pub fn prediction_line(prediction: &PredictionRecord) -> String {
         prediction.actions.first().map(|best| format!("{:3.0}% {}", 100.0 * best.p, label(best)));
     let best =
         pad_str(&best.unwrap_or_default(), LABEL_COLUMNS, Alignment::Left, None).into_owned();
-    let (gauges, state) = (gauges(prediction, 1).concat(), state_name(prediction.state));
+    let (gauges, state) = (gauges(prediction, 1).concat(), prediction.state.name());
     format!("{}{best} {gauges} {state}", place(prediction.stream, Some(prediction.t_s)))
 }
 
@@ -162,7 +171,9 @@ pub fn summary_lines(summary: &Summary) -> String {
     };
     let latency =
         summary.latency_ms.map(|latency| format!("\nLatency: {latency}")).unwrap_or_default();
-    format!("{status} after {:.1} s: {}{latency}", summary.elapsed_s, summary.total)
+    let stages =
+        summary.stages_ms.map(|stages| format!("\nOf which: {stages}")).unwrap_or_default();
+    format!("{status} after {:.1} s: {}{latency}{stages}", summary.elapsed_s, summary.total)
 }
 
 fn place(StreamId(index): StreamId, t_s: Option<f64>) -> String {
@@ -173,24 +184,16 @@ fn label(action: &Action) -> String {
     printable(&format!("{} {}", action.verb, action.noun))
 }
 
-fn state_name(state: State) -> &'static str {
-    match state {
-        State::Warming => "warming",
-        State::Ready => "ready",
-        State::Unsure => "unsure",
-    }
-}
-
 /// A column for each frame, whose height says what its colour does.
 fn gauges(prediction: &PredictionRecord, columns: usize) -> Vec<String> {
     const HEIGHTS: [&str; 8] = ["▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
     let gauge = |(&reliability, is_padded): (&f32, bool)| {
         let column = HEIGHTS[((reliability * 8.0) as usize).min(7)];
-        let (glyph, look) = match reliability {
+        let (glyph, look) = match Trust::of(reliability) {
             _ if is_padded => ("·", Style::new().dim()),
-            ..0.35 => (column, Style::new().red()),
-            ..0.7 => (column, Style::new().yellow()),
-            _ => (column, Style::new().green()),
+            Trust::Low => (column, Style::new().red()),
+            Trust::Middling => (column, Style::new().yellow()),
+            Trust::High => (column, Style::new().green()),
         };
         look.apply_to(glyph.repeat(columns)).to_string()
     };

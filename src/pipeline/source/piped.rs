@@ -12,9 +12,10 @@ use crate::{Error, Result};
 pub const NAME: &str = "standard input";
 const LINE_SHAPE: &str = r#"Write one {"t": SECONDS, "features": [...]} a line"#;
 
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum PipeFormat {
     /// Raw little-endian float32 rows
+    #[default]
     F32,
     /// One {"t": SECONDS, "features": [...]} a line
     Jsonl,
@@ -141,9 +142,10 @@ mod tests {
     use std::io::Cursor;
 
     use super::*;
+    use crate::testing::{SMALL, lively_model};
 
     fn read(format: PipeFormat, dim: usize, bytes: &[u8]) -> Result<Vec<Frame>> {
-        let times = RowTimes { first_s: 0.0, fps: 4.0, rows: 0 };
+        let times = RowTimes::new(NAME, 0.0, None, &lively_model(SMALL, 0)).unwrap();
         let input = Cursor::new(bytes.to_vec());
         let mut source = match format {
             PipeFormat::F32 => raw_rows(input, dim, times),

@@ -1,0 +1,160 @@
+//! `forelook extract`, and the extraction that other commands do by themselves.
+
+use std::path::{Path, PathBuf};
+
+use indicatif::ProgressBar;
+use serde::Serialize;
+use tracing::info;
+
+use super::flags::{BackboneFlags, DeviceFlags};
+use super::output::{Format, count, several};
+use super::signals::stop_on_signal;
+use crate::dataset::{Dataset, Footage};
+use crate::files::progress;
+use crate::offline::extract::{self, DEFAULT_BATCH_SIZE, Extracted, Extraction, Progress, Shard};
+use crate::pipeline::Stop;
+use crate::pipeline::source::parse_rate;
+use crate::{Error, Result};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A dataset folder with videos/, or any folder of videos
+    #[arg(long, value_name = "DIR")]
+    data: PathBuf,
+
+    /// Write a dataset folder of features here. By default they go to the cache that `train` reads
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+
+    /// Rows of features a second: one over the recipe's `step_s`
+    #[arg(long, value_name = "HZ", default_value = "4", value_parser = parse_extraction_rate)]
+    rate: f64,
+
+    /// Do only every Nth video, starting from the Ith, which counts from 0
+    #[arg(long, value_name = "I/N", default_value = "0/1")]
+    shard: Shard,
+
+    /// Frames for each call of the backbone
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_BATCH_SIZE as u16, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    batch_size: u16,
+
+    #[command(flatten)]
+    backbone: BackboneFlags,
+
+    #[command(flatten)]
+    device: DeviceFlags,
+}
+
+fn parse_extraction_rate(text: &str) -> Result<f64, &'static str> {
+    parse_rate(text)
+        .ok()
+        .filter(|rate| *rate <= 1000.0)
+        .ok_or("give rows a second, from 0.001 to 1000")
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "extraction")]
+struct Report<'a> {
+    out: String,
+    extractor: &'a str,
+    dim: usize,
+    fps: f64,
+    #[serde(flatten)]
+    videos: &'a Extracted,
+}
+
+pub fn execute(args: &Args, format: Format) -> Result<()> {
+    let footage = args.shard.of(Footage::all(&args.data)?);
+    let backbone = &args.backbone.load(&args.device)?;
+    let (frames_fps, batch_size) = (args.backbone.fps, args.batch_size.into());
+    let extraction = Extraction { backbone, rate_hz: args.rate, frames_fps, batch_size };
+    let out = args.out.clone().map_or_else(|| extraction.cache_for(&args.data), Ok)?;
+    let done = with_progress(&extraction, &footage, &out, &stop_on_signal()?)?;
+    if args.out.is_some() {
+        extract::copy_labels(&args.data, &out)?;
+    }
+
+    let (out, extractor, dim) = (out.display().to_string(), &backbone.extractor.name, backbone.dim);
+    let rows = [
+        ("Folder", out.clone()),
+        ("Features", format!("{dim} values a frame at {} fps, from {extractor}", args.rate)),
+        (
+            "Extracted",
+            format!("{}, {} frames", several(done.extracted, "video"), count(done.frames as usize)),
+        ),
+        ("Already done", several(done.already_done, "video")),
+    ];
+    format.print(&Report { out, extractor, dim, fps: args.rate, videos: &done }, &rows)
+}
+
+/// Opens a dataset folder. One with videos in place of features has them extracted, once.
+pub fn open_dataset(
+    data: &Path,
+    step_s: f64,
+    flags: &BackboneFlags,
+    device: &DeviceFlags,
+    stop: &Stop,
+) -> Result<Dataset> {
+    if !Footage::is_all_there_is(data) && !flags.is_any_given() {
+        return Dataset::open(data);
+    }
+    let footage = Footage::labelled(data)?;
+    let backbone = &flags.load(device)?;
+    let extraction = Extraction {
+        backbone,
+        rate_hz: step_s.recip(),
+        frames_fps: flags.fps,
+        batch_size: DEFAULT_BATCH_SIZE,
+    };
+    let cache = extraction.cache_for(data)?;
+    with_progress(&extraction, &footage, &cache, stop)?;
+    Dataset::open_with_features(data, &cache)
+}
+
+/// Fails if any video did, after all have been tried.
+pub fn with_progress(
+    extraction: &Extraction,
+    footage: &[Footage],
+    out: &Path,
+    stop: &Stop,
+) -> Result<Extracted> {
+    let bar = progress::bar("{prefix} {bar:20.cyan/blue} {pos:>4}/{len} s  {wide_msg}");
+    let mut done = extraction.run(footage, out, &mut |progress| {
+        if let Progress::Video { index: 0, of, .. } = progress {
+            let (name, target) = (&extraction.backbone.extractor.name, extraction.backbone.target);
+            info!(
+                "Extracting {} with {name} on {target}, into {}",
+                several(of, "video"),
+                out.display()
+            );
+        }
+        show(&bar, progress);
+        if stop.is_requested() {
+            return Err(Error::new(
+                "extraction was interrupted",
+                "Run it again, and it goes on from there",
+            ));
+        }
+        Ok(())
+    })?;
+    drop(bar);
+    let last = done.failures.pop();
+    done.failures.iter().for_each(|failure| tracing::error!("{failure}"));
+    last.map_or(Ok(done), Err)
+}
+
+fn show(bar: &ProgressBar, progress: Progress) {
+    match progress {
+        Progress::Video { name, index, of, length_s } => {
+            let place = format!("video {} of {of}", index + 1);
+            // Where there is no bar, as in a job's log, each video gets a line.
+            if bar.is_hidden() {
+                info!("{place}: {name}");
+            }
+            bar.set_prefix(place);
+            bar.set_message(crate::files::text::printable(name));
+            bar.set_length(length_s.unwrap_or(0.0) as u64);
+        }
+        Progress::Reached { t_s } => bar.set_position(t_s as u64),
+    }
+}

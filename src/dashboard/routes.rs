@@ -1,0 +1,154 @@
+//! What the server answers.
+//!
+//! The page asks for the next state and the next picture when it is ready for them, and the answer
+//! waits until there is one. So a slow browser skips, and nothing queues up for it.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use axum::extract::{DefaultBodyLimit, Path, Query, Request, State};
+use axum::http::StatusCode;
+use axum::http::header::{
+    CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY, SET_COOKIE,
+    X_CONTENT_TYPE_OPTIONS,
+};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::{IntoResponse, Redirect, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use serde::Deserialize;
+use serde_json::json;
+use tokio::time::timeout;
+
+use super::access::{Access, Verdict};
+use super::board::{Link, Shared};
+use super::{metrics, view};
+use crate::Error;
+use crate::corruption::Fault;
+
+const LONGEST_WAIT: Duration = Duration::from_secs(1);
+const MAX_BODY_BYTES: usize = 1024;
+const POLICY: &str = "default-src 'self'; img-src data:; frame-ancestors 'none'; base-uri 'none'";
+const SCRIPT: &str = "text/javascript; charset=utf-8";
+const FILES: [(&str, &str, &str); 5] = [
+    ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
+    ("/style.css", "text/css; charset=utf-8", include_str!("page/style.css")),
+    ("/app.js", SCRIPT, include_str!("page/app.js")),
+    ("/panels.js", SCRIPT, include_str!("page/panels.js")),
+    ("/chart.js", SCRIPT, include_str!("page/chart.js")),
+];
+
+type Answer = Result<Response, (StatusCode, String)>;
+type Board = State<Arc<Shared>>;
+
+pub fn router(board: Arc<Shared>, access: Access) -> Router {
+    let file = |router: Router<_>, (path, kind, text): (&str, &'static str, &'static str)| {
+        router.route(path, get(move || async move { ([(CONTENT_TYPE, kind)], text) }))
+    };
+    FILES
+        .into_iter()
+        .fold(Router::new(), file)
+        .route("/streams/{stream}/state", get(state))
+        .route("/streams/{stream}/picture", get(picture))
+        .route("/streams/{stream}/fault", post(fault))
+        .route("/metrics", get(scrape))
+        .route("/health", get(health))
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .layer(from_fn_with_state(Arc::new(access), guard))
+        .with_state(board)
+}
+
+async fn guard(State(access): State<Arc<Access>>, request: Request, next: Next) -> Response {
+    let response = match access.judge(request.method(), request.uri(), request.headers()) {
+        Verdict::Allow => next.run(request).await,
+        Verdict::SignIn { cookie } => ([(SET_COOKIE, cookie)], Redirect::to("/")).into_response(),
+        Verdict::Refuse(status, reason) => (status, reason).into_response(),
+    };
+    let headers = [
+        (CONTENT_SECURITY_POLICY, POLICY),
+        (CACHE_CONTROL, "no-store"),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (REFERRER_POLICY, "same-origin"),
+    ];
+    (headers, response).into_response()
+}
+
+#[derive(Deserialize)]
+struct Seen {
+    /// The number of the last answer that the page has.
+    #[serde(default)]
+    after: u64,
+}
+
+async fn state(State(board): Board, Path(stream): Path<usize>, Query(seen): Query<Seen>) -> Answer {
+    let mut versions = board.version.subscribe();
+    let _ = timeout(LONGEST_WAIT, versions.wait_for(|version| *version != seen.after)).await;
+    let version = *versions.borrow();
+    let view = view::of_stream(&board.lock(), stream, version);
+    Ok(Json(view.ok_or_else(no_such_stream)?).into_response())
+}
+
+async fn picture(
+    State(board): Board,
+    Path(stream): Path<usize>,
+    Query(seen): Query<Seen>,
+) -> Answer {
+    let mut pictures = board.pictures.get(stream).ok_or_else(no_such_stream)?.subscribe();
+    board.lock().streams[stream].watched = Some(Instant::now());
+    let _ = timeout(LONGEST_WAIT, pictures.wait_for(|(number, _)| *number != seen.after)).await;
+    let (number, still) = pictures.borrow().clone();
+    let Some(still) = still.filter(|_| number != seen.after) else {
+        return Ok(StatusCode::NO_CONTENT.into_response());
+    };
+    let headers =
+        [("content-type", "image/jpeg".to_owned()), ("picture-number", number.to_string())];
+    Ok((headers, still.jpeg().map_err(our_fault)?).into_response())
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Wanted {
+    fault: Option<Fault>,
+}
+
+async fn fault(
+    State(board): Board,
+    Path(stream): Path<usize>,
+    Json(wanted): Json<Wanted>,
+) -> Answer {
+    let faults = board.lock().streams.get(stream).ok_or_else(no_such_stream)?.faults.clone();
+    faults
+        .set(wanted.fault)
+        .map_err(|error| (StatusCode::UNPROCESSABLE_ENTITY, error.to_string()))?;
+    Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+async fn scrape(State(board): Board) -> Answer {
+    let text = metrics::encode(&board.lock()).map_err(our_fault)?;
+    Ok(([(CONTENT_TYPE, metrics::CONTENT_TYPE)], text).into_response())
+}
+
+async fn health(State(board): Board) -> Response {
+    let board = board.lock();
+    let are_streams_well =
+        board.streams.iter().all(|it| matches!(it.link, Link::Running | Link::Ended));
+    let errors = board.ledger.iter().flat_map(|ledger| ledger.errors());
+    let errors: Vec<_> = errors.map(|error| error.to_string()).collect();
+    let (code, status) = match are_streams_well && errors.is_empty() {
+        true => (StatusCode::OK, "ok"),
+        false => (StatusCode::SERVICE_UNAVAILABLE, "degraded"),
+    };
+    let streams = board.streams.iter().enumerate().map(|(index, stream)| {
+        json!({"stream": index.to_string(), "source": stream.source, "status": stream.link})
+    });
+    (code, Json(json!({"status": status, "streams": Vec::from_iter(streams), "errors": errors})))
+        .into_response()
+}
+
+fn no_such_stream() -> (StatusCode, String) {
+    (StatusCode::NOT_FOUND, "There is no such stream.".to_owned())
+}
+
+fn our_fault(error: Error) -> (StatusCode, String) {
+    (StatusCode::INTERNAL_SERVER_ERROR, error.to_string())
+}

@@ -1,0 +1,82 @@
+//! A dataset's videos, before they have features.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use super::names::{self, Listing};
+use super::{
+    Dataset, FEATURES_FOLDER, LABELS_FILE, Manifest, Segment, VIDEOS_FOLDER, Video, labels,
+};
+use crate::files::folder;
+use crate::video::{Location, has_video_extension, holds_frames};
+use crate::{Error, Result};
+
+/// A video file, or a folder of frames.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Footage {
+    pub name: String,
+    pub path: PathBuf,
+}
+
+impl Footage {
+    /// Whether the dataset at `data` has videos, and no features of its own.
+    pub fn is_all_there_is(data: &Path) -> bool {
+        data.join(VIDEOS_FOLDER).is_dir() && !data.join(FEATURES_FOLDER).exists()
+    }
+
+    /// Everything in `data/videos`, or in `data` itself if it has no such folder.
+    pub fn all(data: &Path) -> Result<Vec<Self>> {
+        let inner = data.join(VIDEOS_FOLDER);
+        let files = list(if inner.is_dir() { &inner } else { data })?;
+        Ok(files.into_iter().map(|(name, path)| Self { name, path }).collect())
+    }
+
+    /// Those that the labels name. The labels are checked, so a slip shows before any long work.
+    pub fn labelled(data: &Path) -> Result<Vec<Self>> {
+        read_labels(data).map(|(_, footage)| footage)
+    }
+}
+
+impl Dataset {
+    /// A dataset of videos as it would be at `fps`, for its counts alone: it has no features to read.
+    pub fn outline(data: &Path, fps: f64) -> Result<Self> {
+        let (mut segments, footage) = read_labels(data)?;
+        labels::sort(&mut segments);
+        let video = |(Footage { name, path }, own): (Footage, &[Segment])| {
+            // Neither a folder of frames nor a stream that was cut off states its length.
+            let capture =
+                path.is_file().then(|| Location::File(path.clone()).open(Default::default()));
+            let stated_s =
+                capture.transpose().map_err(|e| e.in_file(&path))?.and_then(|it| it.length_s());
+            let length_s = stated_s.unwrap_or(own.iter().map(|it| it.end_s).fold(0.0, f64::max));
+            Ok(Video { name, path, frames: (length_s.min(1e9) * fps).ceil() as usize })
+        };
+        let by_video = footage.into_iter().zip(segments.chunk_by(|a, b| a.video == b.video));
+        let videos = by_video.map(video).collect::<Result<_>>()?;
+        let (manifest, labels_path) = (Manifest::of_videos(fps, None), data.join(LABELS_FILE));
+        let dataset =
+            Self { manifest, dim: 0, videos, segments, labels_path, manifest_path: PathBuf::new() };
+        dataset.check().map(|()| dataset)
+    }
+}
+
+fn read_labels(data: &Path) -> Result<(Vec<Segment>, Vec<Footage>)> {
+    let labels_path = data.join(LABELS_FILE);
+    super::require_labels(data)?;
+    let (mut segments, mut files) = (labels::read(&labels_path)?, list(&data.join(VIDEOS_FOLDER))?);
+    names::resolve(&mut segments, &files, Listing::Videos).map_err(|e| e.in_file(&labels_path))?;
+    let named: BTreeSet<_> = segments.iter().map(|segment| &segment.video).collect();
+    files.retain(|name, _| named.contains(name));
+    Ok((segments, files.into_iter().map(|(name, path)| Footage { name, path }).collect()))
+}
+
+fn list(videos: &Path) -> Result<BTreeMap<String, PathBuf>> {
+    let mut paths =
+        folder::entries(videos).map_err(|e| Error::io("list it", &e).in_file(videos))?;
+    paths.retain(|path| if path.is_dir() { holds_frames(path) } else { has_video_extension(path) });
+    if paths.is_empty() {
+        let remedy = "Give a folder of video files, or of folders of frames";
+        return Err(Error::new("it holds no videos", remedy).in_file(videos));
+    }
+    names::by_name(paths)
+}

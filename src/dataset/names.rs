@@ -1,0 +1,90 @@
+//! Matching the video names that people write to the files that they mean.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use unicode_normalization::UnicodeNormalization;
+
+use super::Segment;
+use crate::files::{array, text};
+use crate::video::has_video_extension;
+use crate::{Error, Result};
+
+/// What the names are matched against.
+#[derive(Clone, Copy)]
+pub enum Listing {
+    Features,
+    Videos,
+}
+
+pub fn by_name(paths: Vec<PathBuf>) -> Result<BTreeMap<String, PathBuf>> {
+    let mut files = BTreeMap::new();
+    for path in paths {
+        let name = if path.is_dir() { path.file_name() } else { path.file_stem() };
+        let name = name.unwrap_or_default().to_string_lossy().nfc().collect();
+        if let Some(twin) = files.insert(name, path.clone()) {
+            let cause = format!("it and {} are of the same video", twin.display());
+            return Err(Error::new(cause, "Remove one").in_file(&path));
+        }
+    }
+    Ok(files)
+}
+
+/// Gives each segment the name of its file.
+pub fn resolve(
+    segments: &mut [Segment],
+    files: &BTreeMap<String, PathBuf>,
+    listing: Listing,
+) -> Result<()> {
+    let mut matched = BTreeMap::new();
+    for segment in segments {
+        if !matched.contains_key(&segment.video) {
+            let name = find(&segment.video, files, listing).map_err(|e| e.on_line(segment.line))?;
+            matched.insert(segment.video.clone(), name);
+        }
+        segment.video = matched[&segment.video].to_owned();
+    }
+    Ok(())
+}
+
+/// A name without its folder, its extension, its letter case and any doubled spaces.
+pub fn loosely(name: &str) -> String {
+    let plain: String = without_folder_and_extension(name).nfc().collect();
+    plain.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The exact name wins. Failing that, it is matched loosely.
+fn find<'a>(
+    written: &str,
+    files: &'a BTreeMap<String, PathBuf>,
+    listing: Listing,
+) -> Result<&'a str> {
+    let plain = without_folder_and_extension(written);
+    if let Some((name, _)) = files.get_key_value(written).or_else(|| files.get_key_value(plain)) {
+        return Ok(name);
+    }
+    let names = files.keys().map(String::as_str);
+    match *names.clone().filter(|name| loosely(name) == loosely(written)).collect::<Vec<_>>() {
+        [name] => Ok(name),
+        [first, second, ..] => {
+            let cause = format!("video `{written}` could be `{first}` or `{second}`");
+            Err(Error::new(cause, "Write the name exactly"))
+        }
+        [] => {
+            let hint =
+                text::closest(plain, names).map(|name| format!(" (the nearest is `{name}`)"));
+            let remedy = format!("Add the file, or correct the name{}", hint.unwrap_or_default());
+            let file = match listing {
+                Listing::Features => format!("features/{plain}.npy"),
+                Listing::Videos => format!("videos/{plain}.*"),
+            };
+            Err(Error::new(format!("there is no {file} for video `{written}`"), remedy))
+        }
+    }
+}
+
+fn without_folder_and_extension(written: &str) -> &str {
+    let name = written.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(written);
+    let is_known = has_video_extension(Path::new(name)) || array::has_extension(Path::new(name));
+    name.rsplit_once('.').filter(|_| is_known).map_or(name, |(stem, _)| stem)
+}

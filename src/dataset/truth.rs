@@ -1,0 +1,64 @@
+//! The true actions of one stream, to show beside its predictions.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{labels, names};
+use crate::Result;
+use crate::video::scene::Take;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct TrueAction {
+    pub verb: String,
+    pub noun: String,
+    pub start_s: f64,
+    pub end_s: f64,
+}
+
+/// In order of their starts.
+#[derive(Clone, Debug)]
+pub struct Truth(Arc<[TrueAction]>);
+
+impl Truth {
+    /// For each of `sources`, the rows of a labels file that name it, if any do.
+    pub fn read<'a>(
+        path: &Path,
+        sources: impl Iterator<Item = &'a str>,
+    ) -> Result<Vec<Option<Self>>> {
+        let mut segments = labels::read(path)?;
+        segments.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
+        segments.iter_mut().for_each(|segment| segment.video = names::loosely(&segment.video));
+        let of = |source| {
+            let name = names::loosely(source);
+            let rows = segments.iter().filter(|segment| segment.video == name).cloned();
+            let actions: Arc<[_]> = rows
+                .map(|it| TrueAction {
+                    verb: it.verb,
+                    noun: it.noun,
+                    start_s: it.start_s,
+                    end_s: it.end_s,
+                })
+                .collect();
+            (!actions.is_empty()).then_some(Self(actions))
+        };
+        Ok(sources.map(of).collect())
+    }
+
+    pub fn of_scene(take: Take) -> Self {
+        let actions = take.acts().into_iter().map(|act| TrueAction {
+            verb: act.verb().to_owned(),
+            noun: act.noun().to_owned(),
+            start_s: act.start_s,
+            end_s: act.end_s,
+        });
+        Self(actions.collect())
+    }
+
+    /// The action under way at `t_s`, and the next to start.
+    pub fn around(&self, t_s: f64) -> (Option<&TrueAction>, Option<&TrueAction>) {
+        let (started, to_come) = self.0.split_at(self.0.partition_point(|it| it.start_s <= t_s));
+        (started.last().filter(|action| t_s < action.end_s), to_come.first())
+    }
+}

@@ -1,0 +1,217 @@
+//! Turning a folder of videos into a folder of features, in a way that can stop and go on.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::time::UNIX_EPOCH;
+
+use serde::Serialize;
+
+use super::draft::Draft;
+use crate::dataset::{self, Footage, Manifest};
+use crate::engine::Sampler;
+use crate::files::{atomic, folder};
+use crate::video::backbone::Backbone;
+use crate::video::{CaptureSettings, Location, Polled};
+use crate::{Error, Result};
+
+/// A longer hole in a file's times is damage, and padding it could fill the disk.
+const LONGEST_GAP_S: f64 = 3600.0;
+pub const DEFAULT_BATCH_SIZE: usize = 8;
+
+/// One of `count` jobs that share the videos between them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shard {
+    index: usize,
+    count: usize,
+}
+
+impl Shard {
+    pub fn of(self, footage: Vec<Footage>) -> Vec<Footage> {
+        footage.into_iter().skip(self.index).step_by(self.count).collect()
+    }
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parse = || {
+            let (index, count) = text.split_once('/')?;
+            Some(Self { index: index.parse().ok()?, count: count.parse().ok()? })
+        };
+        let shard = parse().filter(|shard| shard.index < shard.count);
+        shard.ok_or("give I/N with I from 0 to N-1, such as 0/4")
+    }
+}
+
+pub struct Extraction<'a> {
+    pub backbone: &'a Backbone,
+    /// Rows of features a second.
+    pub rate_hz: f64,
+    /// The rate of any folder of frames.
+    pub frames_fps: Option<f64>,
+    pub batch_size: usize,
+}
+
+pub enum Progress<'a> {
+    /// `index` counts from 0 among the `of` videos that are not done yet.
+    Video {
+        name: &'a str,
+        index: usize,
+        of: usize,
+        length_s: Option<f64>,
+    },
+    Reached {
+        t_s: f64,
+    },
+}
+
+/// Hears of each [`Progress`], and can end the extraction with an error.
+type Observer<'a> = &'a mut dyn FnMut(Progress) -> Result<()>;
+
+#[derive(Debug, Default, Serialize)]
+pub struct Extracted {
+    pub extracted: usize,
+    pub already_done: usize,
+    /// Frames that went through the backbone in this run.
+    pub frames: u64,
+    #[serde(skip)]
+    pub failures: Vec<Error>,
+}
+
+impl Extraction<'_> {
+    /// Where the features of the dataset at `data` are kept when no folder is named.
+    pub fn cache_for(&self, data: &Path) -> Result<PathBuf> {
+        let data = data.canonicalize().map_err(|error| Error::unreadable(error).in_file(data))?;
+        let extractor = &self.backbone.extractor;
+        let key = format!("{data:?} {} {}", extractor.identity(), self.rate_hz);
+        let name = data.file_name().unwrap_or_default().display();
+        let name = format!("{name}-{:08x}", crc32fast::hash(key.as_bytes()));
+        Ok(folder::user_cache()?.join("forelook/features").join(name))
+    }
+
+    /// Makes `out` the features of a dataset folder. A video that fails does not stop the others.
+    pub fn run(&self, footage: &[Footage], out: &Path, report: Observer) -> Result<Extracted> {
+        Manifest::of_videos(self.rate_hz, Some(self.backbone.extractor.clone())).claim(out)?;
+        let mut jobs = Vec::new();
+        for video in footage {
+            let stamp =
+                self.stamp(&video.path).map_err(|e| Error::unreadable(e).in_file(&video.path))?;
+            let path = dataset::features_path(out, &video.name);
+            if !Draft::is_done(&path, &stamp) {
+                jobs.push((video, path, stamp));
+            }
+        }
+
+        let mut done =
+            Extracted { already_done: footage.len() - jobs.len(), ..Extracted::default() };
+        for (index, (video, path, stamp)) in jobs.iter().enumerate() {
+            let Some(mut draft) = Draft::open(path, stamp, self.backbone.dim)? else {
+                done.already_done += 1;
+                continue;
+            };
+            let mut was_ended = false;
+            let announce =
+                |length_s| Progress::Video { name: &video.name, index, of: jobs.len(), length_s };
+            let mut observe =
+                |progress: Progress| report(progress).inspect_err(|_| was_ended = true);
+            match self.fill(&mut draft, &video.path, announce, &mut observe) {
+                Ok(frames) => {
+                    draft.finish()?;
+                    (done.extracted, done.frames) = (done.extracted + 1, done.frames + frames);
+                }
+                Err(error) if was_ended => return Err(error),
+                Err(error) => done.failures.push(error.in_file(&video.path)),
+            }
+        }
+        Ok(done)
+    }
+
+    /// Adds the rows that `draft` lacks. Returns how many frames that took.
+    fn fill<'a>(
+        &self,
+        draft: &mut Draft,
+        video: &Path,
+        announce: impl FnOnce(Option<f64>) -> Progress<'a>,
+        report: Observer,
+    ) -> Result<u64> {
+        let settings = CaptureSettings { fps: self.frames_fps, ..CaptureSettings::default() };
+        let mut capture = Location::on_disk(video)?.open(settings)?;
+        report(announce(capture.length_s()))?;
+        let mut sampler = Sampler::new(self.rate_hz.recip());
+        let (mut steps, mut inputs, mut frames) = (Vec::new(), Vec::new(), 0);
+        loop {
+            let polled = capture.poll()?;
+            let has_ended = matches!(polled, Polled::End);
+            match polled {
+                Polled::Shot(shot) => {
+                    let sampled = sampler.place(shot.t_s);
+                    if let Some((step, _)) = sampled.step.filter(|(step, _)| *step >= draft.rows())
+                    {
+                        inputs.extend(self.backbone.prepare(&(shot.develop)()?)?);
+                        steps.push(step);
+                    }
+                    report(Progress::Reached { t_s: sampled.t_s })?;
+                }
+                Polled::Incident(incident) => tracing::warn!("{}: {incident}", video.display()),
+                Polled::Nothing | Polled::End => {}
+            }
+            if steps.len() == self.batch_size || (has_ended && !steps.is_empty()) {
+                frames += steps.len() as u64;
+                self.store(draft, &std::mem::take(&mut steps), &std::mem::take(&mut inputs))?;
+            }
+            if has_ended {
+                let empty = || Error::new("it has no frames", "Check that it plays elsewhere");
+                return (draft.rows() > 0).then_some(frames).ok_or_else(empty);
+            }
+        }
+    }
+
+    fn store(&self, draft: &mut Draft, steps: &[u64], inputs: &[f32]) -> Result<()> {
+        let (features, lost) = (self.backbone.features(inputs)?, vec![f32::NAN; self.backbone.dim]);
+        for (&step, row) in steps.iter().zip(features.chunks(self.backbone.dim)) {
+            let gap_s = (step - draft.rows()) as f64 / self.rate_hz;
+            if gap_s > LONGEST_GAP_S {
+                let cause = format!("its times jump ahead by {gap_s:.0} s");
+                return Err(Error::new(cause, "Split it there, or encode it again"));
+            }
+            (draft.rows()..step).try_for_each(|_| draft.append(&lost))?;
+            draft.append(row)?;
+        }
+        Ok(())
+    }
+
+    /// Changes when the video does.
+    fn stamp(&self, video: &Path) -> std::io::Result<String> {
+        let is_folder = video.is_dir();
+        let files = if is_folder { folder::entries(video)? } else { vec![video.to_owned()] };
+        let (mut bytes, mut newest_s) = (0, 0.0);
+        for file in &files {
+            let found = fs::metadata(file)?;
+            let modified = found.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
+            (bytes, newest_s) = (bytes + found.len(), modified.as_secs_f64().max(newest_s));
+        }
+        let fps = self.frames_fps.filter(|_| is_folder).map(|fps| format!(", {fps} fps"));
+        Ok(format!(
+            "{} files, {bytes} bytes, modified {newest_s}{}",
+            files.len(),
+            fps.unwrap_or_default()
+        ))
+    }
+}
+
+/// Copies a dataset's labels to `out`, so that it is a dataset itself. Other labels there are kept.
+pub fn copy_labels(data: &Path, out: &Path) -> Result<()> {
+    let [from, to] = [data, out].map(|folder| folder.join(dataset::LABELS_FILE));
+    if !from.exists() {
+        return Ok(());
+    }
+    let labels = fs::read(&from).map_err(|error| Error::unreadable(error).in_file(&from))?;
+    match fs::read(&to) {
+        Ok(there) if there == labels => {}
+        Ok(_) => tracing::warn!("{} differs from {}, and is kept.", to.display(), from.display()),
+        Err(_) => atomic::write(&to, &labels)?,
+    }
+    Ok(())
+}

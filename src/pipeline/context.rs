@@ -1,0 +1,52 @@
+//! What each of a stream's own threads knows of the run.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::counts::Counts;
+use super::ledger::Ledger;
+use super::output::{Logged, Outputs, View};
+use super::{Faults, Stop};
+use crate::Result;
+use crate::video::{Picture, picture};
+
+/// Enough for a projector, and cheap to queue and encode.
+const LONGEST_SHOWN_SIDE: u32 = 960;
+
+#[derive(Clone)]
+pub struct Context {
+    pub stream: usize,
+    pub name: String,
+    pub is_live: bool,
+    pub faults: Faults,
+    pub ledger: Arc<Ledger>,
+    pub outputs: Arc<Outputs>,
+    pub stop: Stop,
+}
+
+impl Context {
+    pub fn count(&self, change: impl FnOnce(&mut Counts)) {
+        self.ledger.count(self.stream, change);
+    }
+
+    pub fn log(&self, arrived: Instant, logged: Logged) {
+        self.outputs.log(self.stream, arrived, logged, self.is_live);
+    }
+
+    /// Whether any output wants the frames between steps.
+    pub fn is_watched(&self) -> bool {
+        self.outputs.want_every_picture(self.stream)
+    }
+
+    /// `step_s` is the time of the step that the picture is the frame of, if it is one's.
+    pub fn show(&self, picture: &Arc<Picture>, t_s: f64, step_s: Option<f64>) -> Result<()> {
+        if self.outputs.want_pictures(self.stream) {
+            let picture = picture::shrunk(picture, LONGEST_SHOWN_SIDE)?;
+            let lost = self
+                .outputs
+                .show(&View { stream: self.stream, t_s, step_s, picture }, self.is_live);
+            self.count(|counts| counts.pictures_lost += lost);
+        }
+        Ok(())
+    }
+}

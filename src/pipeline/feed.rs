@@ -1,0 +1,67 @@
+//! What a stream's scorer is fed, and the thread that feeds it from a source of features.
+
+use std::time::Instant;
+
+use crossbeam_channel::Sender;
+
+use super::Stop;
+use super::latency::Stages;
+use super::record::Notice;
+use super::source::{Frame, Pacer, Source, Speed};
+use super::supervisor::catch_panic;
+use crate::corruption::Fault;
+use crate::{Error, Result};
+
+/// A failure goes to the scorer too, behind the frames before it.
+pub type Feed = Sender<Result<Fed>>;
+
+pub enum Fed {
+    Frame(Captured),
+    Notice(Notice),
+}
+
+pub struct Captured {
+    pub frame: Frame,
+    /// When it was taken, or was due if paced, so that any wait for a queue counts as latency.
+    pub arrived: Instant,
+    pub stages: Stages,
+    /// The fault in force when its pixels were read.
+    pub fault: Option<Option<Fault>>,
+    /// It enters the window, but gave no prediction in the run that is being replayed.
+    pub is_withheld: bool,
+}
+
+impl Captured {
+    pub fn new(frame: Frame, arrived: Instant) -> Self {
+        Self { frame, arrived, stages: Stages::default(), fault: None, is_withheld: false }
+    }
+}
+
+pub fn no_frames() -> Error {
+    Error::new("it has no frames", "Check what wrote it")
+}
+
+pub fn read_features(
+    mut source: Box<dyn Source>,
+    name: &str,
+    speed: Speed,
+    feed: &Feed,
+    stop: &Stop,
+) {
+    let read_all = || {
+        let mut pacer = Pacer::new(speed);
+        let mut next = Some(source.next_frame()?.ok_or_else(|| no_frames().at(name))?);
+        while let Some(frame) = next {
+            let arrived = pacer.due(frame.t_s, Instant::now());
+            let captured = Captured::new(frame, arrived);
+            if !stop.sleep_until(arrived) || feed.send(Ok(Fed::Frame(captured))).is_err() {
+                break;
+            }
+            next = source.next_frame()?;
+        }
+        Ok(())
+    };
+    if let Err(error) = catch_panic(read_all) {
+        let _ = feed.send(Err(error));
+    }
+}

@@ -1,0 +1,158 @@
+//! A stream's video with its predictions drawn beside it.
+
+use std::collections::VecDeque;
+use std::path::Path;
+
+use image::imageops;
+
+use super::overlay::{self, Area, Caption};
+use super::{Appetite, Note, Output, Strip, View};
+use crate::dataset::Truth;
+use crate::files::atomic::Replacement;
+use crate::pipeline::record::{Event, Happening, Notice, PredictionRecord, Record, StreamId};
+use crate::video::gst::{SvgRenderer, VideoWriter};
+use crate::video::{Picture, picture};
+use crate::{Error, Result};
+
+/// A picture waits for its step's prediction, but not for ever.
+const MAX_WAITING_PICTURES: usize = 96;
+
+pub struct AnnotatedVideo {
+    stream: usize,
+    file: Option<Replacement>,
+    writer: VideoWriter,
+    renderer: SvgRenderer,
+    caption: Caption,
+    strip: Strip<Picture>,
+    /// Each with the time of the newest step up to it.
+    pictures: VecDeque<(f64, View)>,
+    newest_step_s: f64,
+    /// Those not shown yet, each with the fault that was in force.
+    predictions: VecDeque<(PredictionRecord, Option<String>)>,
+    fault: Option<String>,
+    /// All but the video itself. It changes only with the prediction.
+    canvas: Option<Picture>,
+}
+
+impl AnnotatedVideo {
+    pub fn new(
+        stream: usize,
+        path: &Path,
+        source: &str,
+        step_s: f64,
+        truth: Option<Truth>,
+    ) -> Result<Self> {
+        if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("webm")) {
+            let error = Error::new("an annotated video is WebM", "End its name with .webm");
+            return Err(error.in_file(path).into_usage());
+        }
+        let file = Replacement::of(path)?;
+        Ok(Self {
+            stream,
+            writer: VideoWriter::new(file.path())?,
+            file: Some(file),
+            renderer: SvgRenderer::new()?,
+            caption: Caption { source: source.to_owned(), truth, prediction: None, fault: None },
+            strip: Strip::new(step_s),
+            pictures: VecDeque::new(),
+            newest_step_s: f64::MIN,
+            predictions: VecDeque::new(),
+            fault: None,
+            canvas: None,
+        })
+    }
+
+    fn write_next(&mut self) -> Result<()> {
+        let Some((step_s, view)) = self.pictures.pop_front() else { return Ok(()) };
+        if let Some(step_s) = view.step_s {
+            self.strip.push(step_s, fitted(&view.picture, overlay::thumbnail(0))?);
+        }
+        while self.predictions.front().is_some_and(|(next, _)| next.t_s <= step_s + 1e-6) {
+            let (prediction, fault) = self.predictions.pop_front().unzip();
+            (self.caption.prediction, self.caption.fault, self.canvas) =
+                (prediction, fault.flatten(), None);
+        }
+        let mut canvas = self.canvas.take().map_or_else(|| self.draw_canvas(), Ok)?;
+        paste(&mut canvas, &fitted(&view.picture, overlay::VIDEO)?, overlay::VIDEO);
+        self.writer.write(self.canvas.insert(canvas), view.t_s)
+    }
+
+    fn draw_canvas(&mut self) -> Result<Picture> {
+        let mut canvas = self.renderer.render(self.caption.svg())?;
+        let thumbnails =
+            self.caption.prediction.iter().flat_map(|it| self.strip.window(it.t_s, it.padded));
+        for (position, thumbnail) in thumbnails.enumerate() {
+            thumbnail
+                .inspect(|thumbnail| paste(&mut canvas, thumbnail, overlay::thumbnail(position)));
+        }
+        Ok(canvas)
+    }
+
+    fn is_next_due(&self) -> bool {
+        let newest = self.predictions.back().map(|it| &it.0).or(self.caption.prediction.as_ref());
+        let is_predicted = |step_s: f64| newest.is_some_and(|newest| step_s <= newest.t_s + 1e-6);
+        self.pictures.len() > MAX_WAITING_PICTURES
+            || self.pictures.front().is_some_and(|(step_s, _)| is_predicted(*step_s))
+    }
+}
+
+impl Output for AnnotatedVideo {
+    fn name(&self) -> &'static str {
+        "annotation"
+    }
+
+    fn appetite(&self) -> Appetite {
+        Appetite::Video(self.stream)
+    }
+
+    fn take(&mut self, note: Note) -> Result<()> {
+        let own = StreamId(self.stream);
+        match note {
+            Note::View(view) => {
+                self.newest_step_s = view.step_s.unwrap_or(self.newest_step_s);
+                self.pictures.push_back((self.newest_step_s, view));
+            }
+            Note::Record(Record::Prediction(prediction)) if prediction.stream == own => {
+                // A replay's video may end before its predictions do.
+                self.predictions
+                    .drain(..self.predictions.len().saturating_sub(MAX_WAITING_PICTURES));
+                self.predictions.push_back((prediction, self.fault.clone()));
+            }
+            Note::Record(Record::Event(Event {
+                stream,
+                happening: Happening::Notice(notice),
+                ..
+            })) if stream == Some(own) => match notice {
+                Notice::FaultStarted { fault } => self.fault = Some(fault.to_string()),
+                Notice::FaultEnded => self.fault = None,
+                _ => {}
+            },
+            _ => {}
+        }
+        while self.is_next_due() {
+            self.write_next()?;
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        while !self.pictures.is_empty() {
+            self.write_next()?;
+        }
+        self.writer.finish()?;
+        // With no picture, an older video is better than an empty file.
+        self.file.take().filter(|_| self.canvas.is_some()).map_or(Ok(()), Replacement::complete)
+    }
+}
+
+fn fitted(picture: &Picture, area: Area) -> Result<Picture> {
+    let (width, height) = picture::size_within(picture, area.width, area.height);
+    picture::resize(picture, width, height)
+}
+
+/// In the middle of `area`.
+fn paste(canvas: &mut Picture, picture: &Picture, area: Area) {
+    let x = area.x + (area.width - picture.width()) / 2;
+    let y = area.y + (area.height - picture.height()) / 2;
+    imageops::replace(canvas, picture, x.into(), y.into());
+}

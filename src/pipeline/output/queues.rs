@@ -1,0 +1,145 @@
+//! The queues to the outputs, and the threads that empty them.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, TrySendError, bounded};
+
+use super::{Appetite, Logged, Note, Output, View};
+use crate::pipeline::ledger::Ledger;
+use crate::pipeline::record::{Event, Happening, Record};
+use crate::pipeline::supervisor::catch_panic;
+use crate::{Error, Result};
+
+/// Minutes of features, to ride out a disk that stalls.
+const LOG_QUEUE: usize = 4096;
+const PICTURE_QUEUE: usize = 64;
+const IDLE_AFTER: Duration = Duration::from_millis(100);
+
+/// The queues close when the last stage lets go of this.
+pub struct Outputs(Vec<Queue>);
+
+struct Queue {
+    appetite: Appetite,
+    notes: Sender<Note>,
+    has_overflowed: Arc<AtomicBool>,
+}
+
+pub struct OutputStage {
+    pub name: &'static str,
+    output: Box<dyn Output>,
+    notes: Receiver<Note>,
+    has_overflowed: Arc<AtomicBool>,
+    others: Weak<Outputs>,
+}
+
+pub fn connect(outputs: Vec<Box<dyn Output>>) -> (Arc<Outputs>, Vec<OutputStage>) {
+    let mut stages = Vec::new();
+    let all = Arc::new_cyclic(|others| {
+        let mut queue_for = |output: Box<dyn Output>| {
+            let appetite = output.appetite();
+            let is_log = matches!(appetite, Appetite::Log);
+            let (sender, notes) = bounded(if is_log { LOG_QUEUE } else { PICTURE_QUEUE });
+            let queue = Queue { appetite, notes: sender, has_overflowed: Arc::default() };
+            let (has_overflowed, others) = (queue.has_overflowed.clone(), others.clone());
+            stages.push(OutputStage { name: output.name(), output, notes, has_overflowed, others });
+            queue
+        };
+        Outputs(outputs.into_iter().map(&mut queue_for).collect())
+    });
+    (all, stages)
+}
+
+impl Outputs {
+    pub fn tell(&self, record: &Record, is_live: bool) {
+        for queue in &self.0 {
+            queue.send(Note::Record(record.clone()), is_live);
+        }
+    }
+
+    pub fn log(&self, stream: usize, arrived: Instant, logged: Logged, is_live: bool) {
+        for queue in self.0.iter().filter(|queue| matches!(queue.appetite, Appetite::Log)) {
+            queue.send(Note::Logged { stream, arrived, logged: logged.clone() }, is_live);
+        }
+    }
+
+    /// Returns how many outputs had no room for it.
+    pub fn show(&self, view: &View, is_live: bool) -> u64 {
+        let is_step = view.step_s.is_some();
+        // Room is kept for steps, and beyond them for records.
+        let room = if is_step { PICTURE_QUEUE / 2 } else { PICTURE_QUEUE / 4 };
+        let mut lost = 0;
+        for queue in self.0.iter().filter(|queue| queue.wants(view.stream, is_step)) {
+            if is_live && queue.notes.len() >= room {
+                lost += 1;
+            } else {
+                queue.send(Note::View(view.clone()), is_live);
+            }
+        }
+        lost
+    }
+
+    pub fn want_pictures(&self, stream: usize) -> bool {
+        self.0.iter().any(|queue| queue.wants(stream, true))
+    }
+
+    pub fn want_every_picture(&self, stream: usize) -> bool {
+        self.0.iter().any(|queue| queue.wants(stream, false))
+    }
+}
+
+impl Queue {
+    fn wants(&self, stream: usize, is_step: bool) -> bool {
+        match &self.appetite {
+            Appetite::Log => false,
+            Appetite::Video(own) => *own == stream,
+            Appetite::Preview(is_watched) => is_step || is_watched(stream),
+        }
+    }
+
+    /// An output that has gone has said why.
+    fn send(&self, note: Note, is_live: bool) {
+        if self.has_overflowed.load(Ordering::Relaxed) {
+            return;
+        }
+        if !is_live {
+            let _ = self.notes.send(note);
+        } else if let Err(TrySendError::Full(_)) = self.notes.try_send(note) {
+            // A log with a hole would replay wrongly, so it ends here.
+            self.has_overflowed.store(matches!(self.appetite, Appetite::Log), Ordering::Relaxed);
+        }
+    }
+}
+
+impl OutputStage {
+    /// A failure is told to the sink and the other outputs, and the run goes on.
+    pub fn run(mut self, ledger: &Arc<Ledger>, to_sink: &Sender<Record>) -> Result<()> {
+        let result = catch_panic(|| self.take_all(ledger));
+        drop(self.notes);
+        if let Err(error) = &result {
+            let failed = Happening::OutputFailed { output: self.name, error: error.to_string() };
+            let event = Record::Event(Event::new(None, None, failed));
+            self.others.upgrade().inspect(|others| others.tell(&event, true));
+            let _ = to_sink.send(event);
+        }
+        result
+    }
+
+    fn take_all(&mut self, ledger: &Arc<Ledger>) -> Result<()> {
+        self.output.begin(ledger);
+        let has_overflowed = || self.has_overflowed.load(Ordering::Relaxed);
+        loop {
+            match self.notes.recv_timeout(IDLE_AFTER) {
+                Ok(note) => self.output.take(note)?,
+                Err(RecvTimeoutError::Timeout) if !has_overflowed() => self.output.idle()?,
+                Err(_) => break,
+            }
+        }
+        self.output.finish()?;
+        match has_overflowed() {
+            true => Err(Error::new("it fell too far behind the stream", "Write to a faster disk")),
+            false => Ok(()),
+        }
+    }
+}

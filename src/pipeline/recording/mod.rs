@@ -1,0 +1,13 @@
+//! Recordings: MCAP files of all that a run's scorers were fed, and all that it said.
+//!
+//! `docs/formats.md` describes them.
+
+mod format;
+mod reader;
+mod replay;
+mod writer;
+
+pub use format::{Files, Header, RecordedStream};
+pub use reader::is_recording;
+pub use replay::{Replay, open};
+pub use writer::Recorder;

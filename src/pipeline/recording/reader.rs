@@ -1,0 +1,195 @@
+//! Reading a recording from its start, through all its parts, as far as it goes.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use mcap::McapError;
+use mcap::records::Record;
+use mcap::sans_io::{LinearReadEvent, LinearReader, LinearReaderOptions};
+use serde::Deserialize;
+
+use super::format::{Files, HEADER_KEY, Header, Topic, damaged, decode_frame};
+use crate::pipeline::output::Logged;
+use crate::{Error, Result, files};
+
+/// Far above any chunk that we write, so that a damaged length cannot ask for gigabytes.
+const MAX_RECORD_BYTES: usize = 64 << 20;
+
+pub fn is_recording(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("mcap"))
+        || files::starts_with(path, mcap::MAGIC)
+}
+
+pub struct Entry {
+    pub stream: usize,
+    /// Since the Unix epoch.
+    pub at_ns: u64,
+    pub body: Body,
+}
+
+pub enum Body {
+    Logged(Logged),
+    Predicted { seq: u64 },
+}
+
+pub struct Reader {
+    pub header: Header,
+    pub files: Files,
+    /// Whether it stopped without MCAP's footer, as when the run was killed.
+    pub is_unclosed: bool,
+    part: Part,
+}
+
+struct Part {
+    path: PathBuf,
+    file: BufReader<File>,
+    records: LinearReader,
+    topics: HashMap<u16, Topic>,
+}
+
+enum Found {
+    Header(Header),
+    Entry(Entry),
+    End { is_closed: bool },
+}
+
+impl Reader {
+    pub fn open(path: &Path) -> Result<Self> {
+        let (part, header) = Part::open(path)?;
+        Ok(Self { files: Files::of(path, header.part), header, is_unclosed: false, part })
+    }
+
+    pub fn next_entry(&mut self) -> Result<Option<Entry>> {
+        loop {
+            match self.part.next().map_err(|error| error.in_file(&self.part.path))? {
+                Found::Entry(entry) if entry.stream < self.header.streams.len() => {
+                    return Ok(Some(entry));
+                }
+                Found::Entry(_) | Found::Header(_) => {}
+                Found::End { is_closed } => {
+                    self.is_unclosed = !is_closed;
+                    if !is_closed || !self.open_next_part()? {
+                        return Ok(None);
+                    }
+                }
+            }
+        }
+    }
+
+    fn open_next_part(&mut self) -> Result<bool> {
+        let number = self.header.part.saturating_add(1);
+        let path = self.files.later_part(number);
+        if !path.exists() {
+            let is_hole = self.files.later_part(number.saturating_add(1)).exists();
+            return if is_hole {
+                Err(damaged("this part is missing").in_file(&path))
+            } else {
+                Ok(false)
+            };
+        }
+        let (part, header) = Part::open(&path)?;
+        // It may be left from an older recording of the same name.
+        let is_ours = header.id == self.header.id && header.part == number;
+        if is_ours {
+            (self.part, self.header.part) = (part, number);
+        }
+        Ok(is_ours)
+    }
+}
+
+impl Part {
+    fn open(path: &Path) -> Result<(Self, Header)> {
+        let open = || {
+            let options = LinearReaderOptions::default()
+                .with_prevalidate_chunk_crcs(true)
+                .with_record_length_limit(MAX_RECORD_BYTES);
+            let mut part = Self {
+                path: path.to_owned(),
+                file: BufReader::new(File::open(path).map_err(Error::unreadable)?),
+                records: LinearReader::new_with_options(options),
+                topics: HashMap::new(),
+            };
+            match part.next()? {
+                Found::Header(header) => Ok((part, header)),
+                _ => Err(foreign()),
+            }
+        };
+        open().map_err(|error: Error| error.in_file(path))
+    }
+
+    fn next(&mut self) -> Result<Found> {
+        loop {
+            match self.records.next_event() {
+                None => return Ok(Found::End { is_closed: true }),
+                Some(Err(McapError::UnexpectedEof)) => return Ok(Found::End { is_closed: false }),
+                Some(Err(McapError::BadMagic | McapError::UnsupportedCompression(_))) => {
+                    return Err(foreign());
+                }
+                Some(Err(error)) => return Err(damaged(format!("it is damaged: {error}"))),
+                Some(Ok(LinearReadEvent::ReadRequest(bytes))) => {
+                    let room = self.records.insert(bytes.min(1 << 20));
+                    let read = self.file.read(room).map_err(Error::unreadable)?;
+                    self.records.notify_read(read);
+                }
+                Some(Ok(LinearReadEvent::Record { opcode, data })) => {
+                    let record = mcap::parse_record(opcode, data);
+                    let record =
+                        record.map_err(|error| damaged(format!("it is damaged: {error}")))?;
+                    if let Some(found) = interpret(record, &mut self.topics)? {
+                        return Ok(found);
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn interpret(record: Record, topics: &mut HashMap<u16, Topic>) -> Result<Option<Found>> {
+    match record {
+        Record::Metadata(found) => found
+            .metadata
+            .get(HEADER_KEY)
+            .map(|json| Header::parse(json).map(Found::Header))
+            .transpose(),
+        Record::Channel(channel) => {
+            topics.extend(Topic::parse(&channel.topic).map(|topic| (channel.id, topic)));
+            Ok(None)
+        }
+        Record::Message { header, data } => {
+            let Some(&topic) = topics.get(&header.channel_id) else { return Ok(None) };
+            let unreadable = || damaged(format!("a message on {} is damaged", topic.name()));
+            let (stream, body) = decode(topic, &data).ok_or_else(unreadable)?;
+            Ok(Some(Found::Entry(Entry { stream, at_ns: header.log_time, body })))
+        }
+        _ => Ok(None),
+    }
+}
+
+fn decode(topic: Topic, data: &[u8]) -> Option<(usize, Body)> {
+    #[derive(Deserialize)]
+    struct Numbered {
+        seq: u64,
+    }
+    Some(match topic {
+        Topic::Features(stream) => {
+            let (frame, seq) = decode_frame(data)?;
+            (stream, Body::Logged(Logged::Frame { frame, seq }))
+        }
+        Topic::Notices(stream) => {
+            (stream, Body::Logged(Logged::Notice(serde_json::from_slice(data).ok()?)))
+        }
+        Topic::Predictions(stream) => {
+            (stream, Body::Predicted { seq: serde_json::from_slice::<Numbered>(data).ok()?.seq })
+        }
+        Topic::Events => return None,
+    })
+}
+
+fn foreign() -> Error {
+    Error::new(
+        "it is not a Forelook recording, or is cut off at its start",
+        "Give a file that `--record` wrote",
+    )
+}

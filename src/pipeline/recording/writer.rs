@@ -1,0 +1,195 @@
+//! Writing a recording, so that whatever ends the run loses at most its last second.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+
+use mcap::records::{MessageHeader, Metadata};
+use mcap::{McapError, McapResult, WriteOptions};
+
+use super::format::{FEATURES_SCHEMA, Files, HEADER_KEY, Header, Topic, encode_frame};
+use crate::files::atomic;
+use crate::pipeline::output::{Appetite, Logged, Note, Output};
+use crate::pipeline::record::Record;
+use crate::{Error, Result};
+
+/// Under a second, so that the wait for the next message and for the disk fit in one.
+const FLUSH_EVERY: Duration = Duration::from_millis(500);
+
+/// At most what MCAP adds to a file, with its indexes and summary, for each of these.
+const PART_OVERHEAD_BYTES: u64 = 1024;
+const TOPIC_OVERHEAD_BYTES: u64 = 512;
+const MESSAGE_OVERHEAD_BYTES: u64 = 80;
+const FLUSH_OVERHEAD_BYTES: u64 = 160;
+
+pub struct Recorder {
+    header: Header,
+    files: Files,
+    max_part_bytes: Option<u64>,
+    part: Part,
+    /// One moment on both clocks, so that times stay steady if the wall clock is set.
+    started: (Instant, Duration),
+    flushed: Instant,
+    has_frames: bool,
+}
+
+struct Part {
+    path: PathBuf,
+    writer: mcap::Writer<File>,
+    file: File,
+    channels: HashMap<Topic, u16>,
+    bytes: u64,
+    has_unflushed: bool,
+}
+
+impl Recorder {
+    /// Fails if the file is there, or one that this recording might grow into.
+    pub fn create(path: &Path, header: Header, max_part_bytes: Option<u64>) -> Result<Self> {
+        let files = Files::of(path, 1);
+        if max_part_bytes.is_some() {
+            atomic::check_unused(&files.later_part(2))?;
+        }
+        let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        Ok(Self {
+            part: Part::create(path, &header)?,
+            header,
+            files,
+            max_part_bytes,
+            started: (Instant::now(), since_epoch),
+            flushed: Instant::now(),
+            has_frames: false,
+        })
+    }
+
+    fn write(&mut self, topic: Topic, at: Instant, data: &[u8]) -> Result<()> {
+        let needed = data.len() as u64 + MESSAGE_OVERHEAD_BYTES + TOPIC_OVERHEAD_BYTES;
+        let is_full = self.max_part_bytes.is_some_and(|max| self.part.bytes + needed > max);
+        if is_full && !self.part.channels.is_empty() {
+            self.part.close()?;
+            self.header.part += 1;
+            self.part = Part::create(&self.files.later_part(self.header.part), &self.header)?;
+        }
+        let time = self.started.1 + at.saturating_duration_since(self.started.0);
+        self.part
+            .write(topic, time.as_nanos() as u64, data)
+            .map_err(|e| failed(e, &self.part.path))?;
+        self.idle()
+    }
+
+    fn write_json(
+        &mut self,
+        topic: Topic,
+        at: Instant,
+        value: &impl serde::Serialize,
+    ) -> Result<()> {
+        self.write(topic, at, &serde_json::to_vec(value).map_err(Error::bug)?)
+    }
+}
+
+impl Output for Recorder {
+    fn name(&self) -> &'static str {
+        "recording"
+    }
+
+    fn appetite(&self) -> Appetite {
+        Appetite::Log
+    }
+
+    fn take(&mut self, note: Note) -> Result<()> {
+        match note {
+            Note::Logged { stream, arrived, logged: Logged::Frame { frame, seq } } => {
+                self.has_frames = true;
+                self.write(Topic::Features(stream), arrived, &encode_frame(&frame, seq))
+            }
+            Note::Logged { stream, arrived, logged: Logged::Notice(notice) } => {
+                self.write_json(Topic::Notices(stream), arrived, &notice)
+            }
+            Note::Record(record) => {
+                let topic = match &record {
+                    Record::Prediction(prediction) => Topic::Predictions(prediction.stream.0),
+                    _ => Topic::Events,
+                };
+                self.write_json(topic, Instant::now(), &record)
+            }
+            Note::View(_) => Ok(()),
+        }
+    }
+
+    fn idle(&mut self) -> Result<()> {
+        if self.part.has_unflushed && self.flushed.elapsed() >= FLUSH_EVERY {
+            self.flushed = Instant::now();
+            self.part.flush().map_err(|error| failed(error, &self.part.path))?;
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.part.close()?;
+        // It has nothing to replay, and would stand in the way of the next try.
+        if !self.has_frames && self.header.part == 1 {
+            let _ = fs::remove_file(&self.part.path);
+        }
+        Ok(())
+    }
+}
+
+impl Part {
+    fn create(path: &Path, header: &Header) -> Result<Self> {
+        atomic::check_unused(path)?;
+        let json = serde_json::to_string(header).map_err(Error::bug)?;
+        let create = || {
+            let file = File::create_new(path)?;
+            // Without seeking, each chunk reaches the file whole, with its length and checksum.
+            let options = WriteOptions::new().disable_seeking(true).library("forelook");
+            let mut writer = options.create(file.try_clone()?)?;
+            let bytes = PART_OVERHEAD_BYTES + json.len() as u64;
+            let metadata = BTreeMap::from([(HEADER_KEY.to_owned(), json)]);
+            writer.write_metadata(&Metadata { name: HEADER_KEY.to_owned(), metadata })?;
+            let channels = HashMap::new();
+            Ok(Self { path: path.to_owned(), writer, file, channels, bytes, has_unflushed: false })
+        };
+        create().map_err(|error| failed(error, path))
+    }
+
+    fn write(&mut self, topic: Topic, log_time: u64, data: &[u8]) -> McapResult<()> {
+        let channel_id = self.channels.get(&topic).copied().map_or_else(|| self.add(topic), Ok)?;
+        let header = MessageHeader { channel_id, sequence: 0, log_time, publish_time: log_time };
+        self.bytes += data.len() as u64 + MESSAGE_OVERHEAD_BYTES;
+        self.has_unflushed = true;
+        self.writer.write_to_known_channel(&header, data)
+    }
+
+    fn add(&mut self, topic: Topic) -> McapResult<u16> {
+        let (name, language, schema, encoding) = match topic {
+            Topic::Features(_) => ("forelook/msg/Features", "ros2msg", FEATURES_SCHEMA, "cdr"),
+            _ => ("forelook.Record", "jsonschema", r#"{"type":"object"}"#, "json"),
+        };
+        let schema = self.writer.add_schema(name, language, schema.as_bytes())?;
+        let channel = self.writer.add_channel(schema, &topic.name(), encoding, &BTreeMap::new())?;
+        self.channels.insert(topic, channel);
+        self.bytes += TOPIC_OVERHEAD_BYTES;
+        Ok(channel)
+    }
+
+    /// `mcap` never syncs, and a wearable's battery runs out.
+    fn flush(&mut self) -> McapResult<()> {
+        (self.bytes, self.has_unflushed) = (self.bytes + FLUSH_OVERHEAD_BYTES, false);
+        self.writer.flush()?;
+        Ok(self.file.sync_data()?)
+    }
+
+    /// Dropping the writer would finish it too, but hide any error.
+    fn close(&mut self) -> Result<()> {
+        let closed = self.writer.finish().and_then(|_| Ok(self.file.sync_all()?));
+        closed.map_err(|error| failed(error, &self.path))
+    }
+}
+
+fn failed(error: McapError, path: &Path) -> Error {
+    match error {
+        McapError::Io(error) => Error::io("write it", &error),
+        other => Error::new(format!("cannot write it: {other}"), "Check that the disk has room"),
+    }
+    .in_file(path)
+}

@@ -1,0 +1,151 @@
+//! The thread that owns a stream's state: it injects faults, scores frames and raises events.
+
+use std::time::Instant;
+
+use crossbeam_channel::{Receiver, select_biased};
+
+use super::Context;
+use super::feed::{Captured, Fed};
+use super::handover::Closed;
+use super::lane::{Lane, Step};
+use super::latency::Stages;
+use super::output::Logged;
+use super::record::{Event, Happening, Notice};
+use super::supervisor::catch_panic;
+use crate::Result;
+use crate::corruption::{CausalCorruptor, Fault};
+use crate::engine::{Arrival, Outcome, Scorer, Snapshot};
+use crate::video::Incident;
+
+pub struct ScorerStage {
+    context: Context,
+    scorer: Scorer,
+    lane: Lane,
+    corruptor: CausalCorruptor,
+    fault: Option<Fault>,
+    /// Raised since the last were sent.
+    events: Vec<Event>,
+    next_seq: u64,
+    t_s: Option<f64>,
+    is_window_empty: bool,
+}
+
+impl ScorerStage {
+    pub fn new(context: Context, scorer: Scorer, lane: Lane) -> Self {
+        Self {
+            corruptor: CausalCorruptor::new(context.stream as u64),
+            context,
+            scorer,
+            lane,
+            fault: None,
+            events: Vec::new(),
+            next_seq: 0,
+            t_s: None,
+            is_window_empty: false,
+        }
+    }
+
+    pub fn run(mut self, feed: &Receiver<Result<Fed>>) -> Result<()> {
+        let result = catch_panic(|| self.score_all(feed));
+        let last = self.event(match &result {
+            Ok(()) => Happening::StreamEnded,
+            Err(error) => Happening::StreamFailed { error: error.to_string() },
+        });
+        self.lane.close(last);
+        result
+    }
+
+    fn score_all(&mut self, feed: &Receiver<Result<Fed>>) -> Result<()> {
+        loop {
+            // Frames come first, so that a stop drains them. The source sends no more after one.
+            let received = select_biased! {
+                recv(feed) -> received => received.ok(),
+                recv(self.context.stop.requested()) -> _ => None,
+            };
+            let step = match received {
+                Some(Ok(Fed::Frame(captured))) => self.score(captured)?,
+                Some(Ok(Fed::Notice(notice))) => {
+                    self.notice(notice, Instant::now());
+                    None
+                }
+                // Ctrl-C also kills whatever feeds us, perhaps in the middle of a frame.
+                Some(Err(error)) if !self.context.stop.is_requested() => return Err(error),
+                _ => return Ok(()),
+            };
+            if (step.is_some() || !self.events.is_empty())
+                && let Err(Closed) = self.lane.send(std::mem::take(&mut self.events), step)
+            {
+                return Ok(());
+            }
+        }
+    }
+
+    fn score(&mut self, captured: Captured) -> Result<Option<Step>> {
+        let Captured { mut frame, arrived, stages, fault, is_withheld } = captured;
+        let started = Instant::now();
+        let placement = self.scorer.place(frame.t_s, &frame.features)?;
+        self.t_s = Some(placement.t_s);
+        if placement.is_step {
+            let fault = fault.unwrap_or_else(|| self.context.faults.at(placement.t_s));
+            if std::mem::replace(&mut self.fault, fault) != fault {
+                self.notice(
+                    fault.map_or(Notice::FaultEnded, |fault| Notice::FaultStarted { fault }),
+                    arrived,
+                );
+            }
+            self.corruptor.apply(fault, &mut frame.features);
+        }
+        let arrival = self.scorer.admit(placement, &frame.features);
+        self.account_for(arrival, is_withheld);
+
+        let seq = (arrival.outcome == Outcome::Ready).then_some(self.next_seq);
+        self.next_seq += u64::from(seq.is_some());
+        let step = seq.filter(|_| !is_withheld).map(|seq| {
+            let mut snapshot = Snapshot::new(self.scorer.shape());
+            self.scorer.snapshot(&mut snapshot);
+            Step { seq, arrived, stages: Stages { scorer: started.elapsed(), ..stages }, snapshot }
+        });
+        self.context.log(arrived, Logged::Frame { frame, seq });
+        Ok(step)
+    }
+
+    fn account_for(&mut self, arrival: Arrival, is_withheld: bool) {
+        let Arrival { placement, was_unusable, outcome } = arrival;
+        self.context.count(|counts| {
+            counts.frames += 1;
+            counts.padded.missing = counts.padded.missing.saturating_add(placement.missed_steps);
+            counts.padded.unusable += u64::from(was_unusable);
+            counts.dropped.between_steps += u64::from(outcome == Outcome::BetweenSteps);
+            counts.dropped.empty_window += u64::from(outcome == Outcome::EmptyWindow);
+            counts.dropped.as_recorded += u64::from(outcome == Outcome::Ready && is_withheld);
+        });
+
+        let has_emptied = outcome == Outcome::EmptyWindow && !self.is_window_empty;
+        if placement.is_step {
+            self.is_window_empty = outcome == Outcome::EmptyWindow;
+        }
+        let happenings = [
+            placement.reversed_s.map(|by_s| Happening::Notice(Notice::TimeReversed { by_s })),
+            (placement.missed_steps > 0)
+                .then_some(Happening::Gap { steps: placement.missed_steps }),
+            was_unusable.then_some(Happening::UnusableFrame),
+            has_emptied.then_some(Happening::EmptyWindow),
+        ];
+        for happening in happenings.into_iter().flatten() {
+            self.events.push(self.event(happening));
+        }
+    }
+
+    /// Logged beside the frames, since a replay could not work it out from them.
+    fn notice(&mut self, notice: Notice, arrived: Instant) {
+        if let Notice::Capture(incident @ Incident::CutShort { .. }) = &notice {
+            self.context.ledger.record_warning(format!("{}: {incident}.", self.context.name));
+        }
+        self.context.log(arrived, Logged::Notice(notice.clone()));
+        self.events.push(self.event(Happening::Notice(notice)));
+    }
+
+    fn event(&self, happening: Happening) -> Event {
+        Event::new(Some(self.context.stream.into()), self.t_s, happening)
+    }
+}

@@ -1,0 +1,148 @@
+//! From what the user wrote to streams that are checked against the model.
+
+use std::io::{BufReader, IsTerminal, stdin};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::array::ArraySource;
+use super::{Input, PipeFormat, RowTimes, Speed, Stream, piped, require_rate};
+use crate::corruption::Scheduled;
+use crate::dataset::Truth;
+use crate::files::array;
+use crate::model::Model;
+use crate::pipeline::{Faults, recording};
+use crate::video::backbone::{Backbone, Placing};
+use crate::video::{CaptureSettings, Location, Timing};
+use crate::{Error, Result};
+
+pub const STANDARD_INPUT: &str = "-";
+const REAL_TIME: Speed = Speed::Times(1.0);
+
+/// What the user said about a source.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// The rate of rows or stills that carry no time of their own.
+    pub fps: Option<f64>,
+    /// When absent, a file plays in real time, and standard input as it comes.
+    pub speed: Option<Speed>,
+    pub is_live: bool,
+    pub pipe_format: PipeFormat,
+    pub reconnect_for: Option<Duration>,
+    pub faults: Vec<Scheduled>,
+}
+
+pub struct Opener<'a> {
+    model: &'a Model,
+    /// Where the model's backbone is, if not where the model says.
+    choice: Option<&'a str>,
+    placing: Placing,
+    /// Loaded for the first video, and shared by the rest.
+    backbone: Option<Arc<Backbone>>,
+}
+
+impl<'a> Opener<'a> {
+    pub fn new(model: &'a Model, choice: Option<&'a str>, placing: Placing) -> Self {
+        Self { model, choice, placing, backbone: None }
+    }
+
+    /// A recording gives as many streams as it holds; any other source gives one.
+    pub fn open(&mut self, written: &Path, settings: &Settings) -> Result<Vec<Stream>> {
+        let speed = settings.speed.unwrap_or(REAL_TIME);
+        let name = written.display().to_string();
+        let is_url = name.contains("://");
+        let mut streams = if written == Path::new(STANDARD_INPUT) {
+            vec![self.standard_input(settings)?]
+        } else if !is_url && recording::is_recording(written) {
+            let replays = recording::open(written, self.model)?.into_iter();
+            replays.map(|replay| Stream::new(&name, Input::Replay(replay), speed)).collect()
+        } else if !is_url && array::is_array(written) {
+            let source = ArraySource::open(written, self.model, settings.fps)?;
+            vec![Stream::new(name, Input::Features(Box::new(source)), speed)]
+        } else {
+            let location = Location::parse(written)?;
+            vec![self.video(&location, settings).map_err(|error| error.at(&location))?]
+        };
+        for stream in &mut streams {
+            let faults = Faults::new(&settings.faults, matches!(stream.input, Input::Video(..)));
+            stream.faults = faults.map_err(|error| error.at(&stream.name))?;
+            stream.is_live |= settings.is_live;
+        }
+        Ok(streams)
+    }
+
+    fn standard_input(&self, settings: &Settings) -> Result<Stream> {
+        let Settings { fps, speed, pipe_format, .. } = *settings;
+        if stdin().is_terminal() && pipe_format == PipeFormat::F32 {
+            let error = Error::new("standard input is a terminal", "Pipe float32 rows into it");
+            return Err(error.into_usage());
+        }
+        let (input, dim, name) = (BufReader::new(stdin()), self.model.feature_dim(), piped::NAME);
+        let source = match pipe_format {
+            PipeFormat::F32 => {
+                piped::raw_rows(input, dim, RowTimes::new(name, 0.0, fps, self.model)?)
+            }
+            PipeFormat::Jsonl => {
+                if fps.is_some() {
+                    tracing::warn!(
+                        "{name}: JSON Lines carry their own times, so --fps does not apply"
+                    );
+                }
+                piped::json_lines(input, dim)
+            }
+        };
+        Ok(Stream::new(name, Input::Features(source), speed.unwrap_or(Speed::Max)))
+    }
+
+    fn video(&mut self, location: &Location, settings: &Settings) -> Result<Stream> {
+        let Settings { fps, speed, reconnect_for, .. } = *settings;
+        match (location, fps) {
+            (Location::Frames(_), Some(fps)) => require_rate(fps, self.model)?,
+            (_, Some(_)) => {
+                tracing::warn!("{location}: video carries its own times, so --fps does not apply")
+            }
+            _ => {}
+        }
+        // Before the source, whose first frames would grow stale while weights are loaded.
+        let backbone = self.backbone()?;
+        let capture = location.open(CaptureSettings { fps, reconnect_for })?;
+        let timing = capture.timing();
+        if timing != Timing::Stored && speed.is_some() {
+            tracing::warn!("{location}: it is live, so --speed does not apply");
+        }
+        let speed = match timing {
+            Timing::Stored => speed.unwrap_or(REAL_TIME),
+            Timing::Live => Speed::Max,
+            Timing::Bursts => REAL_TIME,
+        };
+        let truth =
+            if let Location::Scene(take) = location { Some(Truth::of_scene(*take)) } else { None };
+        let stream = Stream::new(location.to_string(), Input::Video(capture, backbone), speed);
+        Ok(Stream { is_live: timing != Timing::Stored, truth, ..stream })
+    }
+
+    fn backbone(&mut self) -> Result<Arc<Backbone>> {
+        if let Some(backbone) = &self.backbone {
+            return Ok(backbone.clone());
+        }
+        let backbone =
+            Backbone::of(self.model.metadata.extractor.as_ref(), self.choice, self.placing)?;
+        let (name, dim) = (&backbone.extractor.name, self.model.feature_dim());
+        if backbone.dim != dim {
+            let cause =
+                format!("{name} gives {} values a frame, but the model has {dim}", backbone.dim);
+            return Err(Error::new(cause, "Use the backbone that made the model's features"));
+        }
+        Ok(self.backbone.insert(Arc::new(backbone)).clone())
+    }
+}
+
+pub fn parse_rate(text: &str) -> Result<f64, &'static str> {
+    let rate = text.parse().ok().filter(|rate| (1e-3..=1e6).contains(rate));
+    rate.ok_or("give frames a second, from 0.001 to 1000000")
+}
+
+pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.ok_or("give seconds, 0 or more")
+}

@@ -1,0 +1,77 @@
+//! Putting a whole run together: its streams, its outputs and the dashboard.
+
+mod outputs;
+mod plan;
+mod plan_file;
+
+use std::path::Path;
+
+pub use plan::{Outputs, Plan, Serving};
+
+use crate::dataset::Truth;
+use crate::model::Model;
+use crate::pipeline::sink::Sink;
+use crate::pipeline::source::{Input, Opener, STANDARD_INPUT};
+use crate::pipeline::{MAX_STREAMS, Pipeline, Stop, Stream};
+use crate::video::backbone::Placing;
+use crate::{Error, Result};
+
+/// All that can be checked is checked before the first frame. `stop` is called when that is done.
+pub fn run(plan: Plan, sink: Box<dyn Sink>, stop: impl FnOnce() -> Result<Stop>) -> Result<()> {
+    let plan = plan_file::expand(plan)?;
+    let model = &Model::load(&plan.model)?;
+    let backend = plan.compute.backend(&model.weights)?;
+    let mut streams = open_streams(&plan, model)?;
+    if !streams.iter().any(|stream| matches!(stream.input, Input::Video(..))) {
+        plan.compute.warn_of_idle_threads(&backend.description);
+    }
+    if let Some(labels) = &plan.outputs.labels {
+        attach_labels(labels, &mut streams)?;
+    }
+
+    let stop = stop()?;
+    let outputs = outputs::open(&plan, model, &streams)?;
+    let names: Vec<_> = streams.iter().map(|stream| stream.name.clone()).collect();
+    let model_name = plan.model.display().to_string();
+    let summary = Pipeline { model, model_name, backend, streams, sink, outputs }.run(&stop)?;
+    summary.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    for (name, stream) in names.iter().zip(summary.streams) {
+        if let Some(suspicion) = stream.counts.suspicion() {
+            tracing::warn!("{name}: {suspicion}");
+        }
+    }
+    Ok(())
+}
+
+fn open_streams(plan: &Plan, model: &Model) -> Result<Vec<Stream>> {
+    if plan.sources.iter().filter(|(source, _)| source == Path::new(STANDARD_INPUT)).count() > 1 {
+        return Err(
+            Error::new("standard input can feed only one stream", "Give - once").into_usage()
+        );
+    }
+    let placing = Placing { device: plan.compute.device, threads: plan.compute.threads };
+    let mut opener = Opener::new(model, plan.backbone.as_deref(), placing);
+    let mut streams = Vec::new();
+    for (opened, (source, settings)) in (1..).zip(&plan.sources) {
+        streams.extend(opener.open(source, settings)?);
+        let count = streams.len() + plan.sources.len() - opened;
+        if count > MAX_STREAMS {
+            let remedy = format!("Give at most {MAX_STREAMS} to one run");
+            return Err(Error::new(format!("there are {count} sources"), remedy).into_usage());
+        }
+    }
+    Ok(streams)
+}
+
+fn attach_labels(labels: &Path, streams: &mut [Stream]) -> Result<()> {
+    let truths = Truth::read(labels, streams.iter().map(Stream::origin))?;
+    if truths.iter().all(Option::is_none) {
+        let cause = format!("no row is of {}", streams[0].origin());
+        let remedy = "Put the video's file name in the `video` column";
+        return Err(Error::new(cause, remedy).in_file(labels));
+    }
+    for (stream, truth) in streams.iter_mut().zip(truths) {
+        stream.truth = truth.or(stream.truth.take());
+    }
+    Ok(())
+}

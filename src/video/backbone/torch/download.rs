@@ -1,0 +1,48 @@
+//! Fetching a file of weights.
+//!
+//! Not through `hf-hub`: its blocking client trusts only its own list of certificates, which fails
+//! behind a company's proxy.
+
+use std::io::Read;
+use std::sync::Arc;
+use std::time::Duration;
+
+use safetensors::SafeTensors;
+use ureq::tls::{RootCerts, TlsConfig};
+
+use crate::files::progress;
+use crate::{Error, Result};
+
+const MAX_BYTES: u64 = 1 << 30;
+const ANSWER_WITHIN: Option<Duration> = Some(Duration::from_secs(60));
+const FINISH_WITHIN: Option<Duration> = Some(Duration::from_secs(1800));
+
+pub fn download(url: &str) -> Result<Vec<u8>> {
+    let failed = |reason: &dyn std::fmt::Display| {
+        let remedy = "Try again, or fetch that file some other way and give its path to --backbone";
+        Error::new(format!("cannot download {url}: {reason}"), remedy)
+    };
+    // Its successor adds post-quantum secrecy, which public weights do not need, and a long C build.
+    #[allow(deprecated)]
+    let cryptography = Arc::new(rustls::crypto::ring::default_provider());
+    let tls = TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(cryptography)
+        .root_certs(RootCerts::PlatformVerifier);
+    let agent = ureq::Agent::config_builder()
+        .tls_config(tls.build())
+        .timeout_connect(ANSWER_WITHIN)
+        .timeout_global(FINISH_WITHIN)
+        .build()
+        .new_agent();
+    let body = agent.get(url).call().map_err(|error| failed(&error))?.into_body();
+
+    let bar = progress::bar("{bar:20.cyan/blue} {bytes} of {total_bytes}, {eta} left");
+    bar.set_length(body.content_length().unwrap_or(0));
+    let mut bytes = Vec::new();
+    let read = bar.wrap_read(body.into_reader().take(MAX_BYTES)).read_to_end(&mut bytes);
+    bar.finish_and_clear();
+    read.map_err(|error| failed(&error))?;
+    // A hotel's sign-in page must not be cached as weights.
+    SafeTensors::deserialize(&bytes).map_err(|_| failed(&"the answer is not a file of weights"))?;
+    Ok(bytes)
+}

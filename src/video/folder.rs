@@ -1,0 +1,101 @@
+//! A folder of still frames as a video.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use image::{DynamicImage, ImageDecoder, ImageReader, ImageResult};
+
+use super::{Capture, Picture, Polled, Shot, Timing};
+use crate::files::folder;
+use crate::{Error, Result};
+
+const EXTENSIONS: [&str; 4] = ["jpg", "jpeg", "png", "bmp"];
+
+struct Frames(std::vec::IntoIter<(f64, PathBuf)>);
+
+pub fn holds_frames(path: &Path) -> bool {
+    list(path).is_ok_and(|frames| !frames.is_empty())
+}
+
+pub fn open(path: &Path, fps: Option<f64>) -> Result<Box<dyn Capture>> {
+    let paths = list(path)?;
+    if paths.is_empty() {
+        let remedy = "Give a folder of frames, or a video file itself";
+        return Err(Error::new("it holds no JPEG, PNG or BMP frames", remedy));
+    }
+    let fps = fps.ok_or_else(|| {
+        Error::new("a folder of frames states no rate", "Give it with --fps").into_usage()
+    })?;
+    let times_s = indices(&paths).into_iter().map(|index| index as f64 / fps);
+    Ok(Box::new(Frames(Vec::from_iter(times_s.zip(paths)).into_iter())))
+}
+
+fn list(path: &Path) -> Result<Vec<PathBuf>> {
+    let mut paths = folder::entries(path).map_err(Error::unreadable)?;
+    paths.retain(|path| {
+        let extension = path.extension().unwrap_or_default();
+        EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
+    });
+    Ok(paths)
+}
+
+/// Where the names count frames, a number that is skipped is a frame that is lost.
+fn indices(paths: &[PathBuf]) -> Vec<u64> {
+    let numbered = |path: &PathBuf| {
+        let stem = path.file_stem()?.to_str()?;
+        let prefix = stem.trim_end_matches(|c: char| c.is_ascii_digit());
+        Some((prefix.to_owned(), stem[prefix.len()..].parse::<u64>().ok()?))
+    };
+    let numbers: Vec<_> = paths.iter().map(numbered).collect::<Option<_>>().unwrap_or_default();
+    let rises = numbers.windows(2).all(|pair| pair[0].0 == pair[1].0 && pair[0].1 < pair[1].1);
+    let in_a_row = numbers.windows(2).filter(|pair| pair[0].1.abs_diff(pair[1].1) == 1).count();
+    if rises && 2 * in_a_row >= paths.len() {
+        numbers.iter().map(|(_, number)| number - numbers[0].1).collect()
+    } else {
+        (0..paths.len() as u64).collect()
+    }
+}
+
+impl Capture for Frames {
+    fn poll(&mut self) -> Result<Polled> {
+        let Some((t_s, path)) = self.0.next() else { return Ok(Polled::End) };
+        let develop = move || {
+            decode(&path).map_err(|error| {
+                let name = path.file_name().unwrap_or_default().display();
+                Error::new(format!("cannot decode {name}: {error}"), "Replace it, or remove it")
+            })
+        };
+        Ok(Polled::Shot(Shot { t_s, age: Duration::ZERO, develop: Box::new(develop) }))
+    }
+
+    fn timing(&self) -> Timing {
+        Timing::Stored
+    }
+
+    fn length_s(&self) -> Option<f64> {
+        self.0.as_slice().last().map(|(t_s, _)| *t_s)
+    }
+}
+
+fn decode(path: &Path) -> ImageResult<Picture> {
+    let mut decoder = ImageReader::open(path)?.with_guessed_format()?.into_decoder()?;
+    image::Limits::default().reserve(decoder.total_bytes())?;
+    let orientation = decoder.orientation()?;
+    let mut image = DynamicImage::from_decoder(decoder)?;
+    image.apply_orientation(orientation);
+    Ok(image.into_rgb8())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hole_in_the_numbers_is_a_hole_in_time() {
+        let of = |names: &str| indices(&Vec::from_iter(names.split(' ').map(PathBuf::from)));
+        assert_eq!(of("f8.jpg f9.jpg f10.jpg f14.jpg"), [0, 1, 2, 6]);
+        assert_eq!(of("f0.jpg f5.jpg f10.jpg"), [0, 1, 2]);
+        assert_eq!(of("a1.jpg a2.jpg a3.jpg b1.jpg"), [0, 1, 2, 3]);
+        assert_eq!(of("only.png"), [0]);
+    }
+}

@@ -1,0 +1,151 @@
+//! The front of a capture pipeline, for each kind of location: everything up to its decoder.
+
+use std::path::Path;
+
+use gstreamer as gst;
+use gstreamer::prelude::*;
+use gstreamer_app::{AppSrc, AppSrcCallbacks};
+
+use super::{pixels, survey};
+use crate::video::Location;
+use crate::video::scene::{self, Take};
+use crate::{Error, Result};
+
+/// The `decodebin` or `uridecodebin` that each input ends in.
+pub const DECODER: &str = "forelook-decoder";
+const SOURCE: &str = "forelook-source";
+
+/// Left alone, a camera picks its largest mode, which over USB may be 5 fps.
+const CAMERA_MODES: &str = "video/x-raw,width=[320,1280],framerate=[15/1,60/1];\
+     image/jpeg,width=[320,1280],framerate=[15/1,60/1];video/x-raw;image/jpeg";
+/// GStreamer's default of 2 s is twice the usual horizon.
+const RTSP_JITTER_MS: u32 = 100;
+/// Room for a key frame's burst of packets.
+const UDP_BUFFER_BYTES: i32 = 4 << 20;
+
+pub fn build(location: &Location) -> Result<gst::Pipeline> {
+    match location {
+        Location::Camera(device) => camera(device),
+        Location::Url(url) => network(url),
+        Location::File(path) | Location::Frames(path) => file(path),
+        Location::Launch(launch) => custom(launch),
+        Location::Scene(take) => drawn(*take),
+    }
+}
+
+pub fn parse(description: &str) -> Result<gst::Pipeline> {
+    let (mut context, flags) = (gst::ParseContext::new(), gst::ParseFlags::FATAL_ERRORS);
+    let parsed = gst::parse::launch_full(description, Some(&mut context), flags);
+    let element = parsed.map_err(|error| match context.missing_elements().first() {
+        Some(element) => survey::missing(element),
+        None => Error::new(
+            format!("GStreamer cannot build it: {}", error.message().replace(DECODER, "Forelook")),
+            "Write it as for gst-launch-1.0, without a sink",
+        ),
+    })?;
+    element.downcast().or_else(|only: gst::Element| {
+        let pipeline = gst::Pipeline::new();
+        pipeline.add(&only)?;
+        Ok(pipeline)
+    })
+}
+
+fn decoded(source: &str, rest: &str) -> Result<(gst::Pipeline, gst::Element)> {
+    let pipeline = parse(&format!("{source} name={SOURCE} {rest} ! decodebin name={DECODER}"))?;
+    let source = pipeline.by_name(SOURCE).ok_or_else(|| Error::bug("no source element"))?;
+    Ok((pipeline, source))
+}
+
+pub fn path_text(path: &Path) -> Result<&str> {
+    let unfit = || Error::new("its path is not UTF-8, which GStreamer needs", "Rename it");
+    path.to_str().ok_or_else(unfit)
+}
+
+fn file(path: &Path) -> Result<gst::Pipeline> {
+    if path.metadata().is_ok_and(|found| found.is_file() && found.len() == 0) {
+        return Err(Error::new("it is not a video: it is empty", "Copy or record it again"));
+    }
+    let (pipeline, source) = decoded("filesrc", "")?;
+    source.set_property("location", path_text(path)?);
+    Ok(pipeline)
+}
+
+fn camera(device: &Path) -> Result<gst::Pipeline> {
+    let (pipeline, source) = decoded(survey::CAMERA_ELEMENT, &format!("! {CAMERA_MODES}"))?;
+    let device = path_text(device)?;
+    let index = device.parse::<u8>().ok();
+    if cfg!(target_os = "macos") {
+        let index = index.ok_or_else(|| Error::new("it is no camera", "Give its number"))?;
+        source.set_property("device-index", i32::from(index));
+        return Ok(pipeline);
+    }
+    let path = index.map_or(device.to_owned(), |index| format!("/dev/video{index}"));
+    if !Path::new(&path).exists() {
+        let remedy = "Plug the camera in; `forelook doctor` lists those that it finds";
+        return Err(Error::new(format!("there is no device {path}"), remedy));
+    }
+    source.set_property("device", path);
+    Ok(pipeline)
+}
+
+fn network(url: &str) -> Result<gst::Pipeline> {
+    let scheme = url.split(':').next().unwrap_or_default();
+    if gst::Element::make_from_uri(gst::URIType::Src, url, None).is_err() {
+        let known =
+            [("rtsp", "rtspsrc"), ("http", "souphttpsrc"), ("udp", "udpsrc"), ("srt", "srtsrc")];
+        let element = known.into_iter().find(|(start, _)| scheme.starts_with(start));
+        return Err(match element {
+            Some((_, element)) if gst::ElementFactory::find(element).is_none() => {
+                survey::missing(element)
+            }
+            Some(_) => Error::new("the address is malformed", "Check its host, port and escapes"),
+            None => Error::new(format!("`{scheme}://` is unknown"), "Use rtsp, http, srt or udp"),
+        });
+    }
+    let pipeline = parse(&format!("uridecodebin name={DECODER}"))?;
+    let decoder = pipeline.by_name(DECODER).ok_or_else(|| Error::bug("no decoder"))?;
+    decoder.set_property("uri", url);
+    decoder.connect("source-setup", false, |arguments| {
+        let source = arguments.get(1)?.get::<gst::Element>().ok()?;
+        match source.factory()?.name().as_str() {
+            "rtspsrc" => source.set_property("latency", RTSP_JITTER_MS),
+            "udpsrc" => source.set_property("buffer-size", UDP_BUFFER_BYTES),
+            _ => {}
+        }
+        None
+    });
+    Ok(pipeline)
+}
+
+fn custom(launch: &str) -> Result<gst::Pipeline> {
+    // Strings written for OpenCV end in an appsink of their own.
+    let parts = launch.rsplit_once('!');
+    let own_sink = parts.filter(|(_, last)| last.split_whitespace().next() == Some("appsink"));
+    let launch = own_sink.map_or(launch, |(front, _)| front);
+    parse(&format!("{launch} ! decodebin name={DECODER}"))
+}
+
+fn drawn(take: Take) -> Result<gst::Pipeline> {
+    let (pipeline, source) = decoded("appsrc", "format=time")?;
+    let source: AppSrc = source.downcast().map_err(|_| Error::bug("no appsrc"))?;
+    let (width, height) = scene::STAGE_SIZE;
+    source.set_caps(Some(&pixels::rgb_info(width, height)?.to_caps()?));
+
+    let (mut painter, mut frame) = (scene::Painter::new(take, width, height)?, 0);
+    let draw_next = move |source: &AppSrc, _| {
+        let t_s = f64::from(frame) / scene::STAGE_FPS;
+        frame += 1;
+        let buffer = (t_s < take.duration_s).then(|| pixels::to_buffer(&painter.draw(t_s), t_s));
+        // A push fails only when the pipeline is stopping.
+        let _ = match buffer {
+            Some(Ok(buffer)) => source.push_buffer(buffer),
+            Some(Err(error)) => {
+                gst::element_error!(source, gst::StreamError::Failed, ("{}", error));
+                return;
+            }
+            None => source.end_of_stream(),
+        };
+    };
+    source.set_callbacks(AppSrcCallbacks::builder().need_data(draw_next).build());
+    Ok(pipeline)
+}

@@ -1,0 +1,158 @@
+//! Keeping a live source going through stalls, closed connections and restarts.
+
+use std::time::{Duration, Instant};
+
+use super::failure::{Blame, Failure};
+use super::session::{POLL, Session};
+use crate::video::{Capture, Incident, Location, Polled, Shot, Timing};
+use crate::{Error, Result};
+
+const FIRST_RETRY: Duration = Duration::from_millis(250);
+const LONGEST_RETRY: Duration = Duration::from_secs(4);
+const STALLED_AFTER: Duration = Duration::from_secs(3);
+/// A new connection must wait for a key frame, and RTSP may first try a transport that is blocked.
+const FIRST_FRAME_WITHIN: Duration = Duration::from_secs(12);
+/// An address that has never answered is more likely mistyped than away.
+const NEVER_SEEN_PATIENCE: Duration = Duration::from_secs(10);
+
+pub struct Reconnecting {
+    location: Location,
+    timing: Timing,
+    patience: Option<Duration>,
+    session: Option<Session>,
+    has_session_delivered: bool,
+    outage: Option<Outage>,
+    /// The newest frame's time and when it was taken, or no time and when we began to look.
+    latest: (Option<f64>, Option<Instant>),
+    /// Carries stream time across connections, whose own times each start at 0.
+    offset_s: f64,
+    /// A frame held back behind the incident that announces it.
+    held: Option<Shot>,
+}
+
+struct Outage {
+    attempts: u32,
+    retry_at: Instant,
+}
+
+impl Reconnecting {
+    pub fn new(location: Location, session: Session, patience: Option<Duration>) -> Self {
+        Self {
+            location,
+            timing: session.timing(),
+            patience,
+            session: Some(session),
+            has_session_delivered: false,
+            outage: None,
+            latest: (None, None),
+            offset_s: 0.0,
+            held: None,
+        }
+    }
+
+    fn pull(&mut self) -> Result<Polled, Failure> {
+        let Some(session) = &mut self.session else {
+            let retry_at = self.outage.as_ref().map(|outage| outage.retry_at);
+            match retry_at.and_then(|retry_at| retry_at.checked_duration_since(Instant::now())) {
+                Some(wait) => std::thread::sleep(wait.min(POLL)),
+                // An unplugged camera's device is gone for now, which is no fault of the set-up.
+                None => self.session = Some(Session::connect(&self.location).map_err(passing)?),
+            }
+            return Ok(Polled::Nothing);
+        };
+        let limit = match (self.has_session_delivered, self.timing) {
+            (true, Timing::Live) => STALLED_AFTER,
+            _ => FIRST_FRAME_WITHIN,
+        };
+        let lost = |cause: String| passing(Error::new(cause, "Check that it is sending").into());
+        match session.pull()? {
+            Polled::Nothing if session.silence() >= limit => {
+                Err(lost(format!("nothing came for {} s", limit.as_secs())))
+            }
+            // A launch string that ends was written to.
+            Polled::End if !matches!(self.location, Location::Launch(_)) => {
+                Err(lost("the sender closed the stream".to_owned()))
+            }
+            polled => Ok(polled),
+        }
+    }
+
+    fn deliver(&mut self, mut shot: Shot, away: Duration) -> Polled {
+        let outage = self.outage.take();
+        if let (Some(_), (Some(latest_s), _)) = (&outage, self.latest) {
+            self.offset_s = latest_s + away.saturating_sub(shot.age).as_secs_f64() - shot.t_s;
+        }
+        shot.t_s += self.offset_s;
+        self.latest = (Some(shot.t_s), Instant::now().checked_sub(shot.age));
+        self.has_session_delivered = true;
+        if outage.is_none() {
+            return Polled::Shot(shot);
+        }
+        self.held = Some(shot);
+        Polled::Incident(Incident::SourceResumed { after_s: away.as_millis() as f64 / 1e3 })
+    }
+
+    fn lose(&mut self, Failure { error, blame }: Failure, away: Duration) -> Result<Polled> {
+        (self.session, self.has_session_delivered) = (None, false);
+        let has_worked = self.latest.0.is_some();
+        let is_hopeless = match (blame, &self.location) {
+            _ if has_worked => false,
+            (Blame::Setup | Blame::Refusal, _) => true,
+            (_, location) => !matches!(location, Location::Url(_)),
+        };
+        if is_hopeless {
+            return Err(error);
+        }
+        let patience =
+            self.patience.or((!has_worked && !self.listens()).then_some(NEVER_SEEN_PATIENCE));
+        if patience.is_some_and(|patience| away >= patience) {
+            return Err(error.at(format_args!("no video for {:.0} s", away.as_secs_f64())));
+        }
+        let attempts = self.outage.as_ref().map_or(1, |outage| outage.attempts.saturating_add(1));
+        let wait = back_off(attempts);
+        self.outage = Some(Outage { attempts, retry_at: Instant::now() + wait });
+        let (reason, retry_in_s) = (error.cause().to_owned(), wait.as_secs_f64());
+        Ok(Polled::Incident(Incident::SourceLost { reason, attempt: attempts, retry_in_s }))
+    }
+
+    /// Whether it is the sender who starts the connection, whenever it is ready.
+    fn listens(&self) -> bool {
+        let Location::Url(url) = &self.location else { return false };
+        url.starts_with("udp://") || url.starts_with("srt://:") || url.contains("mode=listener")
+    }
+}
+
+impl Capture for Reconnecting {
+    fn poll(&mut self) -> Result<Polled> {
+        if let Some(shot) = self.held.take() {
+            return Ok(Polled::Shot(shot));
+        }
+        let since = *self.latest.1.get_or_insert_with(Instant::now);
+        match self.pull() {
+            Ok(Polled::Shot(shot)) => Ok(self.deliver(shot, since.elapsed())),
+            Ok(polled) => Ok(polled),
+            Err(failure) => self.lose(failure, since.elapsed()),
+        }
+    }
+
+    fn timing(&self) -> Timing {
+        self.timing
+    }
+}
+
+fn passing(failure: Failure) -> Failure {
+    Failure { blame: Blame::Link, ..failure }
+}
+
+fn back_off(attempt: u32) -> Duration {
+    FIRST_RETRY.saturating_mul(2u32.saturating_pow(attempt - 1)).min(LONGEST_RETRY)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_wait_doubles_up_to_its_limit() {
+        let waits_ms = [1, 2, 3, 4, 5, 6, u32::MAX].map(|n| super::back_off(n).as_millis());
+        assert_eq!(waits_ms, [250, 500, 1000, 2000, 4000, 4000, 4000]);
+    }
+}

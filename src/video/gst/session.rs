@@ -1,0 +1,274 @@
+//! One connection to a source: its pipeline, from opening to the end or a failure.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use gstreamer as gst;
+use gstreamer::prelude::*;
+use gstreamer_app::AppSink;
+use image::metadata::Orientation;
+
+use super::failure::{Blame, Failure};
+use super::{Running, inputs, pixels, survey};
+use crate::video::{Capture, Incident, Location, Polled, Shot, Timing};
+use crate::{Error, Result};
+
+pub const POLL: Duration = Duration::from_millis(100);
+/// A stored source that gives nothing for this long is stuck.
+const STUCK_AFTER: Duration = Duration::from_secs(30);
+/// Frames that were read before a failure are still on their way through the decoder.
+const FAILURE_GRACE: Duration = Duration::from_secs(1);
+/// A file's stated length is that of its longest track, which may be the sound.
+const END_SLACK_S: f64 = 1.5;
+/// Past this, a frame's timestamp is on another clock than the pipeline's.
+const MAX_AGE: Duration = Duration::from_secs(10);
+
+pub struct Session {
+    running: Running,
+    sink: AppSink,
+    seen: Shared,
+    timing: Timing,
+    is_playing: bool,
+    /// The first frame's own time, and when it came.
+    origin: Option<(f64, Instant)>,
+    latest_s: f64,
+    stated_length_s: Option<f64>,
+    /// Time spent waiting since the last frame. A slow reader adds nothing to it.
+    silence: Duration,
+    has_ended: bool,
+}
+
+/// What the pipeline's own threads have learnt of the stream.
+#[derive(Default)]
+struct Seen {
+    orientation: Option<Orientation>,
+    /// Motion JPEG over HTTP carries no times.
+    is_untimed: bool,
+}
+
+#[derive(Clone, Default)]
+struct Shared(Arc<Mutex<Seen>>);
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, Seen> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Session {
+    /// A stored source is read up to its first frame, so that a bad one fails here.
+    pub fn open(location: &Location) -> Result<Self, Failure> {
+        let mut session = Self::connect(location)?;
+        if session.timing == Timing::Stored {
+            session.await_first_frame()?;
+            let pipeline = &session.running.pipeline;
+            let length = pipeline.query_duration::<gst::ClockTime>().filter(|it| !it.is_zero());
+            session.stated_length_s = length.map(gst::ClockTime::seconds_f64);
+            if session.seen.lock().is_untimed {
+                session.timing = Timing::Live;
+            } else if length.is_none() && matches!(location, Location::Url(_)) {
+                session.timing = Timing::Bursts;
+            }
+        }
+        Ok(session)
+    }
+
+    /// Starts to open the source, and waits for nothing.
+    pub fn connect(location: &Location) -> Result<Self, Failure> {
+        super::start()?;
+        let running = Running::new(inputs::build(location)?)?;
+        let seen = Shared::default();
+        let sink = attach_sink(&running, &seen)?;
+        let is_live = running.enter(gst::State::Paused)? == gst::StateChangeSuccess::NoPreroll;
+        Ok(Self {
+            running,
+            sink,
+            seen,
+            timing: if is_live { Timing::Live } else { Timing::Stored },
+            is_playing: false,
+            origin: None,
+            latest_s: 0.0,
+            stated_length_s: None,
+            silence: Duration::ZERO,
+            has_ended: false,
+        })
+    }
+
+    fn await_first_frame(&self) -> Result<(), Failure> {
+        let started = Instant::now();
+        while started.elapsed() < STUCK_AFTER {
+            let (reached, ..) = self.running.pipeline.state(clock_time(POLL));
+            match (reached, self.running.findings.failure()) {
+                (Ok(gst::StateChangeSuccess::Success), _) => return Ok(()),
+                (_, Some(failure)) => return Err(failure),
+                (Err(_), None) => break,
+                _ => {}
+            }
+        }
+        Err(self.running.findings.explain("it gave no frame"))
+    }
+
+    pub fn silence(&self) -> Duration {
+        self.silence
+    }
+
+    /// Never gives an incident: what a failure means is for the caller to say.
+    pub fn pull(&mut self) -> Result<Polled, Failure> {
+        if !std::mem::replace(&mut self.is_playing, true) {
+            // A failure is reported below, after the frames that came before it.
+            let _ = self.running.enter(gst::State::Playing);
+        }
+        if let Some(sample) = self.sink.try_pull_sample(clock_time(POLL)) {
+            self.silence = Duration::ZERO;
+            return Ok(Polled::Shot(self.shot(sample)?));
+        }
+        self.silence += POLL;
+        let findings = &self.running.findings;
+        let is_drained = self.timing != Timing::Stored || self.silence >= FAILURE_GRACE;
+        match findings.failure() {
+            Some(failure) if is_drained || findings.has_ended() => Err(failure),
+            None if findings.has_ended() && self.sink.is_eos() => Ok(Polled::End),
+            _ if self.sink.is_eos() => {
+                // A sink that has ended or not started returns at once.
+                std::thread::sleep(POLL / 10);
+                self.silence -= POLL - POLL / 10;
+                Ok(Polled::Nothing)
+            }
+            _ => Ok(Polled::Nothing),
+        }
+    }
+
+    fn shot(&mut self, sample: gst::Sample) -> Result<Shot> {
+        let Seen { orientation, is_untimed } = *self.seen.lock();
+        let stamp = sample.buffer().and_then(|buffer| buffer.pts()).filter(|_| !is_untimed);
+        let segment = sample.segment().and_then(|it| it.downcast_ref::<gst::ClockTime>());
+        let taken =
+            stamp.map(|stamp| segment.and_then(|it| it.to_running_time(stamp)).unwrap_or(stamp));
+
+        let own_s = taken.map(gst::ClockTime::seconds_f64);
+        let is_first = self.origin.is_none();
+        let (first_s, first_came) =
+            *self.origin.get_or_insert((own_s.unwrap_or(0.0), Instant::now()));
+        self.latest_s = match own_s {
+            Some(own_s) => own_s - first_s,
+            None if is_first => 0.0,
+            None if is_untimed || self.timing != Timing::Stored => {
+                first_came.elapsed().as_secs_f64()
+            }
+            None => self.latest_s + frame_period_s(&sample)?,
+        };
+        let now = self.running.pipeline.current_running_time();
+        let age = now.zip(taken).map(|(now, taken)| Duration::from(now.saturating_sub(taken)));
+        let age = age.filter(|age| self.timing == Timing::Live && *age < MAX_AGE);
+        let orientation = orientation.unwrap_or(Orientation::NoTransforms);
+        let develop = Box::new(move || pixels::to_picture(&sample, orientation));
+        Ok(Shot { t_s: self.latest_s, age: age.unwrap_or_default(), develop })
+    }
+
+    /// Why a stored video that has ended should have gone on, if it should.
+    fn shortfall(&self) -> Option<String> {
+        let end_s = self.origin?.0 + self.latest_s;
+        let stated_s = self.stated_length_s.filter(|stated_s| end_s + END_SLACK_S < *stated_s)?;
+        Some(format!("its frames end at {end_s:.1} s of the {stated_s:.1} s that it states"))
+    }
+}
+
+/// As a stored video, which is played as far as it can be read.
+impl Capture for Session {
+    fn poll(&mut self) -> Result<Polled> {
+        if self.has_ended {
+            return Ok(Polled::End);
+        }
+        let reason = match self.pull() {
+            Ok(Polled::Nothing) if self.silence >= STUCK_AFTER => {
+                return Err(self.running.findings.explain("its frames stopped coming").into());
+            }
+            Ok(Polled::End) => self.shortfall(),
+            Err(Failure { error, blame: Blame::Data }) if self.origin.is_some() => {
+                Some(format!("after {:.1} s, {}", self.latest_s, error.cause()))
+            }
+            polled => return Ok(polled?),
+        };
+        self.has_ended = true;
+        Ok(reason.map_or(Polled::End, |reason| Polled::Incident(Incident::CutShort { reason })))
+    }
+
+    fn timing(&self) -> Timing {
+        self.timing
+    }
+
+    fn length_s(&self) -> Option<f64> {
+        self.stated_length_s
+    }
+}
+
+/// Gives the decoder's first video track to a new appsink. Sound is never decoded.
+fn attach_sink(running: &Running, seen: &Shared) -> Result<AppSink> {
+    gst::ElementFactory::find("appsink").ok_or_else(|| survey::missing("appsink"))?;
+    // Any layout is taken, so that frames between steps are never converted.
+    let raw = gst::Caps::new_empty_simple("video/x-raw");
+    let sink = AppSink::builder().caps(&raw).sync(false).max_buffers(2).build();
+    running.pipeline.add(&sink)?;
+    let inlet = sink.static_pad("sink").ok_or_else(|| Error::bug("an appsink has no pad"))?;
+
+    let decoder: gst::Element = running.element(inputs::DECODER)?;
+    decoder.connect("autoplug-continue", false, |arguments| {
+        let caps = arguments.get(2).and_then(|caps| caps.get::<gst::Caps>().ok());
+        Some((!caps.is_some_and(|caps| is_sound(&caps))).to_value())
+    });
+    decoder.connect_pad_added({
+        let inlet = inlet.clone();
+        // Fails, as it should, for any pad but the first of raw video.
+        move |_, pad| _ = pad.link(&inlet)
+    });
+    decoder.connect_no_more_pads({
+        let (inlet, findings) = (inlet.clone(), running.findings.clone());
+        move |_| {
+            if !inlet.is_linked() {
+                findings.fail(Error::new("it has no video track", "Give a video").into());
+            }
+        }
+    });
+
+    let told = seen.clone();
+    inlet.add_probe(gst::PadProbeType::EVENT_DOWNSTREAM, move |_, probed| {
+        if let Some(gst::EventView::Tag(tags)) = probed.event().map(|event| event.view())
+            && let Some(orientation) = pixels::orientation(tags.tag())
+        {
+            told.lock().orientation = Some(orientation);
+        }
+        gst::PadProbeReturn::Ok
+    });
+    let told = seen.clone();
+    running.pipeline.connect_deep_element_added(move |_, _, element| {
+        if element.factory().is_some_and(|factory| factory.name() == "multipartdemux") {
+            // Otherwise the decoder holds every frame back while it waits for a second track.
+            element.set_property("single-stream", true);
+            told.lock().is_untimed = true;
+        }
+    });
+    Ok(sink)
+}
+
+fn is_sound(caps: &gst::Caps) -> bool {
+    caps.structure(0).is_some_and(|format| {
+        format.name().starts_with("audio/") || format.get("media") == Ok("audio")
+    })
+}
+
+/// A bare H.264 file, for one, has a rate and no timestamps.
+fn frame_period_s(sample: &gst::Sample) -> Result<f64> {
+    let rate = sample.caps().and_then(|caps| caps.structure(0)?.get("framerate").ok());
+    let rate: gst::Fraction =
+        rate.filter(|rate: &gst::Fraction| rate.numer() > 0).ok_or_else(|| {
+            Error::new(
+                "its frames have neither times nor a rate",
+                "Put it in a container such as MP4",
+            )
+        })?;
+    Ok(f64::from(rate.denom()) / f64::from(rate.numer()))
+}
+
+pub fn clock_time(duration: Duration) -> gst::ClockTime {
+    gst::ClockTime::from_nseconds(duration.as_nanos() as u64)
+}

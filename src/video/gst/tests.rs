@@ -1,0 +1,223 @@
+//! Videos as they really come. Each is made here, by GStreamer.
+
+use std::path::Path;
+use std::{env, fs};
+
+use super::*;
+use crate::video::{Incident, Picture, Polled};
+
+const RED_LEFT_OF_BLUE: &str = "compositor name=mix sink_1::xpos=32 ! video/x-raw,format=I420";
+
+/// Runs `description`, which ends in a muxer, into `path`.
+fn make(description: &str, path: &Path) -> Location {
+    let running = launch(&format!("{description} ! filesink name=out")).unwrap();
+    running.element::<gst::Element>("out").unwrap().set_property("location", path.to_str());
+    running.enter(gst::State::Playing).map_err(Error::from).unwrap();
+    while !running.findings.has_ended() {
+        assert!(running.findings.failure().is_none(), "{}", running.findings.explain("").error);
+        std::thread::sleep(session::POLL / 10);
+    }
+    Location::File(path.to_owned())
+}
+
+fn pattern(frames: u32) -> String {
+    format!(
+        "videotestsrc pattern=snow num-buffers={frames} ! video/x-raw,width=64,height=48,framerate=10/1"
+    )
+}
+
+type TimedPictures = Vec<(f64, Picture)>;
+
+fn read(location: &Location) -> Result<(TimedPictures, Vec<Incident>)> {
+    let mut capture = open(location, CaptureSettings::default())?;
+    let (mut frames, mut incidents) = (Vec::new(), Vec::new());
+    loop {
+        match capture.poll()? {
+            Polled::Shot(shot) => frames.push((shot.t_s, (shot.develop)()?)),
+            Polled::Incident(incident) => incidents.push(incident),
+            Polled::Nothing => {}
+            Polled::End => return Ok((frames, incidents)),
+        }
+    }
+}
+
+fn is_near(pixel: &image::Rgb<u8>, expected: [u8; 3]) -> bool {
+    pixel.0.iter().zip(expected).all(|(a, b)| a.abs_diff(b) < 12)
+}
+
+#[test]
+fn any_layout_and_any_width_gives_the_right_pixels() {
+    for format in
+        ["RGB", "BGRx", "I420", "NV12", "YUY2", "I420_10LE", "P010_10LE", "GRAY8", "GRAY16_LE"]
+    {
+        for (width, height) in [(454, 256), (33, 17), (1, 1)] {
+            // Its pixels come in pairs.
+            let width = if format == "YUY2" { u32::next_multiple_of(width, 2) } else { width };
+            let source =
+                "videotestsrc num-buffers=1 pattern=solid-color foreground-color=0xffc86432";
+            let launch =
+                format!("{source} ! video/x-raw,format={format},width={width},height={height}");
+            let (_, picture) = read(&Location::Launch(launch)).unwrap().0.remove(0);
+            assert_eq!(picture.dimensions(), (width, height));
+            let expected = if format.starts_with("GRAY") { [124; 3] } else { [200, 100, 50] };
+            let wrong = picture.enumerate_pixels().find(|(.., pixel)| !is_near(pixel, expected));
+            assert_eq!(wrong, None, "{format} at {width}x{height}");
+        }
+    }
+}
+
+#[test]
+fn a_phones_rotation_tag_turns_the_frames_upright() {
+    let folder = tempfile::tempdir().unwrap();
+    let half = |colour, side| {
+        format!(
+            "videotestsrc num-buffers=2 pattern={colour} ! video/x-raw,width=32,height=32 ! mix.sink_{side}"
+        )
+    };
+    let (red, blue) = ([255, 0, 0], [0, 0, 255]);
+    let path = folder.path().join("phone.mov");
+    let location = make(
+        &format!(
+            "{} {} {RED_LEFT_OF_BLUE} ! videoconvert ! video/x-raw,format=RGB ! pngenc ! qtmux",
+            half("red", 0),
+            half("blue", 1)
+        ),
+        &path,
+    );
+    let mut bytes = fs::read(&path).unwrap();
+    let matrix_at = bytes.windows(4).rposition(|name| name == b"tkhd").unwrap() + 44;
+    for ([a, b, c, d], size, first, last) in [
+        ([0, 1, -1, 0], (32, 64), red, blue),
+        ([-1, 0, 0, -1], (64, 32), blue, red),
+        ([0, -1, 1, 0], (32, 64), blue, red),
+    ] {
+        let matrix = [a, b, 0, c, d].map(|value: i32| (value << 16).to_be_bytes());
+        bytes[matrix_at..][..20].copy_from_slice(matrix.as_flattened());
+        fs::write(&path, &bytes).unwrap();
+        let (_, picture) = read(&location).unwrap().0.remove(0);
+        assert_eq!(picture.dimensions(), size);
+        assert!(is_near(picture.get_pixel(4, 4), first));
+        assert!(is_near(picture.get_pixel(size.0 - 4, size.1 - 4), last));
+    }
+}
+
+#[test]
+fn sound_is_passed_over_and_sound_alone_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let sound = "audiotestsrc num-buffers=40 ! audioconvert ! vorbisenc ! queue";
+    let both =
+        format!("{sound} ! mux. {} ! vp8enc ! queue ! mux. matroskamux name=mux", pattern(10));
+    let (frames, incidents) = read(&make(&both, &folder.path().join("both.mkv"))).unwrap();
+    assert_eq!((frames.len(), incidents), (10, vec![]));
+
+    let only = make(&format!("{sound} ! matroskamux"), &folder.path().join("sound.mkv"));
+    let error = read(&only).unwrap_err().to_string();
+    assert!(error.contains("no video track"), "{error}");
+}
+
+#[test]
+fn time_starts_at_the_first_frame_in_any_container_at_any_path() {
+    let folder = tempfile::tempdir().unwrap();
+    let late = pattern(20).replace("pattern=", "timestamp-offset=7000000000 pattern=");
+    for (name, encoding) in [
+        ("a b ! \"c\" 'd' #e%20?.webm", "vp8enc ! webmmux"),
+        ("take.mp4", "openh264enc ! h264parse ! mp4mux"),
+        ("take.ts", "openh264enc ! h264parse ! mpegtsmux"),
+    ] {
+        let (frames, incidents) =
+            read(&make(&format!("{late} ! {encoding}"), &folder.path().join(name))).unwrap();
+        let tenths: Vec<_> = frames.iter().map(|(t_s, _)| (t_s * 10.0).round() as u32).collect();
+        assert_eq!((tenths, incidents), (Vec::from_iter(0..20), vec![]), "{name}");
+    }
+}
+
+#[test]
+fn a_video_cut_short_plays_what_is_readable_and_says_so() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("cut");
+    for encoding in
+        ["vp8enc deadline=1 ! webmmux", "openh264enc ! h264parse ! mp4mux faststart=true"]
+    {
+        let location = make(&format!("{} ! {encoding}", pattern(100)), &path);
+        let bytes = fs::read(&path).unwrap();
+        fs::write(&path, &bytes[..bytes.len() * 2 / 3]).unwrap();
+        let (frames, incidents) = read(&location).unwrap();
+        assert!((10..90).contains(&frames.len()), "{encoding}: {}", frames.len());
+        assert!(matches!(incidents[..], [Incident::CutShort { .. }]), "{encoding}: {incidents:?}");
+    }
+}
+
+#[test]
+fn what_cannot_be_opened_is_refused_with_its_cause() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = |name: &str, bytes: &[u8]| {
+        fs::write(folder.path().join(name), bytes).unwrap();
+        Location::File(folder.path().join(name))
+    };
+    for (location, part) in [
+        (file("empty.mp4", b""), "not a video"),
+        (file("text.mp4", &b"video,start_s,end_s\n".repeat(20)), "not a video"),
+        (Location::Launch("nosuchsrc ! queue".into()), "no `nosuchsrc` element"),
+        (Location::Launch("videotestsrc ! fakesink".into()), "without a sink"),
+        (Location::Url("gopher9://localhost/".into()), "`gopher9://` is unknown"),
+        (Location::Camera("/dev/video987".into()), "there is no device"),
+    ] {
+        let error = read(&location).unwrap_err().to_string();
+        assert!(error.contains(part), "{location}: {error}");
+    }
+}
+
+#[test]
+fn a_written_video_reads_back_with_its_times_and_pixels() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("odd ! size.webm");
+    let mut writer = VideoWriter::new(&path).unwrap();
+    for (t_s, width) in [(0.0, 45), (0.25, 45), (0.25, 45), (3.0, 90)] {
+        writer.write(&Picture::from_pixel(width, 31, [40, 160, 220].into()), t_s).unwrap();
+    }
+    writer.finish().unwrap();
+    let (frames, _) = read(&Location::File(path)).unwrap();
+    assert_eq!(Vec::from_iter(frames.iter().map(|(t_s, _)| *t_s)), [0.0, 0.25, 3.0]);
+    assert!(is_near(frames[2].1.get_pixel(44, 30), [40, 160, 220]));
+}
+
+/// Runs itself again alone in a process, where no other test's threads or memory count.
+#[cfg(target_os = "linux")]
+#[test]
+fn opening_and_closing_a_hundred_times_leaks_nothing() {
+    const IS_ALONE: &str = "FORELOOK_TEST_IS_ALONE";
+    if env::var_os(IS_ALONE).is_none() {
+        let mut again = std::process::Command::new(env::current_exe().unwrap());
+        let output = again
+            .arg("a_hundred_times_leaks_nothing")
+            .env(IS_ALONE, "1")
+            .env("MALLOC_ARENA_MAX", "1")
+            .output()
+            .unwrap();
+        let printed = String::from_utf8_lossy(&output.stdout);
+        return assert!(printed.contains("1 passed"), "{printed}");
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let file = make(&format!("{} ! vp8enc ! webmmux", pattern(5)), &folder.path().join("take"));
+    let live =
+        Location::Launch("videotestsrc is-live=true ! video/x-raw,width=640,height=480".into());
+    let after = |times| {
+        for location in [&file, &live].repeat(times) {
+            let mut capture = open(location, CaptureSettings::default()).unwrap();
+            while !matches!(capture.poll().unwrap(), Polled::Shot(_)) {}
+        }
+        let count = |folder| fs::read_dir(folder).unwrap().count();
+        [
+            count("/proc/self/task"),
+            count("/proc/self/fd"),
+            memory_stats::memory_stats().unwrap().physical_mem >> 20,
+        ]
+    };
+    let (before, later) = (after(10), after(100));
+    // GLib keeps a few idle threads for reuse.
+    let slack = [4, 0, 8];
+    assert!(
+        (0..3).all(|i| later[i] <= before[i] + slack[i]),
+        "threads, files, MB: {before:?} then {later:?}"
+    );
+}

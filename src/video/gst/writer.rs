@@ -1,0 +1,92 @@
+//! Writing pictures as a WebM video.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use gstreamer as gst;
+use gstreamer::prelude::*;
+use gstreamer_app::AppSrc;
+
+use super::{Running, inputs, launch, pixels};
+use crate::Result;
+use crate::video::{Picture, picture};
+
+/// Real-time VP8 at a near-constant quality. Nothing is held back, so a killed run loses little.
+const PIPELINE: &str = "appsrc name=in format=time ! videoconvert ! video/x-raw,format=I420 \
+    ! vp8enc deadline=1 cpu-used=12 lag-in-frames=0 target-bitrate=4000000 min-quantizer=8 \
+    max-quantizer=24 keyframe-max-dist=60 ! webmmux ! filesink name=out buffer-mode=unbuffered \
+    sync=false async=false";
+const MAX_WAITING_BYTES: u64 = 8 << 20;
+const STUCK_AFTER: Duration = Duration::from_secs(30);
+
+pub struct VideoWriter {
+    path: PathBuf,
+    running: Running,
+    source: AppSrc,
+    /// That of the first picture. Others are scaled to it, as after a camera changes mode.
+    size: Option<(u32, u32)>,
+    latest_s: f64,
+}
+
+impl VideoWriter {
+    /// Checks that there is an encoder. The file is opened with the first picture.
+    pub fn new(path: &Path) -> Result<Self> {
+        let running = launch(PIPELINE)?;
+        let location = inputs::path_text(path).map_err(|error| error.in_file(path))?;
+        running.element::<gst::Element>("out")?.set_property("location", location);
+        let source = running.element("in")?;
+        Ok(Self { path: path.to_owned(), running, source, size: None, latest_s: f64::MIN })
+    }
+
+    /// Waits while the encoder is behind. A picture no later than the last is left out.
+    pub fn write(&mut self, picture: &Picture, t_s: f64) -> Result<()> {
+        // WebM keeps times to the millisecond.
+        if t_s < self.latest_s + 1e-3 {
+            return Ok(());
+        }
+        self.latest_s = t_s;
+        let (width, height) = match self.size {
+            Some(size) => size,
+            None => self.begin(picture.dimensions())?,
+        };
+        let picture = match picture.dimensions() == (width, height) {
+            true => Cow::Borrowed(picture),
+            false => Cow::Owned(picture::resize(picture, width, height)?),
+        };
+        self.wait_until(|| self.source.current_level_bytes() < MAX_WAITING_BYTES)?;
+        let pushed = self.source.push_buffer(pixels::to_buffer(&picture, t_s.max(0.0))?);
+        pushed.map(drop).map_err(|_| self.failure("the encoder stopped"))
+    }
+
+    /// Writes the index that players seek by.
+    pub fn finish(&mut self) -> Result<()> {
+        if self.size.is_none() {
+            return Ok(());
+        }
+        self.source.end_of_stream().map_err(|_| self.failure("the encoder stopped"))?;
+        self.wait_until(|| self.running.findings.has_ended())
+    }
+
+    fn begin(&mut self, (width, height): (u32, u32)) -> Result<(u32, u32)> {
+        self.source.set_caps(Some(&pixels::rgb_info(width, height)?.to_caps()?));
+        self.running.enter(gst::State::Playing).map_err(|_| self.failure("it would not start"))?;
+        Ok(*self.size.insert((width, height)))
+    }
+
+    /// Polls, since a blocking push would never return from a pipeline that has failed.
+    fn wait_until(&self, is_done: impl Fn() -> bool) -> Result<()> {
+        let started = Instant::now();
+        while self.running.findings.failure().is_none() && started.elapsed() < STUCK_AFTER {
+            if is_done() {
+                return Ok(());
+            }
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        Err(self.failure("the encoder is stuck"))
+    }
+
+    fn failure(&self, symptom: &str) -> crate::Error {
+        self.running.findings.explain(symptom).error.in_file(&self.path)
+    }
+}

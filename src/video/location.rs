@@ -1,0 +1,98 @@
+//! What a user's name for a video source means.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use super::scene::Take;
+use crate::files::text::redact;
+use crate::{Error, Result};
+
+const VIDEO_EXTENSIONS: [&str; 17] = [
+    "mp4", "mov", "m4v", "avi", "mkv", "webm", "mts", "m2ts", "ts", "mpg", "mpeg", "wmv", "ogv",
+    "flv", "3gp", "y4m", "lrv",
+];
+
+pub fn has_video_extension(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    VIDEO_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Location {
+    /// A device's number, or its path.
+    Camera(PathBuf),
+    Url(String),
+    File(PathBuf),
+    Frames(PathBuf),
+    Launch(String),
+    Scene(Take),
+}
+
+impl Location {
+    /// Only text that starts with `gst:` is ever read as launch syntax.
+    pub fn parse(written: &Path) -> Result<Self> {
+        let text = written.to_str().unwrap_or_default();
+        let is_scheme = |scheme: &str| {
+            scheme.len() > 1 && scheme.chars().all(|c| c.is_ascii_alphanumeric() || c == '+')
+        };
+        if let Some(launch) = text.strip_prefix("gst:") {
+            Ok(Self::Launch(launch.to_owned()))
+        } else if let Some(take) = text.strip_prefix("scene:") {
+            take.parse().map(Self::Scene)
+        } else if let Some((scheme, rest)) = text.split_once("://").filter(|it| is_scheme(it.0)) {
+            Ok(Self::Url(url(&scheme.to_lowercase(), rest)))
+        } else if (!text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit()))
+            || ["/dev/video", "/dev/v4l/"].iter().any(|device| text.starts_with(device))
+        {
+            Ok(Self::Camera(written.to_owned()))
+        } else {
+            Self::on_disk(written)
+        }
+    }
+
+    pub fn on_disk(path: &Path) -> Result<Self> {
+        let found = path.metadata().map_err(|error| Error::unreadable(error).in_file(path))?;
+        Ok(if found.is_dir() { Self::Frames(path.into()) } else { Self::File(path.into()) })
+    }
+}
+
+/// Players write "listen on any address" as `udp://@:5000`, which GStreamer refuses.
+fn url(scheme: &str, rest: &str) -> String {
+    let rest = if scheme == "udp" { rest.trim_start_matches('@') } else { rest };
+    let any_address = if scheme == "udp" && rest.starts_with(':') { "0.0.0.0" } else { "" };
+    format!("{scheme}://{any_address}{rest}")
+}
+
+/// Safe to log and to record: it holds no password.
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Camera(device) => write!(f, "camera {}", device.display()),
+            Self::Url(url) => f.write_str(&redact(&url.replace(' ', "%20"))),
+            Self::File(path) | Self::Frames(path) => path.display().fmt(f),
+            Self::Launch(launch) => write!(f, "gst:{}", redact(launch)),
+            Self::Scene(take) => write!(f, "synthetic scene {}", take.seed),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_form_is_told_apart() {
+        for (written, expected) in [
+            ("0", Location::Camera("0".into())),
+            ("/dev/video2", Location::Camera("/dev/video2".into())),
+            ("RTSP://host/a ! b", Location::Url("rtsp://host/a ! b".into())),
+            ("udp://@:5000", Location::Url("udp://0.0.0.0:5000".into())),
+            ("gst:a uri=x://y ! b", Location::Launch("a uri=x://y ! b".into())),
+            (".", Location::Frames(".".into())),
+        ] {
+            assert_eq!(Location::parse(written.as_ref()).unwrap(), expected);
+        }
+        let absent = Location::parse("videotestsrc ! fakesink".as_ref()).unwrap_err();
+        assert!(absent.to_string().contains("No such file"), "{absent}");
+    }
+}

@@ -1,0 +1,154 @@
+use serde_json::{Value, json};
+
+use crate::media::ball;
+use crate::running::{Running, eventually};
+use crate::sandbox::{Sandbox, assert_agree};
+
+const EXTRACT: &str = "extract --data data --backbone thumbnail --frame-size 4x3";
+const LABELS: &str = "video,start_s,end_s,verb,noun\n\
+                      A.mkv,2,3,cut,bread\na,3,4,pour,milk\nb,2,3,cut,bread\nc.1,3,4,pour,milk\n";
+
+fn with_videos() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("data/labels.csv", LABELS);
+    sandbox.write("data/videos/notes.txt", "not a video");
+    for (name, fps) in [("a", 30), ("b", 15), ("c.1", 24)] {
+        sandbox.film(&format!("data/videos/{name}.mkv"), &ball(5, (fps, 1)));
+    }
+    sandbox
+}
+
+fn counts(report: &Value) -> [&Value; 2] {
+    [&report["extracted"], &report["already_done"]]
+}
+
+#[test]
+fn extracted_and_live_features_give_the_same_predictions() {
+    let sandbox = with_videos();
+    sandbox.run(&format!("{EXTRACT} --out out --batch-size 3")).result();
+    let [extracted, live] = ["out/features/a.npy", "data/videos/a.mkv"]
+        .map(|source| sandbox.run(&format!("run {source} --model v --speed max")).predictions());
+    assert_agree(&extracted, &live, 0.0);
+    assert_eq!(sandbox.run("inspect out").result()["segments"], 4);
+
+    sandbox.run("extract --data data --backbone thumbnail --frame-size 3x4 --out tall").result();
+    sandbox
+        .run("run tall/features/a.npy --model v")
+        .assert_refused(1, &["\"width\":3", "\"width\":4"]);
+    sandbox.run(&format!("{EXTRACT} --out tall")).assert_refused(1, &["another backbone"]);
+}
+
+#[test]
+fn a_folder_of_videos_is_checked_and_counted_without_extracting_it() {
+    let sandbox = with_videos();
+    let facts = sandbox.run("inspect data").result();
+    assert_eq!(
+        [&facts["videos"], &facts["frames"], &facts["dim"]],
+        [&json!(3), &json!(60), &json!(null)]
+    );
+    sandbox.write("data/labels.csv", LABELS.replace("b,2,3", "b,60,90"));
+    sandbox.run("inspect data").assert_refused(1, &["line 4", "`b` ends at 5.0 s"]);
+}
+
+#[test]
+fn shards_share_the_videos_and_only_changed_ones_are_done_again() {
+    let sandbox = with_videos();
+    let shards = ["0/2", "1/2"]
+        .map(|shard| sandbox.command(&format!("{EXTRACT} --out out --shard {shard}")).spawn());
+    let reports = shards.map(|child| crate::sandbox::Finished::of(child.unwrap()).result());
+    assert_eq!([counts(&reports[0]), counts(&reports[1])], [[2, 0], [1, 0]]);
+    assert_eq!(counts(&sandbox.run(&format!("{EXTRACT} --out out")).result()), [0, 3]);
+
+    sandbox.film("data/videos/b.mkv", &ball(6, (15, 1)));
+    assert_eq!(counts(&sandbox.run(&format!("{EXTRACT} --out out")).result()), [1, 2]);
+    sandbox.run(&format!("{EXTRACT} --shard 2/2")).assert_refused(2, &["from 0 to N-1"]);
+}
+
+#[test]
+fn a_killed_extraction_goes_on_from_where_it_was() {
+    let sandbox = Sandbox::new();
+    sandbox.film("data/long.mkv", &ball(1500, (4, 1)));
+    let mut killed = Running::start(&mut sandbox.command(&format!("{EXTRACT} --out out")));
+    let rows = sandbox.path("out/features/.long.rows");
+    eventually("some rows are written", || rows.metadata().is_ok_and(|it| it.len() > 1000));
+    killed.signal("KILL");
+    killed.exit_code();
+    // As if the kill had torn a row.
+    let file = std::fs::File::options().write(true).open(&rows).unwrap();
+    file.set_len(file.metadata().unwrap().len() - 5).unwrap();
+
+    let resumed = sandbox.run(&format!("{EXTRACT} --out out")).result();
+    assert!(resumed["frames"].as_u64().unwrap() < 6000, "{resumed}");
+    assert_eq!(sandbox.run(&format!("{EXTRACT} --out whole")).result()["frames"], 6000);
+    assert!(sandbox.read("out/features/long.npy") == sandbox.read("whole/features/long.npy"));
+}
+
+#[test]
+fn a_bad_video_is_named_and_does_not_stop_the_others() {
+    let sandbox = with_videos();
+    sandbox.write("data/videos/a.mkv", "");
+    sandbox.run(&format!("{EXTRACT} --out out")).assert_refused(1, &["a.mkv: it is not a video"]);
+    assert!(
+        sandbox.path("out/features/c.1.npy").exists()
+            && !sandbox.path("out/features/a.npy").exists()
+    );
+}
+
+#[cfg(feature = "torch")]
+#[test]
+fn train_extracts_once_and_its_model_finds_its_backbone_again() {
+    let sandbox = with_videos();
+    let weights = std::fs::read(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/backbones/tiny/resnet-basic.weights"
+    ));
+    let mut weights = weights.unwrap();
+    sandbox.write("own/model.safetensors", &weights);
+    let train = "train --data data --config paper-small --set max_epochs=1 --out new --backbone own --frame-size 48x32 --threads 1";
+    let [first, second] = [(); 2].map(|()| sandbox.run(train));
+    assert_eq!(first.result(), second.result());
+    assert!(first.stderr.contains("Extracting 3 videos") && !second.stderr.contains("Extracting"));
+    assert_eq!(sandbox.path("data").read_dir().unwrap().count(), 2);
+    let extractor = &sandbox.run("inspect new").result()["extractor"];
+    assert_eq!(
+        [&extractor["name"], &extractor["preprocessing"]["width"]],
+        [&json!("own"), &json!(48)]
+    );
+
+    let run = "run data/videos/a.mkv --model new --speed max --threads 1";
+    let at_home = sandbox.run(run).predictions();
+    std::fs::rename(sandbox.path("own"), sandbox.path("moved")).unwrap();
+    sandbox.run(run).assert_refused(1, &["no longer at", "--backbone"]);
+    assert_agree(&sandbox.run(&format!("{run} --backbone moved")).predictions(), &at_home, 0.0);
+    let low_byte_of_a_weight = weights.len() - 2;
+    weights[low_byte_of_a_weight] ^= 1;
+    sandbox.write("moved/model.safetensors", weights);
+    sandbox.run(&format!("{run} --backbone moved")).assert_refused(1, &["`moved`", "`own`"]);
+
+    sandbox.write("data/labels.csv", LABELS.replace("c.1", "c.2"));
+    sandbox.run(train).assert_refused(1, &["line 5", "videos/c.2.*", "`c.1`"]);
+}
+
+#[cfg(feature = "torch")]
+#[test]
+fn a_named_backbone_is_downloaded_once_and_a_wrong_answer_is_never_kept() {
+    use std::io::Write;
+    let sandbox = with_videos();
+    let extract_from = |body: Vec<u8>| {
+        let port = crate::network::serve_http(move |client| {
+            client.write_all(&[b"HTTP/1.0 200 OK\r\n\r\n", &body[..]].concat())
+        });
+        let mut command = sandbox.command("extract --data data --frame-size 32x32 --threads 1");
+        crate::sandbox::Finished::of(
+            command.env("HF_ENDPOINT", format!("http://127.0.0.1:{port}")).spawn().unwrap(),
+        )
+    };
+    extract_from(b"<html>Sign in".to_vec())
+        .assert_refused(1, &["not a file of weights", "--backbone"]);
+    let weights = std::fs::read(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/backbones/tiny/resnet-basic.weights"
+    ));
+    assert_eq!(counts(&extract_from(weights.unwrap()).result()), [3, 0]);
+    assert_eq!(counts(&extract_from(Vec::new()).result()), [0, 3]);
+}

@@ -1,0 +1,163 @@
+//! Real senders on loopback.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream, UdpSocket};
+use std::time::Duration;
+
+use crate::media::{Playing, ball};
+use crate::running::Running;
+use crate::sandbox::{Sandbox, assert_agree};
+
+const TRANSPORT_STREAM: &str = "videotestsrc is-live=true pattern=ball \
+    ! video/x-raw,width=320,height=180,framerate=15/1 ! openh264enc gop-size=8 \
+    ! h264parse config-interval=-1 ! mpegtsmux alignment=7";
+
+fn free_udp_port() -> u16 {
+    UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+/// Answers each request on loopback with `answer`, and returns the port.
+pub fn serve_http(answer: impl Fn(&mut TcpStream) -> std::io::Result<()> + Send + 'static) -> u16 {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    let serve = move || {
+        for mut client in listener.incoming().flatten() {
+            BufReader::new(&client).lines().map_while(Result::ok).find(String::is_empty);
+            let _ = answer(&mut client);
+        }
+    };
+    std::thread::Builder::new().spawn(serve).unwrap();
+    port
+}
+
+/// After an outage: the event, a gap that is padded, and predictions whose times go on rising.
+fn assert_resumes(run: &mut Running) {
+    let away_s = run.next("source_resumed")["after_s"].as_f64().unwrap();
+    let before = run.predictions_seen().pop().unwrap();
+    let after = run.next("prediction");
+    let jump_s = after["t"].as_f64().unwrap() - before["t"].as_f64().unwrap();
+    assert!(jump_s > 0.0 && jump_s > away_s - 1.0, "{jump_s} s after {away_s} s away");
+    assert!(jump_s < 0.5 || after["padded"][8] == true, "{after}");
+    run.next_where(|record| record["state"] == "ready");
+}
+
+#[cfg(all(feature = "test-server", unix))]
+#[test]
+fn predictions_resume_after_an_rtsp_server_is_killed_and_after_it_stalls() {
+    let serve = |port: &str| {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_test-rtsp-server"));
+        let mut server = Running::start(command.arg(port).stdout(std::process::Stdio::piped()));
+        (server.printed(""), server)
+    };
+    let (sandbox, (port, server)) = (Sandbox::new(), serve("0"));
+    let arguments =
+        format!("run rtsp://ann:hush-hush@127.0.0.1:{port}/camera --model v --record r.mcap");
+    let mut run = Running::start(&mut sandbox.command(&arguments));
+    run.next_where(|record| record["seq"] == 3);
+
+    drop(server);
+    let retries = [run.next("source_lost"), run.next("source_lost")];
+    assert_eq!(retries.map(|event| event["retry_in_s"].as_f64()), [Some(0.25), Some(0.5)]);
+    let (_, server) = serve(&port);
+    assert_resumes(&mut run);
+
+    server.signal("STOP");
+    run.next("source_lost");
+    server.signal("CONT");
+    assert_resumes(&mut run);
+
+    run.signal("INT");
+    assert_eq!(run.exit_code(), Some(0));
+    let replay = sandbox.run("run r.mcap --model v --speed max");
+    assert_agree(&replay.predictions(), &run.predictions_seen(), 0.0);
+    assert!(replay.stdout.contains("source_resumed"));
+    let everything = run.seen.concat() + &String::from_utf8_lossy(&sandbox.read("r.mcap"));
+    assert!(everything.contains("rtsp://ann:***@") && !everything.contains("hush"));
+
+    let mistyped = sandbox.run(&format!("run rtsp://ann:hush@127.0.0.1:{port}/camrea --model v"));
+    mistyped.assert_refused(1, &["camrea", "Check the address"]);
+    assert!(!(mistyped.stdout + &mistyped.stderr).contains("hush"));
+}
+
+#[test]
+fn mpeg_ts_over_udp_is_waited_for_and_survives_its_senders_restart() {
+    let (sandbox, port) = (Sandbox::new(), free_udp_port());
+    let mut run =
+        Running::start(&mut sandbox.command(&format!("run udp://127.0.0.1:{port} --model v")));
+    assert_eq!(run.next("start")["streams"][0]["live"], true);
+    let send =
+        || Playing::start(&format!("{TRANSPORT_STREAM} ! udpsink host=127.0.0.1 port={port}"));
+    let sender = send();
+    run.next_where(|record| record["seq"] == 3);
+    drop(sender);
+    run.next("source_lost");
+    let _sender = send();
+    assert_resumes(&mut run);
+}
+
+#[test]
+fn srt_gives_predictions_and_keeps_its_passphrase_to_itself() {
+    let (sandbox, port) = (Sandbox::new(), free_udp_port());
+    let url = |mode| format!("srt://127.0.0.1:{port}?mode={mode}&passphrase=hush-hush-hush");
+    let sink = format!(
+        "srtsink uri=\"{}\" localaddress=127.0.0.1 wait-for-connection=false",
+        url("listener")
+    );
+    let _sender = Playing::start(&format!("{TRANSPORT_STREAM} ! {sink}"));
+    let mut run = Running::start(&mut sandbox.command(&format!("run {} --model v", url("caller"))));
+    run.next_where(|record| record["seq"] == 3);
+    assert!(!run.seen.concat().contains("hush"));
+}
+
+#[test]
+fn a_file_over_http_is_lossless_and_ends() {
+    let sandbox = Sandbox::new();
+    sandbox.film("clip.mkv", &ball(4, (8, 1)));
+    let bytes = sandbox.read("clip.mkv");
+    let port = serve_http(move |client| {
+        let head = format!(
+            "HTTP/1.0 200 OK\r\nAccept-Ranges: none\r\nContent-Length: {}\r\n\r\n",
+            bytes.len()
+        );
+        client.write_all(&[head.as_bytes(), &bytes].concat())
+    });
+    let [fetched, local] = [format!("http://127.0.0.1:{port}/clip"), "clip.mkv".to_owned()]
+        .map(|source| sandbox.run(&format!("run {source} --model v --speed max")).predictions());
+    assert_agree(&fetched, &local, 0.0);
+}
+
+#[test]
+fn motion_jpeg_over_http_is_live_and_is_reconnected() {
+    let mut jpeg = std::io::Cursor::new(Vec::new());
+    image::RgbImage::new(64, 48).write_to(&mut jpeg, image::ImageFormat::Jpeg).unwrap();
+    let port = serve_http(move |client| {
+        client.write_all(
+            b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace;boundary=frame\r\n\r\n",
+        )?;
+        (0..80).try_for_each(|_| {
+            std::thread::sleep(Duration::from_millis(50));
+            let head = format!(
+                "--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {}\r\n\r\n",
+                jpeg.get_ref().len()
+            );
+            client.write_all(&[head.as_bytes(), jpeg.get_ref(), b"\r\n"].concat())
+        })
+    });
+    let sandbox = Sandbox::new();
+    let mut run = Running::start(
+        &mut sandbox.command(&format!("run http://127.0.0.1:{port}/video --model v")),
+    );
+    assert_eq!(run.next("start")["streams"][0]["live"], true);
+    run.next_where(|record| record["seq"] == 3);
+    assert_resumes(&mut run);
+}
+
+#[test]
+fn an_address_that_never_answers_fails_and_leaves_no_recording() {
+    let port = serve_http(|_| Ok(()));
+    let sandbox = Sandbox::new();
+    let run = sandbox
+        .run(&format!("run rtsp://127.0.0.1:{port}/ --model v --reconnect-for 1 --record r.mcap"));
+    run.assert_refused(1, &["no video for"]);
+    assert!(!sandbox.path("r.mcap").exists());
+}

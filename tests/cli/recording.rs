@@ -1,0 +1,171 @@
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::running::Running;
+use crate::sandbox::{DIM, Finished, Sandbox, assert_agree, model_file, npy, values};
+
+/// All of each prediction that does not depend on the clock.
+fn timeless(mut predictions: Vec<Value>) -> Vec<Value> {
+    for prediction in &mut predictions {
+        (prediction["latency_ms"], prediction["wall_time_s"]) = Default::default();
+    }
+    predictions.sort_by_key(|prediction| prediction["stream"].to_string());
+    predictions
+}
+
+fn replayed(sandbox: &Sandbox) -> Finished {
+    sandbox.run("run r.mcap --model m --speed max")
+}
+
+fn with_long_take(frames: usize) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("long.npy", npy(&values(frames * DIM), DIM));
+    sandbox
+}
+
+#[test]
+fn a_replay_is_exact_through_gaps_lost_frames_faults_and_two_streams() {
+    let sandbox = Sandbox::new();
+    let line = |(index, t_s): (usize, f64)| {
+        let features = (index != 3).then(|| values(DIM + index)[..DIM].to_vec());
+        json!({"t": t_s, "features": features}).to_string() + "\n"
+    };
+    let lines: String =
+        [5.0, 5.1, 5.24, 5.5, 7.0, 7.3, 0.0, 0.25].into_iter().enumerate().map(line).collect();
+    let arguments = "run - take.npy --model m --stdin-format jsonl --speed max --corrupt combined --record r.mcap";
+    let (recorded, replay) = (sandbox.feed(arguments, lines.as_bytes()), replayed(&sandbox));
+    assert_eq!(timeless(replay.predictions()), timeless(recorded.predictions()));
+    assert_eq!(replay.result()["streams"], recorded.result()["streams"]);
+    let events = |run: &Finished| {
+        let own =
+            run.records().into_iter().filter(|it| it["type"] == "event" && it["stream"] == "0");
+        Vec::from_iter(own.map(|event| event["event"].clone()))
+    };
+    assert_eq!(events(&replay), events(&recorded));
+    assert_eq!(
+        events(&replay),
+        ["fault_started", "unusable_frame", "gap", "time_reversed", "stream_ended"]
+    );
+}
+
+#[test]
+fn a_replay_keeps_the_recorded_timing_at_any_speed() {
+    let sandbox = Sandbox::new();
+    sandbox.run("run take.npy --model m --speed 20 --record r.mcap").result();
+    let elapsed_s = sandbox.run("run r.mcap --model m --speed 0.5").result()["elapsed_s"].as_f64();
+    assert!(elapsed_s.unwrap() >= 23.0 / 4.0 / 20.0 / 0.5 - 0.002);
+}
+
+#[test]
+fn a_replay_skips_the_predictions_that_the_live_run_skipped() {
+    let sandbox = with_long_take(1500);
+    let live = sandbox.run("run long.npy --model m --speed max --live --record r.mcap");
+    let (replay, dropped) = (replayed(&sandbox), &live.result()["dropped"]);
+    assert!(
+        dropped["superseded"].as_u64().unwrap() > 0,
+        "frames without a pause outrun the encoder"
+    );
+    assert_eq!(replay.result()["dropped"]["as_recorded"], dropped["superseded"]);
+    let replayed = timeless(replay.predictions());
+    assert!(timeless(live.predictions()).iter().all(|said| replayed.contains(said)));
+}
+
+#[test]
+fn a_run_killed_outright_replays_up_to_its_last_second() {
+    let sandbox = with_long_take(100_000);
+    let mut run =
+        Running::start(&mut sandbox.command("run long.npy --model m --speed 10 --record r.mcap"));
+    run.next_where(|record| record["seq"] == 130);
+    run.signal("KILL");
+    assert_eq!(run.exit_code(), None);
+
+    let (said, replay) = (timeless(run.predictions_seen()), replayed(&sandbox));
+    assert!(replay.stderr.contains("was not closed"), "{}", replay.stderr);
+    // Half a second's are unflushed at most; the rest of the slack is for a busy disk.
+    let common = replay.predictions().len().min(said.len());
+    assert!(common >= 60, "{common} of {}", said.len());
+    assert_eq!(timeless(replay.predictions())[..common], said[..common]);
+}
+
+#[test]
+fn a_stream_that_falls_silent_is_still_flushed() {
+    let sandbox = Sandbox::new();
+    let mut run = Running::start(&mut sandbox.command("run - --model m --record r.mcap"));
+    run.child.stdin.as_ref().unwrap().write_all(&crate::sandbox::raw(&values(3 * DIM))).unwrap();
+    run.next_where(|record| record["seq"] == 2);
+    crate::running::eventually("all three replay", || {
+        replayed(&sandbox).stdout.matches("\"seq\"").count() == 3
+    });
+}
+
+#[test]
+fn parts_stay_under_their_size_and_replay_as_one() {
+    let sandbox = with_long_take(400);
+    let recorded =
+        sandbox.run("run long.npy --model m --speed max --record r.mcap --part-size 0.04");
+    let parts = sandbox.path("").read_dir().unwrap().flatten();
+    let sizes = parts
+        .filter(|it| it.path().extension().is_some_and(|it| it == "mcap"))
+        .map(|it| it.metadata().unwrap().len());
+    let sizes: Vec<_> = sizes.collect();
+    assert!(sizes.len() > 4 && sizes.iter().all(|size| *size <= 40_000), "{sizes:?}");
+    assert_eq!(timeless(replayed(&sandbox).predictions()), timeless(recorded.predictions()));
+
+    let from_third = sandbox.run("run r.part003.mcap --model m --speed max").predictions();
+    assert_agree(&from_third[from_third.len() - 50..], &recorded.predictions()[350..], 0.0);
+    std::fs::remove_file(sandbox.path("r.part002.mcap")).unwrap();
+    replayed(&sandbox).assert_refused(1, &["r.part002.mcap: this part is missing"]);
+}
+
+#[test]
+fn a_full_disk_stops_the_recording_and_nothing_else() {
+    let sandbox = with_long_take(600);
+    let limited = "trap '' XFSZ; ulimit -f 200; exec \"$0\" run long.npy --model m --speed 40 --record r.mcap";
+    let mut command = Command::new("sh");
+    command.args(["-c", limited, env!("CARGO_BIN_EXE_forelook")]).current_dir(sandbox.path(""));
+    let run = Finished::of(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap());
+    run.assert_refused(1, &["r.mcap: cannot write it", "Free some space"]);
+    assert!(
+        run.stdout.contains("output_failed") && run.records().last().unwrap()["predictions"] == 600
+    );
+
+    let replayed = timeless(replayed(&sandbox).predictions());
+    let said =
+        timeless(run.records().into_iter().filter(|it| it["type"] == "prediction").collect());
+    assert!(!replayed.is_empty() && said.starts_with(&replayed));
+}
+
+#[test]
+fn another_model_replays_it_if_it_takes_the_same_features() {
+    let sandbox = Sandbox::new();
+    sandbox.run("run take.npy --model m --speed max --record new/r.mcap").result();
+    sandbox.write("slower", model_file(DIM, json!({"step_s": 0.5, "lambda": 0})));
+    let [replayed, direct] = ["new/r.mcap", "take.npy --fps 4"].map(|source| {
+        sandbox.run(&format!("run {source} --model slower --speed max")).predictions()
+    });
+    assert_eq!(timeless(replayed), timeless(direct));
+    sandbox.run("run new/r.mcap --model v").assert_refused(1, &["`toy`", "`thumbnail`"]);
+}
+
+#[test]
+fn a_recording_is_never_overwritten_and_damage_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.run("run take.npy --model m --speed max --record r.mcap").result();
+    let whole = sandbox.read("r.mcap");
+    sandbox.run("run take.npy --model m --record r.mcap").assert_refused(1, &["never overwritten"]);
+    assert_eq!(sandbox.read("r.mcap"), whole);
+
+    let changed = |at: usize, byte| [&whole[..at], &[byte], &whole[at + 1..]].concat();
+    let version = whole.windows(10).position(|text| text == b"\"format\":1").unwrap() + 9;
+    for (bytes, part) in [
+        (changed(whole.len() / 2, !whole[whole.len() / 2]), "it is damaged"),
+        (changed(version, b'7'), "format 7"),
+        (whole[..20].to_vec(), "not a Forelook recording"),
+        (b"some other file".to_vec(), "not a Forelook recording"),
+    ] {
+        sandbox.write("r.mcap", bytes);
+        replayed(&sandbox).assert_refused(1, &["r.mcap: ", part]);
+    }
+}

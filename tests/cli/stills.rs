@@ -1,0 +1,92 @@
+//! Folders of frames and faults on pixels, which need neither GStreamer nor libtorch.
+
+use serde_json::{Value, json};
+
+use crate::sandbox::{Sandbox, assert_agree, times_s};
+
+const RUN: &str = "run frames --model v --fps 8 --speed max";
+
+fn with_frames(numbers: impl IntoIterator<Item = u32>) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("frames/._1.png", "a Mac's twin of a file");
+    for number in numbers {
+        let shade = |x: u32, y: u32| {
+            [x * number * 7, y * 31 + number, x * y * 5].map(|value| value as u8).into()
+        };
+        image::RgbImage::from_fn(13, 9, shade)
+            .save(sandbox.path(&format!("frames/{number}.png")))
+            .unwrap();
+    }
+    sandbox
+}
+
+#[test]
+fn frames_play_in_the_order_of_their_numbers_and_a_hole_is_a_gap() {
+    let sandbox = with_frames((1..=12).chain(21..=23));
+    let run = sandbox.run(RUN);
+    assert_eq!(times_s(&run.predictions()), [0.0, 0.25, 0.5, 0.75, 1.0, 1.25, 2.5, 2.75]);
+    assert_eq!(
+        (&run.result()["frames"], &run.result()["padded"]["missing"]),
+        (&json!(15), &json!(4))
+    );
+
+    sandbox.run("run frames --model v").assert_refused(2, &["frames: ", "--fps"]);
+    sandbox
+        .run("run frames --model v --fps 2")
+        .assert_refused(1, &["2 fps, but the model needs 4"]);
+    sandbox.run("run frames --model m --fps 8").assert_refused(1, &["cannot take video"]);
+    sandbox
+        .run("run frames --model m --fps 8 --backbone thumbnail")
+        .assert_refused(1, &["720 values", "has 8"]);
+    sandbox.write("frames/3.png", "not a picture");
+    sandbox.run(RUN).assert_refused(1, &["frames: cannot decode 3.png"]);
+}
+
+#[test]
+fn every_fault_changes_its_own_span_and_nothing_before_it() {
+    let sandbox = with_frames(1..=96);
+    let clean = sandbox.run(RUN).predictions();
+    let mut results = vec![clean[12..24].to_vec()];
+    for kind in "blackout overexposure motion-blur occlusion camera-freeze mask noise combined drop jitter freeze blur".split(' ') {
+        let run = sandbox.run(&format!("{RUN} --corrupt {kind}@3-6"));
+        let predictions = run.predictions();
+        assert_agree(&predictions[..12], &clean[..12], 0.0);
+        assert_agree(&predictions[33..], &clean[33..], 0.0);
+        let actions = |predictions: &[Value]| Vec::from_iter(predictions.iter().map(|it| it["actions"].clone()));
+        assert!(results.iter().all(|other| actions(other) != actions(&predictions[12..24])), "{kind}");
+        results.push(predictions[12..24].to_vec());
+
+        let events = run.records().into_iter().filter(|it| it["event"].as_str().is_some_and(|it| it.starts_with("fault")));
+        let events: Vec<_> = events.map(|event| json!([event["event"], event["t"], event["fault"]])).collect();
+        assert_eq!(events, [json!(["fault_started", 3.0, format!("{kind}:high")]), json!(["fault_ended", 6.0, null])]);
+    }
+}
+
+#[test]
+fn faults_that_cannot_be_injected_are_bad_usage() {
+    let sandbox = Sandbox::new();
+    sandbox.run("run take.npy --model m --corrupt blackout").assert_refused(2, &["acts on pixels"]);
+    sandbox
+        .run("run take.npy --model m --corrupt mask --corrupt blur@1-2")
+        .assert_refused(2, &["overlap"]);
+    sandbox.run("run take.npy --model m --corrupt fog").assert_refused(2, &["`fog` is no fault"]);
+}
+
+#[test]
+fn a_pipeline_file_runs_as_its_flags_would() {
+    let sandbox = with_frames(1..=24);
+    sandbox.write(
+        "p.toml",
+        "\u{feff}source = 'frames'\r\nfps = 8\r\nspeed = 'max'\r\ncorrupt = 'noise:low'\r\n",
+    );
+    let flagged = sandbox.run(&format!("{RUN} --corrupt noise:low")).predictions();
+    assert_agree(&sandbox.run("run p.toml --model v").predictions(), &flagged, 0.0);
+}
+
+#[test]
+fn the_doctor_says_what_this_build_has() {
+    let report = Sandbox::new().run("doctor").result();
+    assert_eq!(report["libtorch"]["found"] == "2.11.0", cfg!(feature = "torch"));
+    assert_eq!(report["gstreamer"]["found"]["plugins"].is_array(), cfg!(feature = "video"));
+    assert!(report["kernels"].as_array().unwrap().contains(&json!("portable")));
+}

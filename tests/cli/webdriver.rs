@@ -1,0 +1,100 @@
+//! Headless Chromium, through `chromedriver` on the path.
+
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::dashboard::request;
+use crate::running::{Running, eventually};
+
+pub struct Browser {
+    session_url: String,
+    _driver: Running,
+}
+
+impl Browser {
+    pub fn start() -> Self {
+        let mut driver =
+            Running::start(Command::new("chromedriver").arg("--port=0").stdout(Stdio::piped()));
+        let port = driver.printed("started successfully on port ");
+        let mut flags = vec![
+            "--headless",
+            "--disable-gpu",
+            "--disable-dev-shm-usage",
+            "--disable-component-update",
+        ];
+        flags.push("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1");
+        // Chromium will not start as root with its sandbox on.
+        if Command::new("id").arg("-u").output().unwrap().stdout == b"0\n" {
+            flags.push("--no-sandbox");
+        }
+        let wanted =
+            json!({"goog:chromeOptions": {"args": flags}, "goog:loggingPrefs": {"browser": "ALL"}});
+        let url = format!("http://127.0.0.1:{}/session", port.trim_end_matches('.'));
+        let session = post(&url, &json!({"capabilities": {"alwaysMatch": wanted}}));
+        Self {
+            session_url: format!("{url}/{}", session["sessionId"].as_str().unwrap()),
+            _driver: driver,
+        }
+    }
+
+    fn command(&self, name: &str, body: &Value) -> Value {
+        post(&format!("{}/{name}", self.session_url), body)
+    }
+
+    pub fn open(&self, url: &str) {
+        self.command("url", &json!({"url": url}));
+    }
+
+    pub fn resize(&self, width: u32, height: u32) {
+        let size =
+            json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
+        self.command(
+            "goog/cdp/execute",
+            &json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": size}),
+        );
+    }
+
+    /// `$` and `$$` find one element and all of them.
+    pub fn value(&self, expression: &str) -> Value {
+        let helpers = "const $ = (s) => document.querySelector(s), $$ = (s) => [...document.querySelectorAll(s)];";
+        self.command(
+            "execute/sync",
+            &json!({"script": format!("{helpers} return {expression}"), "args": []}),
+        )
+    }
+
+    #[track_caller]
+    pub fn wait_for(&self, condition: &str) {
+        eventually(condition, || self.value(condition) == true);
+    }
+
+    /// With the mouse, so an element that is covered or off the page fails.
+    pub fn click(&self, selector: &str) {
+        let found = self.command("element", &json!({"using": "css selector", "value": selector}));
+        let element = found.as_object().unwrap().values().next().unwrap().as_str().unwrap();
+        self.command(&format!("element/{element}/click"), &json!({}));
+    }
+
+    /// Errors in scripts, refused resources and failed requests.
+    pub fn console(&self) -> Value {
+        self.command("se/log", &json!({"type": "browser"}))
+    }
+}
+
+impl Drop for Browser {
+    fn drop(&mut self) {
+        let _ = ureq::Agent::config_builder()
+            .proxy(None)
+            .build()
+            .new_agent()
+            .delete(&self.session_url)
+            .call();
+    }
+}
+
+fn post(url: &str, body: &Value) -> Value {
+    let (status, answer) = request(url, &[], Some(&body.to_string()));
+    assert_eq!(status, 200, "{answer}");
+    serde_json::from_str::<Value>(&answer).unwrap()["value"].take()
+}
