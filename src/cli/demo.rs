@@ -108,11 +108,7 @@ fn teach(
     bar.set_length(synthetic::TAKES);
     synthetic::write(folder, &|| {
         bar.inc(1);
-        if stop.is_requested() {
-            Err(Error::new("it was interrupted", "Run it again"))
-        } else {
-            Ok(())
-        }
+        stop.check("the demo was interrupted", "Run it again")
     })?;
     drop(bar);
 

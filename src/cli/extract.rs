@@ -9,12 +9,13 @@ use tracing::info;
 use super::flags::{BackboneFlags, DeviceFlags};
 use super::output::{Format, count, several};
 use super::signals::stop_on_signal;
+use crate::Result;
 use crate::dataset::{Dataset, Footage};
 use crate::files::progress;
 use crate::offline::extract::{self, DEFAULT_BATCH_SIZE, Extracted, Extraction, Progress, Shard};
 use crate::pipeline::Stop;
 use crate::pipeline::source::parse_rate;
-use crate::{Error, Result};
+use crate::video::backbone::{Backbone, WEIGHTS_FILE};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -87,28 +88,29 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
     format.print(&Report { out, extractor, dim, fps: args.rate, videos: &done }, &rows)
 }
 
-/// Opens a dataset folder. One with videos in place of features has them extracted, once.
-pub fn open_dataset(
+/// Opens a dataset folder of videos, whose features are extracted once into the cache.
+pub fn extracted_dataset(
     data: &Path,
+    backbone: impl FnOnce() -> Result<Backbone>,
     step_s: f64,
-    flags: &BackboneFlags,
-    device: &DeviceFlags,
+    frames_fps: Option<f64>,
     stop: &Stop,
 ) -> Result<Dataset> {
-    if !Footage::is_all_there_is(data) && !flags.is_any_given() {
-        return Dataset::open(data);
-    }
     let footage = Footage::labelled(data)?;
-    let backbone = &flags.load(device)?;
-    let extraction = Extraction {
-        backbone,
-        rate_hz: step_s.recip(),
-        frames_fps: flags.fps,
-        batch_size: DEFAULT_BATCH_SIZE,
-    };
+    let (backbone, rate_hz) = (&backbone()?, step_s.recip());
+    let extraction = Extraction { backbone, rate_hz, frames_fps, batch_size: DEFAULT_BATCH_SIZE };
     let cache = extraction.cache_for(data)?;
     with_progress(&extraction, &footage, &cache, stop)?;
     Dataset::open_with_features(data, &cache)
+}
+
+/// Every file that `dataset` came from, which no output may replace.
+pub fn inputs_of(data: &Path, dataset: &Dataset) -> Vec<PathBuf> {
+    let videos = Footage::all(data).into_iter().flatten().map(|video| video.path);
+    let backbone =
+        dataset.manifest.made_by().and_then(|extractor| extractor.path).map(PathBuf::from);
+    let in_its_folder = backbone.as_ref().map(|folder| folder.join(WEIGHTS_FILE));
+    dataset.files().map(Path::to_owned).chain(videos).chain(backbone).chain(in_its_folder).collect()
 }
 
 /// Fails if any video did, after all have been tried.
@@ -129,13 +131,7 @@ pub fn with_progress(
             );
         }
         show(&bar, progress);
-        if stop.is_requested() {
-            return Err(Error::new(
-                "extraction was interrupted",
-                "Run it again, and it goes on from there",
-            ));
-        }
-        Ok(())
+        stop.check("extraction was interrupted", "Run it again, and it goes on from there")
     })?;
     drop(bar);
     let last = done.failures.pop();

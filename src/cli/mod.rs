@@ -3,6 +3,7 @@
 mod bench;
 mod demo;
 mod doctor;
+mod eval;
 mod extract;
 mod flags;
 mod inspect;
@@ -40,6 +41,8 @@ enum Command {
     Demo(demo::Args),
     /// Train a model on a dataset folder
     Train(train::Args),
+    /// Score a model on a dataset folder, clean and under corruption
+    Eval(eval::Args),
     /// Stream predictions from cameras, videos, features or recordings
     Run(Box<run::Args>),
     /// Turn videos into features
@@ -59,6 +62,7 @@ pub fn main() -> ExitCode {
     let result = match command {
         Command::Demo(args) => demo::execute(args, format),
         Command::Train(args) => train::execute(&args, format),
+        Command::Eval(args) => eval::execute(&args, format),
         Command::Run(args) => run::execute(*args, format),
         Command::Extract(args) => extract::execute(&args, format),
         Command::Bench(args) => bench::execute(&args, format),

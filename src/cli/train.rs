@@ -6,15 +6,15 @@ use indicatif::ProgressBar;
 use serde::Serialize;
 use tracing::info;
 
-use super::extract::open_dataset;
+use super::extract::{extracted_dataset, inputs_of};
 use super::flags::{BackboneFlags, DeviceFlags};
 use super::output::{Format, count};
 use super::signals::stop_on_signal;
+use crate::Result;
 use crate::dataset::{Dataset, Footage};
 use crate::files::{atomic, progress};
 use crate::offline::{Progress, Recipe, Trainer, Training};
 use crate::pipeline::Stop;
-use crate::{Error, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -59,12 +59,14 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
     // Checked before the long work of extraction, and again when every input is known.
     atomic::check_writable(&args.out, [])?;
     let (step_s, stop) = (trainer.recipe().step_s, stop_on_signal()?);
-    let dataset = open_dataset(&args.data, step_s, &args.backbone, &args.device, &stop)?;
-    let videos = Footage::all(&args.data).unwrap_or_default();
-    let videos = videos.iter().map(|video| video.path.as_path());
-    let backbone = dataset.manifest.made_by().and_then(|extractor| extractor.path);
-    let named = [Some(&args.config), backbone.as_ref()].into_iter().flatten().map(Path::new);
-    atomic::check_writable(&args.out, dataset.files().chain(videos).chain(named))?;
+    let dataset = if Footage::is_all_there_is(&args.data) || args.backbone.is_any_given() {
+        let backbone = || args.backbone.load(&args.device);
+        extracted_dataset(&args.data, backbone, step_s, args.backbone.fps, &stop)?
+    } else {
+        Dataset::open(&args.data)?
+    };
+    let inputs = [inputs_of(&args.data, &dataset), vec![args.config.clone().into()]].concat();
+    atomic::check_writable(&args.out, inputs.iter().map(PathBuf::as_path))?;
     let training = train_and_save(&trainer, &dataset, &args.out, &stop)?;
     let Training { best_epoch, epochs, val_top1, val_clips, segments_left_out, .. } = training;
     let model = args.out.display().to_string();
@@ -86,11 +88,8 @@ pub fn train_and_save(
     let bar = progress::bar("{prefix} {bar:20.cyan/blue} {elapsed:>3}  {wide_msg}");
     let trained = trainer.train(dataset, &mut |progress| {
         show(&bar, progress);
-        if stop.is_requested() {
-            let remedy = "Run it again, with `--set max_epochs=N` to end sooner";
-            return Err(Error::new("training was interrupted, and wrote no model", remedy));
-        }
-        Ok(())
+        let remedy = "Run it again, with `--set max_epochs=N` to end sooner";
+        stop.check("training was interrupted, and wrote no model", remedy)
     });
     bar.finish_and_clear();
     let (model, training) = trained?;

@@ -3,10 +3,9 @@
 use std::collections::VecDeque;
 
 use rand::RngExt;
-use rand::seq::index;
 
 use super::fault::{Corruption, Fault, Kind, Severity};
-use super::operators::{add_noise, moving_average};
+use super::operators::{add_noise, drawn_positions, frozen_positions, moving_average};
 use crate::model::{WINDOW, is_usable};
 use crate::random::{Generator, generator};
 
@@ -86,14 +85,9 @@ impl CausalCorruptor {
 
     fn is_next_struck(&mut self, corruption: Corruption, count: usize) -> bool {
         if self.round.is_empty() {
-            self.round = vec![false; WINDOW];
-            if corruption == Corruption::Freeze {
-                let held = self.random.random_range(0..WINDOW - count);
-                self.round[held + 1..held + count].fill(true);
-            } else {
-                let drawn = index::sample(&mut self.random, WINDOW, count);
-                drawn.into_iter().for_each(|position| self.round[position] = true);
-            }
+            let draw =
+                if corruption == Corruption::Freeze { frozen_positions } else { drawn_positions };
+            self.round = draw(count, &mut self.random).into();
         }
         self.round.remove(0)
     }

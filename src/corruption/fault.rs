@@ -79,9 +79,27 @@ impl Kind {
     }
 }
 
+impl Corruption {
+    pub fn name(self) -> &'static str {
+        name_of(Kind::Features(self), &Kind::ALL)
+    }
+}
+
+impl FromStr for Severity {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        named("severity", text, &Self::ALL)
+    }
+}
+
 impl Severity {
     const ALL: [(&str, Self); 3] =
         [("low", Self::Low), ("medium", Self::Medium), ("high", Self::High)];
+
+    pub fn name(self) -> &'static str {
+        name_of(self, &Self::ALL)
+    }
 
     pub fn pick<T: Copy>(self, low_medium_high: [T; 3]) -> T {
         low_medium_high[self as usize]
@@ -119,16 +137,13 @@ impl FromStr for Fault {
     /// `KIND` or `KIND:SEVERITY`.
     fn from_str(text: &str) -> Result<Self> {
         let (kind, severity) = text.split_once(':').unwrap_or((text, "high"));
-        Ok(Self {
-            kind: named("fault", kind, &Kind::ALL)?,
-            severity: named("severity", severity, &Severity::ALL)?,
-        })
+        Ok(Self { kind: named("fault", kind, &Kind::ALL)?, severity: severity.parse()? })
     }
 }
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", name_of(self.kind, &Kind::ALL), name_of(self.severity, &Severity::ALL))
+        write!(f, "{}:{}", name_of(self.kind, &Kind::ALL), self.severity.name())
     }
 }
 

@@ -5,8 +5,10 @@ mod camera;
 mod causal;
 mod fault;
 mod operators;
+pub mod suite;
 
 pub use augment::Augmentation;
 pub use camera::FaultyCamera;
 pub use causal::CausalCorruptor;
-pub use fault::{Fault, Kind, Scheduled};
+pub use fault::{Corruption, Fault, Kind, Scheduled, Severity};
+pub use suite::Suite;

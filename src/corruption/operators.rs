@@ -1,9 +1,22 @@
-//! The corruptions of a single frame.
+//! What training, evaluation and live injection all build their corruptions from.
 
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
+use crate::model::WINDOW;
 use crate::random::Generator;
+
+/// Marks `count` different positions.
+pub fn drawn_positions(count: usize, random: &mut Generator) -> [bool; WINDOW] {
+    let drawn = rand::seq::index::sample(random, WINDOW, count);
+    std::array::from_fn(|position| drawn.iter().any(|drawn| drawn == position))
+}
+
+/// Marks all but the first of `count` positions in a row, which never reach the last position.
+pub fn frozen_positions(count: usize, random: &mut Generator) -> [bool; WINDOW] {
+    let held = random.random_range(0..WINDOW - count);
+    std::array::from_fn(|position| (held + 1..held + count).contains(&position))
+}
 
 /// Adds Gaussian noise of `sigma` times the frame's own root mean square.
 pub fn add_noise(frame: &mut [f32], sigma: f32, random: &mut Generator) {

@@ -42,6 +42,8 @@ pub struct Clip {
     /// [WINDOW, dim]. A padded position holds the first real frame, for corruptions to work on.
     pub frames: Vec<f32>,
     pub padded: [bool; WINDOW],
+    /// The newest row of its video's features that it reaches.
+    pub last_frame: usize,
 }
 
 impl Dataset {
@@ -54,7 +56,8 @@ impl Dataset {
             let rows = if wanted.contains(&true) { self.usable_rows(video)? } else { Vec::new() };
             clips.extend(segments.iter().zip(wanted).map(|(segment, &is_wanted)| {
                 let frames = is_wanted.then(|| sampling.frames(segment, video, &self.manifest))?;
-                Clip::from_frames(frames.map(|frame| rows.get(frame?)?.as_deref()))
+                let last_frame = frames.into_iter().flatten().max()?;
+                Clip::from_frames(frames.map(|frame| rows.get(frame?)?.as_deref()), last_frame)
             }));
         }
         Ok(clips)
@@ -79,11 +82,12 @@ impl Dataset {
 }
 
 impl Clip {
-    fn from_frames(frames: [Option<&[f32]>; WINDOW]) -> Option<Self> {
+    fn from_frames(frames: [Option<&[f32]>; WINDOW], last_frame: usize) -> Option<Self> {
         let first_real = frames.into_iter().flatten().next()?;
         Some(Self {
             frames: frames.map(|frame| frame.unwrap_or(first_real)).concat(),
             padded: frames.map(|frame| frame.is_none()),
+            last_frame,
         })
     }
 }

@@ -44,10 +44,11 @@ impl FromStr for Split {
 }
 
 /// How to make the splits that the labels do not give. Videos are never divided between them.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Deserialize)]
 pub struct SplitRule {
     pub val_fraction: f64,
     pub test_fraction: f64,
+    #[serde(rename = "split_seed")]
     pub seed: u64,
 }
 

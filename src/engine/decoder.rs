@@ -50,6 +50,11 @@ impl Decoder {
         Ok(())
     }
 
+    /// Of every pair, as [verbs, nouns], from the last decoding.
+    pub fn scores(&self) -> &[f32] {
+        &self.scores
+    }
+
     fn rank(&mut self, logits: &Logits, actions: &mut Vec<Action>) -> Result<()> {
         let nouns = self.nouns.len();
         // Each head's normaliser is the same for every pair, so raw logits give the same softmax.

@@ -22,9 +22,9 @@ pub use prediction::{Action, Prediction, State};
 pub(crate) use sampler::{Sampled, Sampler};
 pub(crate) use scorer::{Arrival, Outcome, Scorer, Snapshot, check_frame};
 
-use crate::Result;
 use crate::encoder::{Backend, Compute, Device, Logits};
-use crate::model::Model;
+use crate::model::{Model, WINDOW};
+use crate::{Error, Result};
 
 /// Predicts for one stream, on the caller's thread.
 ///
@@ -70,11 +70,35 @@ impl Engine {
         if self.scorer.push(t_s, features)?.outcome != Outcome::Ready {
             return Ok(None);
         }
+        self.predict()?;
+        Ok(Some(&self.prediction))
+    }
+
+    /// Starts afresh on one window, [WINDOW, dim]. Also gives every pair's score, [verbs, nouns].
+    pub(crate) fn predict_window(
+        &mut self,
+        frames: &[f32],
+        padded: [bool; WINDOW],
+    ) -> Result<(&Prediction, &[f32])> {
+        self.reset();
+        let lost = vec![f32::NAN; frames.len() / WINDOW];
+        let mut outcome = Outcome::EmptyWindow;
+        for (position, frame) in frames.chunks(lost.len()).enumerate() {
+            let t_s = position as f64 * self.scorer.step_s();
+            outcome = self.scorer.push(t_s, if padded[position] { &lost } else { frame })?.outcome;
+        }
+        if outcome != Outcome::Ready {
+            return Err(Error::new("a clip has no usable frame", "Scale the features down"));
+        }
+        self.predict()?;
+        Ok((&self.prediction, self.decoder.scores()))
+    }
+
+    fn predict(&mut self) -> Result<()> {
         self.scorer.snapshot(&mut self.snapshot);
         let window = slice::from_ref(&self.snapshot.window);
         self.backend.encoder.encode(window, slice::from_mut(&mut self.logits))?;
-        self.decoder.decode(&self.snapshot, &self.logits, &mut self.prediction)?;
-        Ok(Some(&self.prediction))
+        self.decoder.decode(&self.snapshot, &self.logits, &mut self.prediction)
     }
 
     /// Says that `steps` steps were lost before the next frame, as when a camera reconnects.

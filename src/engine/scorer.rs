@@ -80,6 +80,10 @@ impl Scorer {
         self.embedder.shape()
     }
 
+    pub fn step_s(&self) -> f64 {
+        self.grid.step_s
+    }
+
     pub fn push(&mut self, t_s: f64, features: &[f32]) -> Result<Arrival> {
         let placement = self.place(t_s, features)?;
         Ok(self.admit(placement, features))

@@ -2,7 +2,7 @@
 
 /// Turns a source's times, which may be fast, uneven, broken or reversed, into ordered steps.
 pub struct StepGrid {
-    step_s: f64,
+    pub step_s: f64,
     /// How early a frame may be taken for a step, as a share of the time between frames.
     lead: f64,
     started: Option<Started>,

@@ -26,7 +26,7 @@ pub struct Metadata {
     /// The rate of the features that it was trained on.
     pub training_fps: Option<f64>,
     pub recipe: Option<String>,
-    /// How the model was made. For people to read: nothing computes with it.
+    /// How the model was made. Predictions do not depend on it; evaluation takes its split from it.
     pub training: Option<Value>,
 }
 

@@ -20,12 +20,20 @@ pub use shape::WINDOW;
 pub(crate) use shape::{Shape, TRS_HIDDEN};
 pub(crate) use weights::Weights;
 
-use crate::Result;
+use crate::{Error, Result};
 
 /// Added to the variance in every LayerNorm.
 pub(crate) const NORM_EPSILON: f32 = 1e-5;
 /// Added to the total reliability that pooling divides by.
 pub(crate) const POOL_EPSILON: f32 = 1e-6;
+
+/// Passes 29.97 for 30.
+pub(crate) const RATE_TOLERANCE: f64 = 0.002;
+
+/// For messages.
+pub(crate) fn rounded_rate(fps: f64) -> f64 {
+    (fps * 1e3).round() / 1e3
+}
 
 /// Far above any backbone's output, and small enough that squares cannot overflow.
 const MAX_FEATURE_MAGNITUDE: f32 = 1e6;
@@ -95,6 +103,29 @@ impl Model {
     /// The nouns that the model can predict.
     pub fn nouns(&self) -> &[Arc<str>] {
         &self.metadata.nouns
+    }
+
+    pub(crate) fn require_width(&self, dim: usize) -> Result<()> {
+        if dim != self.feature_dim() {
+            let cause =
+                format!("it has {dim} values a frame, but the model has {}", self.feature_dim());
+            return Err(Error::new(cause, "Use features from the model's own extractor"));
+        }
+        Ok(())
+    }
+
+    /// Refuses features that are slower than the step.
+    pub(crate) fn require_rate(&self, fps: f64) -> Result<()> {
+        let needed = self.step_s().recip();
+        if fps < needed * (1.0 - RATE_TOLERANCE) {
+            let [fps, needed] = [fps, needed].map(rounded_rate);
+            let cause = format!("it has {fps} fps, but the model needs {needed}");
+            return Err(Error::new(
+                cause,
+                "Extract features faster, or train a model at this rate",
+            ));
+        }
+        Ok(())
     }
 
     /// Refuses features from another extractor, where both are known.

@@ -22,6 +22,7 @@ pub struct Examples {
     pub val: Vec<Example>,
     /// Segments of those two splits with no frame before their cutoff.
     pub left_out: usize,
+    pub train_videos: BTreeSet<String>,
 }
 
 impl Examples {
@@ -53,12 +54,13 @@ impl Examples {
         let index = |names: &[Arc<str>], name: &str| {
             names.binary_search_by(|known| (**known).cmp(name)).ok()
         };
+        let train_videos = train.iter().map(|(segment, _)| segment.video.clone()).collect();
         let [train, val] = [train, val].map(|clips| {
             let pair =
                 |segment: &Segment| index(&verbs, &segment.verb).zip(index(&nouns, &segment.noun));
             clips.into_iter().map(|(segment, clip)| Example { clip, pair: pair(segment) }).collect()
         });
-        Ok(Self { verbs, nouns, train, val, left_out })
+        Ok(Self { verbs, nouns, train, val, left_out, train_videos })
     }
 }
 

@@ -1,7 +1,8 @@
-//! Work on whole datasets: extraction, recipes, training and descriptions.
+//! Work on whole datasets: extraction, recipes, training, evaluation and descriptions.
 
 pub mod describe;
 mod draft;
+pub mod evaluate;
 mod examples;
 pub mod extract;
 #[cfg_attr(not(feature = "torch"), path = "learner_absent.rs")]

@@ -1,5 +1,6 @@
 //! The training loop: epochs, augmentation, early stopping, and the model that results.
 
+use std::collections::BTreeSet;
 use std::num::NonZeroU16;
 
 use rand::RngExt;
@@ -28,6 +29,7 @@ pub struct Training {
     /// Percent of clean validation clips with both verb and noun right, without RVG.
     pub val_top1: f64,
     pub settings: Recipe,
+    pub train_videos: BTreeSet<String>,
 }
 
 /// Epochs count from 1.
@@ -118,6 +120,7 @@ impl Trainer {
             best_epoch: stopping.best_epoch,
             val_top1: stopping.best_score,
             settings: recipe.clone(),
+            train_videos: examples.train_videos.clone(),
         };
         Ok((assemble(weights, examples, dataset, &training)?, training))
     }

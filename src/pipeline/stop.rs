@@ -27,6 +27,11 @@ impl Stop {
         self.requested.try_recv() == Err(TryRecvError::Disconnected)
     }
 
+    /// For work that ends by returning an error.
+    pub fn check(&self, cause: &str, remedy: &str) -> crate::Result<()> {
+        if self.is_requested() { Err(crate::Error::new(cause, remedy)) } else { Ok(()) }
+    }
+
     /// For `select!`: it is ready once a stop is requested.
     pub fn requested(&self) -> &Receiver<Infallible> {
         &self.requested

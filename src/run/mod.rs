@@ -49,7 +49,7 @@ fn open_streams(plan: &Plan, model: &Model) -> Result<Vec<Stream>> {
             Error::new("standard input can feed only one stream", "Give - once").into_usage()
         );
     }
-    let placing = Placing { device: plan.compute.device, threads: plan.compute.threads };
+    let placing = Placing::of(&plan.compute);
     let mut opener = Opener::new(model, plan.backbone.as_deref(), placing);
     let mut streams = Vec::new();
     for (opened, (source, settings)) in (1..).zip(&plan.sources) {

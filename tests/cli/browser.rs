@@ -6,7 +6,9 @@ use crate::running::Running;
 use crate::sandbox::Sandbox;
 use crate::webdriver::Browser;
 
-const BRIGHTNESS: &str = "$('#video').getContext('2d').getImageData(100, 100, 1, 1).data[0]";
+/// Read from a copy, since Chromium warns of repeated reads of the page's own canvas.
+const BRIGHTNESS: &str = "((pen) => (pen.drawImage($('#video'), -100, -100), \
+    pen.getImageData(0, 0, 1, 1).data[0]))(new OffscreenCanvas(1, 1).getContext('2d'))";
 
 #[test]
 #[ignore = "needs Chromium"]

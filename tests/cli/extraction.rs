@@ -115,6 +115,13 @@ fn train_extracts_once_and_its_model_finds_its_backbone_again() {
         [&json!("own"), &json!(48)]
     );
 
+    let evaluated = sandbox.run("eval --data data --model new --threads 1");
+    assert!(
+        evaluated.result()["videos"] == 1 && evaluated.stderr.is_empty(),
+        "{}",
+        evaluated.stderr
+    );
+
     let run = "run data/videos/a.mkv --model new --speed max --threads 1";
     let at_home = sandbox.run(run).predictions();
     std::fs::rename(sandbox.path("own"), sandbox.path("moved")).unwrap();

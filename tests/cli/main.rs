@@ -8,6 +8,7 @@ mod browser;
 mod dashboard;
 #[cfg(all(feature = "torch", feature = "video"))]
 mod demo;
+mod evaluation;
 #[cfg(feature = "video")]
 mod extraction;
 #[cfg(feature = "video")]

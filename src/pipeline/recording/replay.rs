@@ -6,14 +6,14 @@ use std::time::Instant;
 
 use super::format::{Header, RecordedStream};
 use super::reader::{Body, Entry, Reader};
+use crate::Result;
 use crate::model::Model;
 use crate::pipeline::feed::{Captured, Fed, Feed, no_frames};
 use crate::pipeline::output::Logged;
-use crate::pipeline::source::{Pacer, Speed, require_rate};
+use crate::pipeline::source::{Pacer, Speed};
 use crate::pipeline::supervisor::catch_panic;
 use crate::pipeline::{Context, MAX_STREAMS};
 use crate::video::{Capture, CaptureSettings, Location, Polled, Shot};
-use crate::{Error, Result};
 
 /// WebM keeps times to the millisecond.
 const VIDEO_TIME_ERROR_S: f64 = 1.5e-3;
@@ -76,16 +76,9 @@ fn check(header: &Header, model: &Model) -> Result<()> {
         return Err(super::format::damaged(format!("it claims {} streams", header.streams.len())));
     }
     model.require_extractor(header.extractor.as_ref())?;
-    if header.dim != model.feature_dim() {
-        let cause = format!(
-            "it has {} values a frame, but the model has {}",
-            header.dim,
-            model.feature_dim()
-        );
-        return Err(Error::new(cause, "Use a model trained on these features"));
-    }
+    model.require_width(header.dim)?;
     let mut steps_s = header.streams.iter().filter_map(|stream| stream.sampled_step_s);
-    steps_s.try_for_each(|step_s| require_rate(step_s.recip(), model))
+    steps_s.try_for_each(|step_s| model.require_rate(step_s.recip()))
 }
 
 impl Replay {

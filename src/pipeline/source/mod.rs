@@ -11,7 +11,6 @@ use std::sync::Arc;
 pub use opener::{Opener, STANDARD_INPUT, Settings, parse_rate, parse_seconds};
 pub use pace::{Pacer, Speed};
 pub use piped::PipeFormat;
-pub use rows::require_rate;
 
 use self::rows::RowTimes;
 use super::Faults;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::array::ArraySource;
-use super::{Input, PipeFormat, RowTimes, Speed, Stream, piped, require_rate};
+use super::{Input, PipeFormat, RowTimes, Speed, Stream, piped};
 use crate::corruption::Scheduled;
 use crate::dataset::Truth;
 use crate::files::array;
@@ -97,7 +97,7 @@ impl<'a> Opener<'a> {
     fn video(&mut self, location: &Location, settings: &Settings) -> Result<Stream> {
         let Settings { fps, speed, reconnect_for, .. } = *settings;
         match (location, fps) {
-            (Location::Frames(_), Some(fps)) => require_rate(fps, self.model)?,
+            (Location::Frames(_), Some(fps)) => self.model.require_rate(fps)?,
             (_, Some(_)) => {
                 tracing::warn!("{location}: video carries its own times, so --fps does not apply")
             }
@@ -127,12 +127,9 @@ impl<'a> Opener<'a> {
         }
         let backbone =
             Backbone::of(self.model.metadata.extractor.as_ref(), self.choice, self.placing)?;
-        let (name, dim) = (&backbone.extractor.name, self.model.feature_dim());
-        if backbone.dim != dim {
-            let cause =
-                format!("{name} gives {} values a frame, but the model has {dim}", backbone.dim);
-            return Err(Error::new(cause, "Use the backbone that made the model's features"));
-        }
+        self.model
+            .require_width(backbone.dim)
+            .map_err(|error| error.at(&backbone.extractor.name))?;
         Ok(self.backbone.insert(Arc::new(backbone)).clone())
     }
 }

@@ -1,11 +1,8 @@
-//! The times of evenly spaced rows, and whether they come fast enough for a model.
+//! The times of evenly spaced rows.
 
 use super::Frame;
-use crate::model::Model;
-use crate::{Error, Result};
-
-/// Passes 29.97 for 30.
-const TOLERANCE: f64 = 0.002;
+use crate::Result;
+use crate::model::{Model, RATE_TOLERANCE, rounded_rate};
 
 #[derive(Clone, Copy)]
 pub struct RowTimes {
@@ -14,27 +11,13 @@ pub struct RowTimes {
     pub rows: u64,
 }
 
-fn shown(fps: f64) -> f64 {
-    (fps * 1e3).round() / 1e3
-}
-
-pub fn require_rate(fps: f64, model: &Model) -> Result<()> {
-    let needed = model.step_s().recip();
-    if fps < needed * (1.0 - TOLERANCE) {
-        let cause = format!("it has {} fps, but the model needs {}", shown(fps), shown(needed));
-        return Err(Error::new(cause, "Extract features faster, or train a model at this rate"));
-    }
-    Ok(())
-}
-
 impl RowTimes {
     /// Rows with no stated rate are one a step.
     pub fn new(name: &str, first_s: f64, stated_fps: Option<f64>, model: &Model) -> Result<Self> {
-        stated_fps
-            .map_or(Ok(()), |fps| require_rate(fps, model))
-            .map_err(|error| error.at(name))?;
+        stated_fps.map_or(Ok(()), |fps| model.require_rate(fps)).map_err(|error| error.at(name))?;
         let needed = model.step_s().recip();
-        let (is_faster, shown) = (|fps: f64| fps > needed * (1.0 + TOLERANCE), shown(needed));
+        let (is_faster, shown) =
+            (|fps: f64| fps > needed * (1.0 + RATE_TOLERANCE), rounded_rate(needed));
         match (stated_fps, model.metadata.training_fps) {
             (Some(fps), _) if is_faster(fps) => {
                 tracing::info!(

@@ -13,14 +13,14 @@ pub use hub::downloaded;
 
 use super::preprocess::Preprocessing;
 use super::{FrameSize, Picture};
-use crate::encoder::{self, Device, Target};
+use crate::encoder::{self, Compute, Device, Target};
 use crate::model::{Extractor, is_usable};
 use crate::{Error, Result};
 
 /// The most accurate that keeps up on two cores with one of them busy; see `docs/performance.md`.
 pub const DEFAULT: &str = "dinov2-small";
 pub const THUMBNAIL: &str = "thumbnail";
-const WEIGHTS_FILE: &str = "model.safetensors";
+pub const WEIGHTS_FILE: &str = "model.safetensors";
 
 trait Network: Send {
     /// From [frames, height, width, 3] to [frames, dim].
@@ -38,6 +38,13 @@ struct Loaded {
 pub struct Placing {
     pub device: Device,
     pub threads: Option<NonZeroU16>,
+}
+
+impl Placing {
+    /// Beside the encoder.
+    pub fn of(compute: &Compute) -> Self {
+        Self { device: compute.device, threads: compute.threads }
+    }
 }
 
 /// One copy serves every stream, a call at a time.

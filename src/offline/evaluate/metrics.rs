@@ -1,0 +1,132 @@
+//! The arithmetic of each metric. Results are in percent, but for AUROC.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rand::seq::IndexedRandom;
+
+use crate::random::generator;
+
+const RESAMPLES: usize = 2000;
+
+/// Letter case is overlooked, as within one labels file.
+pub fn class_of(name: &str, classes: &[Arc<str>]) -> Option<usize> {
+    let loosely = || classes.iter().position(|class| class.to_lowercase() == name.to_lowercase());
+    classes.iter().position(|class| **class == *name).or_else(loosely)
+}
+
+/// The places of the true pair, verb and noun, from `scores` [verbs, nouns] of pairs. A verb's or a
+/// noun's probability is the sum over its pairs.
+pub fn ranks(
+    scores: &[f32],
+    nouns: usize,
+    (verb, noun): (Option<usize>, Option<usize>),
+) -> [Option<usize>; 3] {
+    let best = scores.iter().copied().fold(f32::MIN, f32::max);
+    let (mut by_verb, mut by_noun) = (vec![0.0; scores.len() / nouns], vec![0.0; nouns]);
+    for (pair, score) in scores.iter().enumerate() {
+        let weight = f64::from(score - best).exp();
+        by_verb[pair / nouns] += weight;
+        by_noun[pair % nouns] += weight;
+    }
+    [
+        verb.zip(noun).map(|(verb, noun)| place(scores, verb * nouns + noun)),
+        verb.map(|verb| place(&by_verb, verb)),
+        noun.map(|noun| place(&by_noun, noun)),
+    ]
+}
+
+/// A tie goes to the lower index, as in the decoder.
+fn place<T: PartialOrd>(scores: &[T], own: usize) -> usize {
+    let before = scores[..own].iter().filter(|score| **score >= scores[own]).count();
+    before + scores[own..].iter().filter(|score| **score > scores[own]).count()
+}
+
+pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
+    let (sum, count) =
+        values.into_iter().fold((0.0, 0.0), |(sum, count), it| (sum + it, count + 1.0));
+    sum / count
+}
+
+/// 100 if `rank` is among the first `k`, and otherwise 0.
+pub fn hit(rank: Option<usize>, k: usize) -> f64 {
+    if rank.is_some_and(|rank| rank < k) { 100.0 } else { 0.0 }
+}
+
+fn grouped<K: Ord>(values: impl IntoIterator<Item = (K, f64)>) -> Vec<(f64, f64)> {
+    let mut groups = BTreeMap::<K, (f64, f64)>::new();
+    for (key, value) in values {
+        let (sum, count) = groups.entry(key).or_default();
+        (*sum, *count) = (*sum + value, *count + 1.0);
+    }
+    groups.into_values().collect()
+}
+
+/// The mean of each class's mean, over the classes that are present.
+pub fn class_mean<K: Ord>(values: impl IntoIterator<Item = (K, f64)>) -> f64 {
+    mean(grouped(values).into_iter().map(|(sum, count)| sum / count))
+}
+
+/// The 95% interval of the mean. Whole videos are resampled, since one video's clips are alike.
+pub fn interval<'a>(by_video: impl IntoIterator<Item = (&'a str, f64)>) -> Option<[f64; 2]> {
+    let (videos, mut random) = (grouped(by_video), generator(0, "bootstrap"));
+    let mut resample = || {
+        let drawn = videos.iter().filter_map(|_| videos.choose(&mut random));
+        let (sum, count) = drawn.fold((0.0, 0.0), |total, it| (total.0 + it.0, total.1 + it.1));
+        sum / count
+    };
+    let mut means: Vec<f64> = (0..RESAMPLES).map(|_| resample()).collect();
+    means.sort_by(f64::total_cmp);
+    let tail = RESAMPLES / 40;
+    (videos.len() > 1).then(|| [means[tail], means[RESAMPLES - 1 - tail]])
+}
+
+/// The chance that a corrupted frame is trusted less than a clean one. A tie counts half.
+pub fn auroc(corrupted: &[f32], clean: &[f32]) -> Option<f64> {
+    let mut clean = clean.to_vec();
+    clean.sort_by(f32::total_cmp);
+    let share_above = |own: &f32| {
+        let (below, up_to) =
+            (clean.partition_point(|it| it < own), clean.partition_point(|it| it <= own));
+        1.0 - (below + up_to) as f64 / 2.0 / clean.len() as f64
+    };
+    (!corrupted.is_empty() && !clean.is_empty()).then(|| mean(corrupted.iter().map(share_above)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_verb_is_ranked_by_all_of_its_pairs_and_an_unknown_label_has_no_rank() {
+        let scores = [0.4f32, 0.05, 0.3, 0.25].map(f32::ln);
+        assert_eq!(ranks(&scores, 2, (Some(0), Some(0))), [Some(0), Some(1), Some(0)]);
+        assert_eq!(ranks(&scores, 2, (Some(1), Some(1))), [Some(2), Some(0), Some(1)]);
+        assert_eq!(ranks(&scores, 2, (Some(1), None)), [None, Some(0), None]);
+        assert_eq!(ranks(&[1.0; 4], 2, (Some(1), Some(0))), [Some(2), Some(1), Some(0)]);
+    }
+
+    #[test]
+    fn a_rare_class_counts_as_much_as_a_common_one() {
+        assert_eq!(
+            class_mean([("a", 100.0), ("a", 100.0), ("a", 100.0), ("a", 0.0), ("b", 0.0)]),
+            37.5
+        );
+    }
+
+    #[test]
+    fn auroc_counts_ties_as_half_and_is_absent_with_nothing_to_compare() {
+        assert_eq!(auroc(&[0.1, 0.5], &[0.9, 0.5, 0.3, 0.8]), Some((4.0 + 2.5) / 8.0));
+        assert_eq!(auroc(&[], &[0.5]), None);
+    }
+
+    #[test]
+    fn the_interval_is_as_wide_as_the_videos_allow_however_many_clips_they_have() {
+        let names: Vec<_> = (0..100).map(|video| video.to_string()).collect();
+        let clips =
+            names.iter().zip([0.0, 100.0].repeat(50)).flat_map(|(name, hit)| [(&**name, hit); 30]);
+        let [low, high] = interval(clips).unwrap();
+        assert!((low - 40.0).abs() <= 1.0 && (high - 60.0).abs() <= 1.0, "{low} to {high}");
+        assert_eq!(interval([("only", 0.0), ("only", 100.0)]), None);
+    }
+}
