@@ -1,6 +1,7 @@
 //! `forelook demo`.
 
 use std::io::{IsTerminal, stdout};
+use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
 use tracing::info;
@@ -54,7 +55,9 @@ pub struct Args {
 
 pub fn execute(args: Args, format: Format) -> Result<()> {
     let recipe = Recipe::load("paper-small", &RECIPE_CHANGES.map(str::to_owned))?;
-    let trainer = Trainer::new(recipe, 0, args.device.device, args.device.threads)?;
+    // So small a model gains little from a second thread, and on a busy machine loses much.
+    let threads = args.device.threads.or(Some(NonZeroU16::MIN));
+    let trainer = Trainer::new(recipe, 0, args.device.device, threads)?;
     let stop = stop_on_signal()?;
     let scratch;
     let folder = match &args.out {
@@ -124,8 +127,9 @@ fn teach(
 
 fn faults(seconds: u32) -> Result<Vec<Scheduled>> {
     let starts_s = (1..).map(|period| f64::from(period) * FAULT_PERIOD_S - 2.0);
-    let all =
-        starts_s.take_while(|start_s| *start_s < f64::from(seconds)).zip(FAULTS.iter().cycle());
+    let all = starts_s
+        .take_while(|start_s| start_s + FAULT_S < f64::from(seconds))
+        .zip(FAULTS.iter().cycle());
     all.map(|(start_s, fault)| {
         Ok(Scheduled { fault: fault.parse()?, during_s: start_s..start_s + FAULT_S })
     })

@@ -26,7 +26,8 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
     if args.path.is_dir() {
         let recipe = Recipe::load(Recipe::DEFAULT, &[])?;
         let dataset = match Footage::is_all_there_is(&args.path) {
-            true => Dataset::outline(&args.path, recipe.step_s.recip())?,
+            true => Dataset::outline(&args.path, recipe.step_s.recip())
+                .inspect(Dataset::warn_of_what_may_be_wrong)?,
             false => Dataset::open(&args.path)?,
         };
         let facts = DatasetFacts::of(&dataset, &recipe);

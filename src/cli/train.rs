@@ -8,7 +8,7 @@ use tracing::info;
 
 use super::extract::{extracted_dataset, inputs_of};
 use super::flags::{BackboneFlags, DeviceFlags};
-use super::output::{Format, count};
+use super::output::{Format, count, several};
 use super::signals::stop_on_signal;
 use crate::Result;
 use crate::dataset::{Dataset, Footage};
@@ -60,6 +60,7 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
     atomic::check_writable(&args.out, [])?;
     let (step_s, stop) = (trainer.recipe().step_s, stop_on_signal()?);
     let dataset = if Footage::is_all_there_is(&args.data) || args.backbone.is_any_given() {
+        trainer.check(&Dataset::outline(&args.data, step_s.recip())?)?;
         let backbone = || args.backbone.load(&args.device);
         extracted_dataset(&args.data, backbone, step_s, args.backbone.fps, &stop)?
     } else {
@@ -73,8 +74,17 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
     let rows = [
         ("Model", model.clone()),
         ("Kept", format!("epoch {best_epoch} of {epochs}")),
-        ("Validation", format!("{val_top1:.1}% top-1 on {val_clips} clean clips, without RVG")),
-        ("Left out", format!("{segments_left_out} segments with no frame before their cutoff")),
+        (
+            "Validation",
+            format!(
+                "{val_top1:.1}% top-1 on {}, without the verb-noun graph",
+                several(val_clips, "clean clip")
+            ),
+        ),
+        (
+            "Left out",
+            format!("{} with no frame before the cutoff", several(segments_left_out, "segment")),
+        ),
     ];
     format.print(&Report { model, training }, &rows)
 }

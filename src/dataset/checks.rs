@@ -7,10 +7,7 @@ use crate::{Error, Result};
 const END_SLACK_S: f64 = 2.0;
 
 impl Dataset {
-    /// Refuses what must be wrong, and warns of what probably is.
-    pub(super) fn check(&self) -> Result<()> {
-        let labels = self.labels_path.display();
-        let mut labelled_share: f64 = 0.0;
+    pub(super) fn refuse_what_must_be_wrong(&self) -> Result<()> {
         for (video, segments) in self.segments_by_video() {
             let end_s = self.manifest.time_s(video.frames);
             if let Some(late) = segments.iter().find(|s| s.start_s > end_s + END_SLACK_S) {
@@ -19,9 +16,16 @@ impl Dataset {
                     .on_line(late.line)
                     .in_file(&self.labels_path));
             }
-            let shares = segments.iter().map(|segment| segment.end_s / end_s);
-            labelled_share = shares.fold(labelled_share, f64::max);
         }
+        Ok(())
+    }
+
+    pub fn warn_of_what_may_be_wrong(&self) {
+        let labels = self.labels_path.display();
+        let shares = self.segments_by_video().flat_map(|(video, segments)| {
+            segments.iter().map(|segment| segment.end_s / self.manifest.time_s(video.frames))
+        });
+        let labelled_share = shares.fold(0.0, f64::max);
         if labelled_share < 1.0 / 3.0 {
             let (percent, fps) = (100.0 * labelled_share, self.manifest.fps);
             let suspect = match self.is_of_videos() {
@@ -42,11 +46,10 @@ impl Dataset {
                 "{labels}: line {second} repeats line {first} (repeats in all: {total}). Each is counted."
             );
         }
-        Ok(())
     }
 
     /// Whether the rate and the shape are our own, and so above suspicion.
-    fn is_of_videos(&self) -> bool {
+    pub(super) fn is_of_videos(&self) -> bool {
         self.dim == 0 || self.manifest.made_by().is_some_and(|it| it.preprocessing.is_some())
     }
 

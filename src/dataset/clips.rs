@@ -71,8 +71,12 @@ impl Dataset {
             rows.push(is_usable(&row).then_some(row));
         }
         let unusable = rows.iter().filter(|row| row.is_none()).count();
-        if unusable > 0 {
-            let (path, total) = (video.path.display(), rows.len());
+        let (name, path, total) = (&video.name, video.path.display(), rows.len());
+        if unusable > 0 && self.is_of_videos() {
+            tracing::warn!(
+                "`{name}` has no frame for {unusable} of its {total} steps, which are padded"
+            );
+        } else if unusable > 0 {
             tracing::warn!(
                 "{path}: {unusable} of {total} frames hold NaN, infinity or huge values, and are padded"
             );

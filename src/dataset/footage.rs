@@ -56,7 +56,7 @@ impl Dataset {
         let (manifest, labels_path) = (Manifest::of_videos(fps, None), data.join(LABELS_FILE));
         let dataset =
             Self { manifest, dim: 0, videos, segments, labels_path, manifest_path: PathBuf::new() };
-        dataset.check().map(|()| dataset)
+        dataset.refuse_what_must_be_wrong().map(|()| dataset)
     }
 }
 

@@ -56,7 +56,8 @@ impl Dataset {
         let manifest = Manifest::of_dataset(extracted)?;
         let manifest_path = extracted.join(manifest::FILE_NAME);
         let dataset = Self { manifest, dim, videos, segments, labels_path, manifest_path };
-        dataset.check()?;
+        dataset.refuse_what_must_be_wrong()?;
+        dataset.warn_of_what_may_be_wrong();
         Ok(dataset)
     }
 

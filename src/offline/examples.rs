@@ -26,6 +26,13 @@ pub struct Examples {
 }
 
 impl Examples {
+    /// What can be refused from the labels alone.
+    pub fn check(dataset: &Dataset, recipe: &Recipe) -> Result<()> {
+        let splits = dataset.splits(recipe.split_rule());
+        let absent = [Split::Train, Split::Val].into_iter().find(|split| !splits.contains(split));
+        absent.map_or(Ok(()), |split| Err(no_clips(split, false).in_file(dataset.labels_path())))
+    }
+
     pub fn load(dataset: &Dataset, recipe: &Recipe) -> Result<Self> {
         let splits = dataset.splits(recipe.split_rule());
         let wanted: Vec<bool> = splits.iter().map(|&split| split != Split::Test).collect();
@@ -51,6 +58,7 @@ impl Examples {
             names.into_iter().map(Arc::from).collect()
         };
         let (verbs, nouns) = (classes(|segment| &segment.verb), classes(|segment| &segment.noun));
+        report_held_out(dataset, &splits, &verbs, &nouns);
         let index = |names: &[Arc<str>], name: &str| {
             names.binary_search_by(|known| (**known).cmp(name)).ok()
         };
@@ -61,6 +69,39 @@ impl Examples {
             clips.into_iter().map(|(segment, clip)| Example { clip, pair: pair(segment) }).collect()
         });
         Ok(Self { verbs, nouns, train, val, left_out, train_videos })
+    }
+}
+
+/// With few videos, the split that we make may take a whole class out of training.
+fn report_held_out(dataset: &Dataset, splits: &[Split], verbs: &[Arc<str>], nouns: &[Arc<str>]) {
+    const SHOWN: usize = 8;
+    let list = |names: BTreeSet<&str>| {
+        let rest = if names.len() > SHOWN {
+            format!(" and {} more", names.len() - SHOWN)
+        } else {
+            String::new()
+        };
+        Vec::from_iter(names.into_iter().take(SHOWN)).join(", ") + &rest
+    };
+    let moved =
+        || dataset.segments.iter().zip(splits).filter(|(it, split)| it.split != Some(**split));
+    let tested: BTreeSet<_> =
+        moved().filter(|it| *it.1 == Split::Test).map(|it| &*it.0.video).collect();
+    if !tested.is_empty() {
+        tracing::info!(
+            "Held out for `forelook eval`: {}. `--set test_fraction=0` trains on them too.",
+            list(tested)
+        );
+    }
+    let names = moved().flat_map(|(it, _)| [(&*it.verb, verbs), (&*it.noun, nouns)]);
+    let unknown =
+        names.filter(|(name, known)| known.binary_search_by(|it| (**it).cmp(name)).is_err());
+    let unknown: BTreeSet<_> = unknown.map(|(name, _)| name).collect();
+    if !unknown.is_empty() {
+        tracing::warn!(
+            "the model can never say {}: no training clip has it. Label each action in three videos or more.",
+            list(unknown)
+        );
     }
 }
 

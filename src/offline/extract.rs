@@ -12,7 +12,7 @@ use crate::dataset::{self, Footage, Manifest};
 use crate::engine::Sampler;
 use crate::files::{atomic, folder};
 use crate::video::backbone::Backbone;
-use crate::video::{CaptureSettings, Location, Polled};
+use crate::video::{CaptureSettings, Location, Polled, no_rate};
 use crate::{Error, Result};
 
 /// A longer hole in a file's times is damage, and padding it could fill the disk.
@@ -93,6 +93,11 @@ impl Extraction<'_> {
 
     /// Makes `out` the features of a dataset folder. A video that fails does not stop the others.
     pub fn run(&self, footage: &[Footage], out: &Path, report: Observer) -> Result<Extracted> {
+        if let Some(frames) =
+            footage.iter().find(|it| it.path.is_dir() && self.frames_fps.is_none())
+        {
+            return Err(no_rate().in_file(&frames.path));
+        }
         Manifest::of_videos(self.rate_hz, Some(self.backbone.extractor.clone())).claim(out)?;
         let mut jobs = Vec::new();
         for video in footage {

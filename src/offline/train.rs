@@ -83,6 +83,11 @@ impl Trainer {
         &self.recipe
     }
 
+    /// Refuses labels that could never be trained on, before their features are extracted.
+    pub fn check(&self, outline: &Dataset) -> Result<()> {
+        Examples::check(outline, &self.recipe)
+    }
+
     pub fn train(&self, dataset: &Dataset, report: Observer) -> Result<(Model, Training)> {
         let recipe = &self.recipe;
         let examples = Examples::load(dataset, recipe)?;

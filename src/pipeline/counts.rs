@@ -60,7 +60,7 @@ impl Counts {
                 "{unusable} of {steps} frames were unusable. Check the features, and that raw rows are float32."
             ))
         } else if padded.missing > steps && padded.missing > WINDOW as u64 {
-            Some("most steps had no frame. Check that times are in seconds, and frames as fast as the model's step.".to_owned())
+            Some("most steps had no frame. Unless the source was away, check that times are in seconds, and frames as fast as the model's step.".to_owned())
         } else if steps == 1 && frames > WINDOW as u64 {
             Some(format!("all {frames} frames fell in one step. Check their times."))
         } else {
@@ -88,7 +88,13 @@ impl Counts {
 impl fmt::Display for Counts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { frames, predictions, dropped, padded, events_lost, pictures_lost } = *self;
-        write!(f, "{predictions} predictions from {frames} frames")?;
+        let plural = |count| if count == 1 { "" } else { "s" };
+        write!(
+            f,
+            "{predictions} prediction{} from {frames} frame{}",
+            plural(predictions),
+            plural(frames)
+        )?;
         let losses = [
             (dropped.between_steps, "between steps"),
             (dropped.empty_window, "with an empty window"),

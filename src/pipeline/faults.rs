@@ -37,6 +37,10 @@ impl Faults {
         })
     }
 
+    pub fn first_after(&self, t_s: f64) -> Option<Fault> {
+        self.schedule.iter().find(|it| it.during_s.start > t_s).map(|it| it.fault)
+    }
+
     pub fn set(&self, fault: Option<Fault>) -> Result<()> {
         fault.map_or(Ok(()), |fault| self.check(fault))?;
         *self.by_hand.lock().unwrap_or_else(PoisonError::into_inner) = Some(fault);

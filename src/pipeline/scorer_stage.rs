@@ -47,12 +47,26 @@ impl ScorerStage {
 
     pub fn run(mut self, feed: &Receiver<Result<Fed>>) -> Result<()> {
         let result = catch_panic(|| self.score_all(feed));
+        self.warn_of_slips();
         let last = self.event(match &result {
             Ok(()) => Happening::StreamEnded,
             Err(error) => Happening::StreamFailed { error: error.to_string() },
         });
         self.lane.close(last);
         result
+    }
+
+    fn warn_of_slips(&self) {
+        let Context { name, stream, ledger, faults, stop, .. } = &self.context;
+        let too_late = self.t_s.filter(|_| !stop.is_requested()).and_then(|t_s| {
+            Some(format!(
+                "it ended at {t_s:.1} s, before {} was to be injected.",
+                faults.first_after(t_s)?
+            ))
+        });
+        for slip in ledger.counts(*stream).suspicion().into_iter().chain(too_late) {
+            ledger.record_warning(format!("{name}: {slip}"));
+        }
     }
 
     fn score_all(&mut self, feed: &Receiver<Result<Fed>>) -> Result<()> {

@@ -31,15 +31,9 @@ pub fn run(plan: Plan, sink: Box<dyn Sink>, stop: impl FnOnce() -> Result<Stop>)
 
     let stop = stop()?;
     let outputs = outputs::open(&plan, model, &streams)?;
-    let names: Vec<_> = streams.iter().map(|stream| stream.name.clone()).collect();
     let model_name = plan.model.display().to_string();
     let summary = Pipeline { model, model_name, backend, streams, sink, outputs }.run(&stop)?;
     summary.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-    for (name, stream) in names.iter().zip(summary.streams) {
-        if let Some(suspicion) = stream.counts.suspicion() {
-            tracing::warn!("{name}: {suspicion}");
-        }
-    }
     Ok(())
 }
 

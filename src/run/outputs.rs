@@ -72,10 +72,12 @@ fn annotated(path: &Path, plan: &Plan, model: &Model, streams: &[Stream]) -> Res
         atomic::check_writable(path, inputs.iter().copied())?;
         let kept = plan.outputs.record.as_ref().filter(|_| plan.outputs.keep_video);
         let kept = kept.map(|record| Files::of(record, 1).video(index, streams.len()));
-        if kept.is_some_and(|kept| std::path::absolute(kept).ok() == std::path::absolute(path).ok())
-        {
-            let error = Error::new("--keep-video writes there too", "Give --annotate another name");
-            return Err(error.in_file(path).into_usage());
+        let is_ours = kept
+            .is_some_and(|kept| std::path::absolute(kept).ok() == std::path::absolute(path).ok());
+        if is_ours || Files::is_kept_video(path) {
+            let error =
+                Error::new("a recording keeps its video there", "Give --annotate another name");
+            return Err(error.in_file(path));
         }
         Ok(Box::new(AnnotatedVideo::new(
             index,

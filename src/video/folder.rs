@@ -23,11 +23,13 @@ pub fn open(path: &Path, fps: Option<f64>) -> Result<Box<dyn Capture>> {
         let remedy = "Give a folder of frames, or a video file itself";
         return Err(Error::new("it holds no JPEG, PNG or BMP frames", remedy));
     }
-    let fps = fps.ok_or_else(|| {
-        Error::new("a folder of frames states no rate", "Give it with --fps").into_usage()
-    })?;
+    let fps = fps.ok_or_else(no_rate)?;
     let times_s = indices(&paths).into_iter().map(|index| index as f64 / fps);
     Ok(Box::new(Frames(Vec::from_iter(times_s.zip(paths)).into_iter())))
+}
+
+pub fn no_rate() -> Error {
+    Error::new("a folder of frames states no rate", "Give it with --fps").into_usage()
 }
 
 fn list(path: &Path) -> Result<Vec<PathBuf>> {

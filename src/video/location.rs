@@ -7,9 +7,10 @@ use super::scene::Take;
 use crate::files::text::redact;
 use crate::{Error, Result};
 
-const VIDEO_EXTENSIONS: [&str; 17] = [
+/// Not `lrv`: an action camera keeps such a small copy beside each video.
+const VIDEO_EXTENSIONS: [&str; 16] = [
     "mp4", "mov", "m4v", "avi", "mkv", "webm", "mts", "m2ts", "ts", "mpg", "mpeg", "wmv", "ogv",
-    "flv", "3gp", "y4m", "lrv",
+    "flv", "3gp", "y4m",
 ];
 
 pub fn has_video_extension(path: &Path) -> bool {
@@ -45,6 +46,12 @@ impl Location {
             || ["/dev/video", "/dev/v4l/"].iter().any(|device| text.starts_with(device))
         {
             Ok(Self::Camera(written.to_owned()))
+        } else if !written.exists() && is_address(text) {
+            Err(Error::new(
+                "it is no file",
+                "Start an address with rtsp://, http://, srt:// or udp://",
+            )
+            .at(text))
         } else {
             Self::on_disk(written)
         }
@@ -54,6 +61,12 @@ impl Location {
         let found = path.metadata().map_err(|error| Error::unreadable(error).in_file(path))?;
         Ok(if found.is_dir() { Self::Frames(path.into()) } else { Self::File(path.into()) })
     }
+}
+
+fn is_address(text: &str) -> bool {
+    let authority = text.split('/').next().unwrap_or_default();
+    authority.parse::<std::net::IpAddr>().is_ok()
+        || authority.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok())
 }
 
 /// Players write "listen on any address" as `udp://@:5000`, which GStreamer refuses.
@@ -94,5 +107,7 @@ mod tests {
         }
         let absent = Location::parse("videotestsrc ! fakesink".as_ref()).unwrap_err();
         assert!(absent.to_string().contains("No such file"), "{absent}");
+        let bare = Location::parse("127.0.0.1:8080/video".as_ref()).unwrap_err();
+        assert!(bare.to_string().contains("http://"), "{bare}");
     }
 }

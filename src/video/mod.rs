@@ -11,7 +11,7 @@ mod preprocess;
 pub mod scene;
 
 pub use capture::{Capture, CaptureSettings, Incident, Polled, Shot, Timing};
-pub use folder::holds_frames;
+pub use folder::{holds_frames, no_rate};
 pub use location::{Location, has_video_extension};
 pub use picture::Picture;
 pub use preprocess::FrameSize;

@@ -12,6 +12,7 @@ fn with_videos() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("data/labels.csv", LABELS);
     sandbox.write("data/videos/notes.txt", "not a video");
+    sandbox.write("data/videos/a.LRV", "an action camera's small copy");
     for (name, fps) in [("a", 30), ("b", 15), ("c.1", 24)] {
         sandbox.film(&format!("data/videos/{name}.mkv"), &ball(5, (fps, 1)));
     }
@@ -134,6 +135,9 @@ fn train_extracts_once_and_its_model_finds_its_backbone_again() {
 
     sandbox.write("data/labels.csv", LABELS.replace("c.1", "c.2"));
     sandbox.run(train).assert_refused(1, &["line 5", "videos/c.2.*", "`c.1`"]);
+    sandbox.write("data/labels.csv", LABELS.replace("\nb,", "\na,").replace("c.1", "a"));
+    // The backbone is not where this says, so the labels are refused before it is needed.
+    sandbox.run(train).assert_refused(1, &["no `val` segments"]);
 }
 
 #[cfg(feature = "torch")]

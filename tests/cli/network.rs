@@ -89,6 +89,7 @@ fn mpeg_ts_over_udp_is_waited_for_and_survives_its_senders_restart() {
         || Playing::start(&format!("{TRANSPORT_STREAM} ! udpsink host=127.0.0.1 port={port}"));
     let sender = send();
     run.next_where(|record| record["seq"] == 3);
+    sandbox.run(&format!("run udp://127.0.0.1:{port} --model v")).assert_refused(1, &["in use"]);
     drop(sender);
     run.next("source_lost");
     let _sender = send();
@@ -154,10 +155,12 @@ fn motion_jpeg_over_http_is_live_and_is_reconnected() {
 
 #[test]
 fn an_address_that_never_answers_fails_and_leaves_no_recording() {
-    let port = serve_http(|_| Ok(()));
-    let sandbox = Sandbox::new();
-    let run = sandbox
-        .run(&format!("run rtsp://127.0.0.1:{port}/ --model v --reconnect-for 1 --record r.mcap"));
-    run.assert_refused(1, &["no video for"]);
-    assert!(!sandbox.path("r.mcap").exists());
+    let (sandbox, port) = (Sandbox::new(), serve_http(|_| Ok(())));
+    for scheme in ["rtsp", "http"] {
+        let run = sandbox.run(&format!(
+            "run {scheme}://127.0.0.1:{port}/ --model v --reconnect-for 1 --record r.mcap"
+        ));
+        run.assert_refused(1, &["no video for", "that the source is on"]);
+        assert!(!sandbox.path("r.mcap").exists());
+    }
 }

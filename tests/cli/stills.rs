@@ -6,7 +6,7 @@ use crate::sandbox::{Sandbox, assert_agree, times_s};
 
 const RUN: &str = "run frames --model v --fps 8 --speed max";
 
-fn with_frames(numbers: impl IntoIterator<Item = u32>) -> Sandbox {
+pub fn with_frames(numbers: impl IntoIterator<Item = u32>) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write("frames/._1.png", "a Mac's twin of a file");
     for number in numbers {
@@ -70,6 +70,8 @@ fn faults_that_cannot_be_injected_are_bad_usage() {
         .run("run take.npy --model m --corrupt mask --corrupt blur@1-2")
         .assert_refused(2, &["overlap"]);
     sandbox.run("run take.npy --model m --corrupt fog").assert_refused(2, &["`fog` is no fault"]);
+    let late = sandbox.run("run take.npy --model m --speed max --corrupt mask@50-70");
+    assert!(late.stderr.contains("before mask:high was to be injected"), "{}", late.stderr);
 }
 
 #[test]

@@ -149,3 +149,17 @@ fn eval_keeps_the_models_own_split_and_warns_of_a_video_that_it_trained_on() {
     });
     assert!(warnings.into_iter().any(|it| it.contains(&format!("was trained on {seen}"))));
 }
+
+#[test]
+fn train_names_what_its_own_split_holds_out() {
+    let labels = "video,start_s,end_s,verb,noun\na,3,4,cut,bread\nb,3,4,cut,leek\nc,3,4,cut,fig\n";
+    let run = with_dataset(labels).run(&format!("{TRAIN} --out new/model"));
+    let trained_on = run.result()["train_videos"][0].clone();
+    let lost =
+        [("a", "bread"), ("b", "leek"), ("c", "fig")].into_iter().filter(|it| trained_on != it.0);
+    let mut lost = Vec::from_iter(lost.map(|(_, noun)| noun));
+    lost.sort_unstable();
+    for part in ["Held out for `forelook eval`", &format!("never say {}:", lost.join(", "))] {
+        assert!(run.stderr.contains(part), "{}", run.stderr);
+    }
+}

@@ -84,9 +84,23 @@ fn a_recording_keeps_its_video_and_a_replay_annotates_it() {
     }
 
     sandbox.run("run r.mcap --model v --annotate r.webm").assert_refused(1, &["an input"]);
+    sandbox
+        .run("run new/shared.webm --model v --annotate r.webm")
+        .assert_refused(1, &["keeps its video"]);
     sandbox.run("run r.mcap --model v --annotate a.mp4").assert_refused(2, &[".webm"]);
     sandbox.run("run take.npy --model m --annotate a.webm").assert_refused(2, &["needs pictures"]);
     sandbox
         .run("run r.webm --model v --labels labels.csv")
         .assert_refused(1, &["no row is of r.webm"]);
+    sandbox.film("r.webm", &ball(9, (8, 1)));
+    let swapped = sandbox.run("run r.mcap --model v --speed max --annotate a.webm").result();
+    assert!(swapped["warnings"][0].as_str().unwrap().contains("may be another video"), "{swapped}");
+}
+
+#[test]
+fn an_annotated_video_shows_an_outage_as_one() {
+    let sandbox = crate::stills::with_frames((1..=8).chain(41..=48));
+    sandbox.run("run frames --fps 4 --model v --speed max --annotate a.webm").result();
+    let times_s = times_s(&sandbox.run("run a.webm --model v --speed max").predictions());
+    assert_eq!(times_s[7..10], [1.75, 2.0, 10.0]);
 }

@@ -17,6 +17,9 @@ use crate::{Error, Result};
 /// A picture waits for its step's prediction, but not for ever.
 const MAX_WAITING_PICTURES: usize = 96;
 
+/// A hole this much longer than a step is shown as one.
+const OUTAGE_S: f64 = 0.5;
+
 pub struct AnnotatedVideo {
     stream: usize,
     file: Option<Replacement>,
@@ -27,6 +30,7 @@ pub struct AnnotatedVideo {
     /// Each with the time of the newest step up to it.
     pictures: VecDeque<(f64, View)>,
     newest_step_s: f64,
+    written_s: Option<f64>,
     /// Those not shown yet, each with the fault that was in force.
     predictions: VecDeque<(PredictionRecord, Option<String>)>,
     fault: Option<String>,
@@ -56,6 +60,7 @@ impl AnnotatedVideo {
             strip: Strip::new(step_s),
             pictures: VecDeque::new(),
             newest_step_s: f64::MIN,
+            written_s: None,
             predictions: VecDeque::new(),
             fault: None,
             canvas: None,
@@ -64,6 +69,16 @@ impl AnnotatedVideo {
 
     fn write_next(&mut self) -> Result<()> {
         let Some((step_s, view)) = self.pictures.pop_front() else { return Ok(()) };
+        if let Some(last_s) = self
+            .written_s
+            .replace(view.t_s)
+            .filter(|last_s| view.t_s > last_s + OUTAGE_S + self.strip.step_s)
+        {
+            // A player holds the last frame through a hole, and its prediction would pass for current.
+            (self.caption.prediction, self.caption.fault, self.canvas) = Default::default();
+            let blank = self.draw_canvas()?;
+            self.writer.write(&blank, last_s + self.strip.step_s)?;
+        }
         if let Some(step_s) = view.step_s {
             self.strip.push(step_s, fitted(&view.picture, overlay::thumbnail(0))?);
         }

@@ -39,6 +39,7 @@ impl Caption {
         let mut parts = vec![
             rectangle(Area { x: 0, y: 0, width: 1280, height: 720 }, "#0c1118"),
             rectangle(VIDEO, "#000"),
+            text((VIDEO.x + VIDEO.width / 2, 310), 22, QUIET, MIDDLE, "No video"),
             text((28, 42), 24, INK, BOLD, "Forelook"),
             text((164, 42), 16, QUIET, "", &clipped(&self.source, 48)),
         ];

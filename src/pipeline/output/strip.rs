@@ -8,7 +8,7 @@ use crate::model::WINDOW;
 const KEPT: usize = 3 * WINDOW;
 
 pub struct Strip<T> {
-    step_s: f64,
+    pub step_s: f64,
     thumbnails: VecDeque<(f64, T)>,
 }
 

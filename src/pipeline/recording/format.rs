@@ -124,6 +124,20 @@ impl Files {
         Self { stem: if part > 1 { strip(stem, &format!("part{part:03}")) } else { stem }.into() }
     }
 
+    pub fn is_kept_video(path: &Path) -> bool {
+        let stem = path.with_extension("");
+        let is_numbered =
+            stem.extension().and_then(|it| it.to_str()?.parse::<usize>().ok()).is_some();
+        let mut stems = [Some(stem.clone()), is_numbered.then(|| stem.with_extension(""))]
+            .into_iter()
+            .flatten();
+        let has_video = |stem: PathBuf| {
+            let reader = super::reader::Reader::open(&Self { stem: stem.into() }.with(".mcap"));
+            reader.is_ok_and(|reader| reader.header.streams.iter().any(|stream| stream.has_video))
+        };
+        stems.any(has_video)
+    }
+
     pub fn later_part(&self, part: u32) -> PathBuf {
         self.with(&format!(".part{part:03}.mcap"))
     }

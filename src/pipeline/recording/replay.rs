@@ -18,6 +18,9 @@ use crate::video::{Capture, CaptureSettings, Location, Polled, Shot};
 /// WebM keeps times to the millisecond.
 const VIDEO_TIME_ERROR_S: f64 = 1.5e-3;
 
+/// Pictures go on a little past the last step, or stop short of it if some were lost.
+const VIDEO_END_SLACK_S: f64 = 2.0;
+
 /// One stream of a recording.
 pub struct Replay {
     pub recorded: RecordedStream,
@@ -120,8 +123,19 @@ impl Replay {
             }
         }
         let (t_s, at_s) = last_frame.ok_or_else(|| no_frames().at(&context.name))?;
-        let whole_reel = reel.as_mut().filter(|_| !reader.is_unclosed);
-        whole_reel.map_or(Ok(()), |reel| reel.play(None, at_s - t_s, &mut clock, context))
+        let Some(reel) = reel.as_mut().filter(|_| !reader.is_unclosed) else { return Ok(()) };
+        let slack_s = self.recorded.sampled_step_s.unwrap_or(0.0) + VIDEO_END_SLACK_S;
+        match reel.capture.length_s().filter(|length_s| (length_s - t_s).abs() > slack_s) {
+            Some(length_s) => {
+                let video = reel.path.display();
+                let warning = format!(
+                    "{video} is {length_s:.1} s long and the recording {t_s:.1} s, so it may be another video."
+                );
+                context.ledger.record_warning(warning);
+                Ok(())
+            }
+            None => reel.play(None, at_s - t_s, &mut clock, context),
+        }
     }
 }
 

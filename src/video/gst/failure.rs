@@ -75,6 +75,21 @@ impl Findings {
         Ok(findings)
     }
 
+    /// `decodebin` discards the errors of an element that it is still setting up, and then waits for
+    /// ever. A demuxer reads on a thread of its own, so it can fail in just that moment.
+    pub fn overhear(&self, demuxer: &gst::Element) {
+        let Some(onward) = demuxer.bus() else { return };
+        let (own, heard) = (gst::Bus::new(), self.clone());
+        own.set_sync_handler(move |_, message| {
+            if let MessageView::Error(error) = message.view() {
+                heard.fail(classify(error));
+            }
+            let _ = onward.post(message.to_owned());
+            gst::BusSyncReply::Drop
+        });
+        demuxer.set_bus(Some(&own));
+    }
+
     /// The first failure is the cause of the rest.
     pub fn fail(&self, failure: Failure) {
         let mut found = self.found();
@@ -114,6 +129,9 @@ fn classify(message: &gst::message::Error) -> Failure {
     let said = error.message().lines().next().unwrap_or_default().trim_end_matches('.');
     let told = format!("{said}{}", details.unwrap_or_default());
 
+    let sender = message.src().and_then(|sender| sender.downcast_ref::<gst::Element>()?.factory());
+    let is_from_http = sender.is_some_and(|factory| factory.name() == "souphttpsrc");
+
     let (cause, remedy, blame) = match (error.kind::<ResourceError>(), error.kind()) {
         (Some(ResourceError::NotAuthorized), _) => {
             (told, "Check the user name, password and permissions", Blame::Refusal)
@@ -135,6 +153,12 @@ fn classify(message: &gst::message::Error) -> Failure {
         {
             (told, "Run `forelook doctor`", Blame::Setup)
         }
+        // It says no more than this when a connection is refused or breaks.
+        _ if is_from_http && told.contains("reason error") => (
+            "the connection failed".to_owned(),
+            "Check the address, and that the source is on",
+            Blame::Link,
+        ),
         _ => (told, "Check that it is whole, and plays elsewhere", Blame::Data),
     };
     Failure { error: Error::new(cause, remedy), blame }

@@ -1,5 +1,6 @@
 //! The front of a capture pipeline, for each kind of location: everything up to its decoder.
 
+use std::net::IpAddr;
 use std::path::Path;
 
 use gstreamer as gst;
@@ -109,7 +110,15 @@ fn network(url: &str) -> Result<gst::Pipeline> {
         let source = arguments.get(1)?.get::<gst::Element>().ok()?;
         match source.factory()?.name().as_str() {
             "rtspsrc" => source.set_property("latency", RTSP_JITTER_MS),
-            "udpsrc" => source.set_property("buffer-size", UDP_BUFFER_BYTES),
+            "udpsrc" => {
+                source.set_property("buffer-size", UDP_BUFFER_BYTES);
+                // On a shared port, only one of two runs would get a unicast stream.
+                let address = source.property::<Option<String>>("address").unwrap_or_default();
+                source.set_property(
+                    "reuse",
+                    address.parse().is_ok_and(|ip: IpAddr| ip.is_multicast()),
+                );
+            }
             _ => {}
         }
         None

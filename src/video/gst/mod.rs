@@ -20,12 +20,11 @@ pub use writer::VideoWriter;
 
 use self::failure::{Failure, Findings};
 use self::reconnect::Reconnecting;
-use self::session::Session;
 use super::{Capture, CaptureSettings, Location, Timing};
 use crate::{Error, Result};
 
 pub fn open(location: &Location, settings: CaptureSettings) -> Result<Box<dyn Capture>> {
-    let session = Session::open(location)?;
+    let session = reconnect::first_session(location, settings.reconnect_for)?;
     Ok(match session.timing() {
         Timing::Stored => Box::new(session),
         _ => Box::new(Reconnecting::new(location.clone(), session, settings.reconnect_for)),

@@ -15,6 +15,28 @@ const FIRST_FRAME_WITHIN: Duration = Duration::from_secs(12);
 /// An address that has never answered is more likely mistyped than away.
 const NEVER_SEEN_PATIENCE: Duration = Duration::from_secs(10);
 
+/// Only an answer shows whether an HTTP address is a file or a camera, so one is waited for here.
+pub fn first_session(location: &Location, patience: Option<Duration>) -> Result<Session> {
+    let is_http = matches!(location, Location::Url(url) if url.starts_with("http"));
+    let (started, mut attempt) = (Instant::now(), 0);
+    loop {
+        let error = match Session::open(location) {
+            Err(Failure { error, blame: Blame::Link }) if is_http => error,
+            opened => return Ok(opened?),
+        };
+        if started.elapsed() >= patience.unwrap_or(NEVER_SEEN_PATIENCE) {
+            return Err(given_up(error, started.elapsed()));
+        }
+        attempt += 1;
+        tracing::info!("{location}: {}; retry {attempt}", error.cause());
+        std::thread::sleep(back_off(attempt));
+    }
+}
+
+fn given_up(error: Error, away: Duration) -> Error {
+    error.at(format_args!("no video for {:.0} s", away.as_secs_f64()))
+}
+
 pub struct Reconnecting {
     location: Location,
     timing: Timing,
@@ -106,7 +128,7 @@ impl Reconnecting {
         let patience =
             self.patience.or((!has_worked && !self.listens()).then_some(NEVER_SEEN_PATIENCE));
         if patience.is_some_and(|patience| away >= patience) {
-            return Err(error.at(format_args!("no video for {:.0} s", away.as_secs_f64())));
+            return Err(given_up(error, away));
         }
         let attempts = self.outage.as_ref().map_or(1, |outage| outage.attempts.saturating_add(1));
         let wait = back_off(attempts);

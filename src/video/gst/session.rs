@@ -239,9 +239,13 @@ fn attach_sink(running: &Running, seen: &Shared) -> Result<AppSink> {
         }
         gst::PadProbeReturn::Ok
     });
-    let told = seen.clone();
+    let (told, findings) = (seen.clone(), running.findings.clone());
     running.pipeline.connect_deep_element_added(move |_, _, element| {
-        if element.factory().is_some_and(|factory| factory.name() == "multipartdemux") {
+        let Some(factory) = element.factory() else { return };
+        if factory.has_type(gst::ElementFactoryType::DEMUXER) {
+            findings.overhear(element);
+        }
+        if factory.name() == "multipartdemux" {
             // Otherwise the decoder holds every frame back while it waits for a second track.
             element.set_property("single-stream", true);
             told.lock().is_untimed = true;

@@ -148,6 +148,18 @@ fn a_video_cut_short_plays_what_is_readable_and_says_so() {
 }
 
 #[test]
+fn a_file_whose_index_was_never_written_fails_with_that_cause_every_time() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("battery-died.mov");
+    let location = make(&format!("{} ! jpegenc ! qtmux", pattern(30)), &path);
+    fs::write(&path, &fs::read(&path).unwrap()[..20_000]).unwrap();
+    for _ in 0..100 {
+        let error = read(&location).unwrap_err().to_string();
+        assert!(error.contains("Check that it is whole"), "{error}");
+    }
+}
+
+#[test]
 fn what_cannot_be_opened_is_refused_with_its_cause() {
     let folder = tempfile::tempdir().unwrap();
     let file = |name: &str, bytes: &[u8]| {
