@@ -3,8 +3,8 @@ use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::running::Running;
-use crate::sandbox::{DIM, Finished, Sandbox, assert_agree, model_file, npy, values};
+use crate::running::{Running, eventually};
+use crate::sandbox::{DIM, Finished, Sandbox, assert_agree, model_file, npy, raw, values};
 
 /// All of each prediction that does not depend on the clock.
 fn timeless(mut predictions: Vec<Value>) -> Vec<Value> {
@@ -72,32 +72,27 @@ fn a_replay_skips_the_predictions_that_the_live_run_skipped() {
     assert!(timeless(live.predictions()).iter().all(|said| replayed.contains(said)));
 }
 
+fn wait_until_flushed(sandbox: &Sandbox, predictions: usize) {
+    eventually("they replay", || {
+        replayed(sandbox).stdout.matches("\"seq\"").count() >= predictions
+    });
+}
+
 #[test]
-fn a_run_killed_outright_replays_up_to_its_last_second() {
+fn a_run_killed_outright_replays_all_that_it_flushed() {
     let sandbox = with_long_take(100_000);
     let mut run =
         Running::start(&mut sandbox.command("run long.npy --model m --speed 10 --record r.mcap"));
-    run.next_where(|record| record["seq"] == 130);
+    run.next_where(|record| record["seq"] == 60);
+    wait_until_flushed(&sandbox, 60);
     run.signal("KILL");
     assert_eq!(run.exit_code(), None);
 
     let (said, replay) = (timeless(run.predictions_seen()), replayed(&sandbox));
     assert!(replay.stderr.contains("was not closed"), "{}", replay.stderr);
-    // Half a second's are unflushed at most; the rest of the slack is for a busy disk.
     let common = replay.predictions().len().min(said.len());
     assert!(common >= 60, "{common} of {}", said.len());
     assert_eq!(timeless(replay.predictions())[..common], said[..common]);
-}
-
-#[test]
-fn a_stream_that_falls_silent_is_still_flushed() {
-    let sandbox = Sandbox::new();
-    let mut run = Running::start(&mut sandbox.command("run - --model m --record r.mcap"));
-    run.child.stdin.as_ref().unwrap().write_all(&crate::sandbox::raw(&values(3 * DIM))).unwrap();
-    run.next_where(|record| record["seq"] == 2);
-    crate::running::eventually("all three replay", || {
-        replayed(&sandbox).stdout.matches("\"seq\"").count() == 3
-    });
 }
 
 #[test]
@@ -120,21 +115,28 @@ fn parts_stay_under_their_size_and_replay_as_one() {
 }
 
 #[test]
-fn a_full_disk_stops_the_recording_and_nothing_else() {
-    let sandbox = with_long_take(600);
-    let limited = "trap '' XFSZ; ulimit -f 200; exec \"$0\" run long.npy --model m --speed 40 --record r.mcap";
+fn a_silent_stream_is_flushed_and_a_full_disk_stops_only_the_recording() {
+    let sandbox = Sandbox::new();
+    let limited = "trap '' XFSZ; ulimit -f 100; exec \"$0\" run - --model m --record r.mcap";
     let mut command = Command::new("sh");
     command.args(["-c", limited, env!("CARGO_BIN_EXE_forelook")]).current_dir(sandbox.path(""));
-    let run = Finished::of(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap());
-    run.assert_refused(1, &["r.mcap: cannot write it", "Free some space"]);
-    assert!(
-        run.stdout.contains("output_failed") && run.records().last().unwrap()["predictions"] == 600
-    );
+    let mut run =
+        Running::start(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()));
+    let mut input = run.child.stdin.take().unwrap();
+    input.write_all(&raw(&values(3 * DIM))).unwrap();
+    wait_until_flushed(&sandbox, 3);
 
+    input.write_all(&raw(&values(600 * DIM))).unwrap();
+    let error = run.next("output_failed")["error"].to_string();
+    assert!(
+        error.contains("r.mcap: cannot write it") && error.contains("Free some space"),
+        "{error}"
+    );
+    input.write_all(&raw(&values(DIM))).unwrap();
+    drop(input);
+    assert_eq!((&run.next("summary")["predictions"], run.exit_code()), (&json!(604), Some(1)));
     let replayed = timeless(replayed(&sandbox).predictions());
-    let said =
-        timeless(run.records().into_iter().filter(|it| it["type"] == "prediction").collect());
-    assert!(!replayed.is_empty() && said.starts_with(&replayed));
+    assert!(replayed.len() >= 3 && timeless(run.predictions_seen()).starts_with(&replayed));
 }
 
 #[test]

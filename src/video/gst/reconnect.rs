@@ -100,9 +100,9 @@ impl Reconnecting {
     }
 
     fn deliver(&mut self, mut shot: Shot, away: Duration) -> Polled {
-        let outage = self.outage.take();
+        let (outage, away) = (self.outage.take(), away.saturating_sub(shot.age));
         if let (Some(_), (Some(latest_s), _)) = (&outage, self.latest) {
-            self.offset_s = latest_s + away.saturating_sub(shot.age).as_secs_f64() - shot.t_s;
+            self.offset_s = latest_s + away.as_secs_f64() - shot.t_s;
         }
         shot.t_s += self.offset_s;
         self.latest = (Some(shot.t_s), Instant::now().checked_sub(shot.age));
