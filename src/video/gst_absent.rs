@@ -20,6 +20,10 @@ impl VideoWriter {
         Err(absent())
     }
 
+    pub fn called(self, _path: &Path) -> Self {
+        self
+    }
+
     pub fn write(&mut self, _picture: &Picture, _t_s: f64) -> Result<()> {
         match *self {}
     }

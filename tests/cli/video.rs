@@ -95,6 +95,10 @@ fn a_recording_keeps_its_video_and_a_replay_annotates_it() {
     sandbox.film("r.webm", &ball(9, (8, 1)));
     let swapped = sandbox.run("run r.mcap --model v --speed max --annotate a.webm").result();
     assert!(swapped["warnings"][0].as_str().unwrap().contains("may be another video"), "{swapped}");
+    sandbox.write("r.webm", "");
+    let ruined = sandbox.run("run r.mcap --model v --speed max --listen 0");
+    assert_agree(&ruined.predictions(), &recorded, 0.0);
+    assert!(ruined.stderr.contains("lacks pictures"), "{}", ruined.stderr);
 }
 
 #[test]

@@ -94,7 +94,7 @@ impl Replay {
     fn play(&self, context: &Context, speed: Speed, feed: &Feed) -> Result<()> {
         let mut reader = Reader::open(&self.path)?;
         let video = self.video.as_ref().filter(|_| context.outputs.want_pictures(context.stream));
-        let mut reel = video.map(|path| Reel::open(path)).transpose()?;
+        let mut reel = video.and_then(|path| Reel::open(path, context));
         let mut clock = Clock { pacer: Pacer::new(speed), played_s: 0.0 };
         clock.wait(0.0, context);
 
@@ -161,22 +161,19 @@ struct Reel {
 }
 
 impl Reel {
-    fn open(path: &Path) -> Result<Self> {
+    fn open(path: &Path, context: &Context) -> Option<Self> {
         let capture = Location::File(path.to_owned()).open(CaptureSettings::default());
-        let mut reel = Self {
-            path: path.to_owned(),
-            capture: capture.map_err(|e| e.in_file(path))?,
-            next: None,
-        };
-        reel.next = reel.read()?;
-        Ok(reel)
+        let mut reel =
+            Self { path: path.to_owned(), capture: or_warn(capture, path, context)?, next: None };
+        reel.next = reel.read(context);
+        Some(reel)
     }
 
-    fn read(&mut self) -> Result<Option<Shot>> {
+    fn read(&mut self, context: &Context) -> Option<Shot> {
         loop {
-            match self.capture.poll().map_err(|error| error.in_file(&self.path))? {
-                Polled::Shot(shot) => return Ok(Some(shot)),
-                Polled::End => return Ok(None),
+            match or_warn(self.capture.poll(), &self.path, context)? {
+                Polled::Shot(shot) => return Some(shot),
+                Polled::End => return None,
                 Polled::Nothing | Polled::Incident(_) => {}
             }
         }
@@ -194,7 +191,7 @@ impl Reel {
         let is_due =
             |shot: &Shot| step_s.is_none_or(|step_s| shot.t_s <= step_s + VIDEO_TIME_ERROR_S);
         while let Some(shot) = self.next.take_if(|shot| is_due(shot)) {
-            self.next = self.read()?;
+            self.next = self.read(context);
             let step_s = step_s.filter(|_| !self.next.as_ref().is_some_and(is_due));
             if clock.wait(shot.t_s + offset_s, context).is_none() {
                 break;
@@ -205,4 +202,14 @@ impl Reel {
         }
         Ok(())
     }
+}
+
+/// A video that a kill or a full disk has ruined must not cost the predictions.
+fn or_warn<T>(result: Result<T>, video: &Path, context: &Context) -> Option<T> {
+    let warn = |error: &crate::Error| {
+        let warning =
+            format!("{}: {}, so the replay lacks pictures.", video.display(), error.cause());
+        context.ledger.record_warning(warning);
+    };
+    result.inspect_err(warn).ok()
 }

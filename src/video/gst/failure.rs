@@ -138,7 +138,10 @@ fn classify(message: &gst::message::Error) -> Failure {
         }
         (Some(ResourceError::NotFound), _) => (told, "Check the address", Blame::Refusal),
         (Some(ResourceError::Busy), _) => (told, "Close the program that is using it", Blame::Link),
-        (Some(ResourceError::NoSpaceLeft | ResourceError::Write), _) => {
+        (Some(ResourceError::NoSpaceLeft), _) => {
+            (told, "Free some space, or use another disk", Blame::Link)
+        }
+        (Some(ResourceError::Write), _) => {
             (told, "Check that the disk has room, or that the link is up", Blame::Link)
         }
         (Some(_), _) => (told, "Check the address, and that the source is on", Blame::Link),

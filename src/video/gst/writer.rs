@@ -39,6 +39,11 @@ impl VideoWriter {
         Ok(Self { path: path.to_owned(), running, source, size: None, latest_s: f64::MIN })
     }
 
+    /// Names the file so in errors, where it is the draft of another.
+    pub fn called(self, path: &Path) -> Self {
+        Self { path: path.to_owned(), ..self }
+    }
+
     /// Waits while the encoder is behind. A picture no later than the last is left out.
     pub fn write(&mut self, picture: &Picture, t_s: f64) -> Result<()> {
         // WebM keeps times to the millisecond.
