@@ -20,8 +20,8 @@ impl VideoWriter {
         Err(absent())
     }
 
-    pub fn called(self, _path: &Path) -> Self {
-        self
+    pub fn drafting(_draft: &Path, _path: &Path) -> Result<Self> {
+        Err(absent())
     }
 
     pub fn write(&mut self, _picture: &Picture, _t_s: f64) -> Result<()> {

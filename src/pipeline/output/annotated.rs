@@ -53,7 +53,7 @@ impl AnnotatedVideo {
         let file = Replacement::of(path)?;
         Ok(Self {
             stream,
-            writer: VideoWriter::new(file.path())?.called(path),
+            writer: VideoWriter::drafting(file.path(), path)?,
             file: Some(file),
             renderer: SvgRenderer::new()?,
             caption: Caption { source: source.to_owned(), truth, prediction: None, fault: None },

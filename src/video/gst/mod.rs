@@ -9,6 +9,7 @@ mod survey;
 mod svg;
 #[cfg(test)]
 mod tests;
+mod track;
 mod writer;
 
 use gstreamer as gst;

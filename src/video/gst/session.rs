@@ -1,6 +1,5 @@
 //! One connection to a source: its pipeline, from opening to the end or a failure.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use gstreamer as gst;
@@ -9,7 +8,8 @@ use gstreamer_app::AppSink;
 use image::metadata::Orientation;
 
 use super::failure::{Blame, Failure};
-use super::{Running, inputs, pixels, survey};
+use super::track::{Seen, Shared, attach_sink};
+use super::{Running, inputs, pixels};
 use crate::video::{Capture, Incident, Location, Polled, Shot, Timing};
 use crate::{Error, Result};
 
@@ -36,23 +36,6 @@ pub struct Session {
     /// Time spent waiting since the last frame. A slow reader adds nothing to it.
     silence: Duration,
     has_ended: bool,
-}
-
-/// What the pipeline's own threads have learnt of the stream.
-#[derive(Default)]
-struct Seen {
-    orientation: Option<Orientation>,
-    /// Motion JPEG over HTTP carries no times.
-    is_untimed: bool,
-}
-
-#[derive(Clone, Default)]
-struct Shared(Arc<Mutex<Seen>>);
-
-impl Shared {
-    fn lock(&self) -> MutexGuard<'_, Seen> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Session {
@@ -202,64 +185,6 @@ impl Capture for Session {
     }
 }
 
-/// Gives the decoder's first video track to a new appsink. Sound is never decoded.
-fn attach_sink(running: &Running, seen: &Shared) -> Result<AppSink> {
-    gst::ElementFactory::find("appsink").ok_or_else(|| survey::missing("appsink"))?;
-    // Any layout is taken, so that frames between steps are never converted.
-    let raw = gst::Caps::new_empty_simple("video/x-raw");
-    let sink = AppSink::builder().caps(&raw).sync(false).max_buffers(2).build();
-    running.pipeline.add(&sink)?;
-    let inlet = sink.static_pad("sink").ok_or_else(|| Error::bug("an appsink has no pad"))?;
-
-    let decoder: gst::Element = running.element(inputs::DECODER)?;
-    decoder.connect("autoplug-continue", false, |arguments| {
-        let caps = arguments.get(2).and_then(|caps| caps.get::<gst::Caps>().ok());
-        Some((!caps.is_some_and(|caps| is_sound(&caps))).to_value())
-    });
-    decoder.connect_pad_added({
-        let inlet = inlet.clone();
-        // Fails, as it should, for any pad but the first of raw video.
-        move |_, pad| _ = pad.link(&inlet)
-    });
-    decoder.connect_no_more_pads({
-        let (inlet, findings) = (inlet.clone(), running.findings.clone());
-        move |_| {
-            if !inlet.is_linked() {
-                findings.fail(Error::new("it has no video track", "Give a video").into());
-            }
-        }
-    });
-
-    let told = seen.clone();
-    inlet.add_probe(gst::PadProbeType::EVENT_DOWNSTREAM, move |_, probed| {
-        if let Some(gst::EventView::Tag(tags)) = probed.event().map(|event| event.view())
-            && let Some(orientation) = pixels::orientation(tags.tag())
-        {
-            told.lock().orientation = Some(orientation);
-        }
-        gst::PadProbeReturn::Ok
-    });
-    let (told, findings) = (seen.clone(), running.findings.clone());
-    running.pipeline.connect_deep_element_added(move |_, _, element| {
-        let Some(factory) = element.factory() else { return };
-        if factory.has_type(gst::ElementFactoryType::DEMUXER) {
-            findings.overhear(element);
-        }
-        if factory.name() == "multipartdemux" {
-            // Otherwise the decoder holds every frame back while it waits for a second track.
-            element.set_property("single-stream", true);
-            told.lock().is_untimed = true;
-        }
-    });
-    Ok(sink)
-}
-
-fn is_sound(caps: &gst::Caps) -> bool {
-    caps.structure(0).is_some_and(|format| {
-        format.name().starts_with("audio/") || format.get("media") == Ok("audio")
-    })
-}
-
 /// A bare H.264 file, for one, has a rate and no timestamps.
 fn frame_period_s(sample: &gst::Sample) -> Result<f64> {
     let rate = sample.caps().and_then(|caps| caps.structure(0)?.get("framerate").ok());
@@ -273,6 +198,6 @@ fn frame_period_s(sample: &gst::Sample) -> Result<f64> {
     Ok(f64::from(rate.denom()) / f64::from(rate.numer()))
 }
 
-pub fn clock_time(duration: Duration) -> gst::ClockTime {
+fn clock_time(duration: Duration) -> gst::ClockTime {
     gst::ClockTime::from_nseconds(duration.as_nanos() as u64)
 }

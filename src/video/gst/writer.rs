@@ -39,9 +39,9 @@ impl VideoWriter {
         Ok(Self { path: path.to_owned(), running, source, size: None, latest_s: f64::MIN })
     }
 
-    /// Names the file so in errors, where it is the draft of another.
-    pub fn called(self, path: &Path) -> Self {
-        Self { path: path.to_owned(), ..self }
+    /// Writes to `draft`, which will become `path`, the name that errors give.
+    pub fn drafting(draft: &Path, path: &Path) -> Result<Self> {
+        Ok(Self { path: path.to_owned(), ..Self::new(draft)? })
     }
 
     /// Waits while the encoder is behind. A picture no later than the last is left out.
