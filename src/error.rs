@@ -57,12 +57,6 @@ impl Error {
         Self::io("read it", &error)
     }
 
-    /// For a file in a later version of its format.
-    pub(crate) fn too_new(format: u64, newest: u64) -> Self {
-        let cause = format!("it has format {format}, and this release reads up to {newest}");
-        Self::new(cause, "Upgrade Forelook")
-    }
-
     /// Names where the cause lies. The outermost place is added last and shown first.
     pub(crate) fn at(self, place: impl Display) -> Self {
         Self { cause: format!("{}: {}", redact(&place.to_string()), self.cause), ..self }

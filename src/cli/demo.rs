@@ -115,7 +115,7 @@ fn teach(
     })?;
     drop(bar);
 
-    let backbone = &Backbone::load(THUMBNAIL, None, device.placing())?;
+    let backbone = &Backbone::load(THUMBNAIL, None, &device.compute())?;
     let rate_hz = trainer.recipe().step_s.recip();
     let extraction =
         Extraction { backbone, rate_hz, frames_fps: None, batch_size: DEFAULT_BATCH_SIZE };

@@ -12,7 +12,7 @@ use crate::files::{atomic, progress};
 use crate::model::Model;
 use crate::offline::evaluate::{Evaluation, Report, to_csv};
 use crate::pipeline::source::parse_rate;
-use crate::video::backbone::{Backbone, Placing};
+use crate::video::backbone::Backbone;
 use crate::{Error, Result};
 
 #[derive(clap::Args)]
@@ -65,7 +65,7 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
     }
     let dataset = &if Footage::is_all_there_is(&args.data) || args.backbone.is_some() {
         let trained = model.metadata.extractor.as_ref();
-        let backbone = || Backbone::of(trained, args.backbone.as_deref(), Placing::of(&compute));
+        let backbone = || Backbone::of(trained, args.backbone.as_deref(), &compute);
         extracted_dataset(&args.data, backbone, model.step_s(), args.fps, &stop)?
     } else {
         Dataset::open(&args.data)?

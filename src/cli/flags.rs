@@ -11,7 +11,7 @@ use crate::encoder::{Compute, Device, EncoderKind, Precision};
 use crate::pipeline::source::parse_rate;
 use crate::run::Serving;
 use crate::video::FrameSize;
-use crate::video::backbone::{self, Backbone, Placing};
+use crate::video::backbone::{self, Backbone};
 
 const MAX_THREADS: i64 = 1024;
 
@@ -47,10 +47,6 @@ pub struct ComputeFlags {
 }
 
 impl DeviceFlags {
-    pub fn placing(&self) -> Placing {
-        Placing { device: self.device, threads: self.threads }
-    }
-
     pub fn compute(&self) -> Compute {
         Compute { device: self.device, threads: self.threads, ..Compute::default() }
     }
@@ -82,7 +78,7 @@ pub struct BackboneFlags {
 impl BackboneFlags {
     pub fn load(&self, device: &DeviceFlags) -> Result<Backbone> {
         let choice = self.backbone.as_deref().unwrap_or(backbone::DEFAULT);
-        Backbone::load(choice, self.frame_size, device.placing())
+        Backbone::load(choice, self.frame_size, &device.compute())
     }
 
     pub fn is_any_given(&self) -> bool {

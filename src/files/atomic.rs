@@ -10,16 +10,17 @@ use crate::{Error, Result};
 
 /// Writes `bytes` to `path`, creating its folder if need be.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    let attempt = || {
-        if is_device_or_pipe(path) {
-            return fs::write(path, bytes);
-        }
-        let (mut draft, target) = draft_for(path)?;
-        draft.write_all(bytes)?;
-        draft.as_file().sync_all()?;
-        draft.persist(target).map(drop).map_err(|failure| failure.error)
-    };
-    attempt().map_err(|error| cannot_write(path, &error))
+    let failed = |error| cannot_write(path, &error);
+    if is_device_or_pipe(path) {
+        return fs::write(path, bytes).map_err(failed);
+    }
+    let (mut draft, target) = draft_for(path).map_err(failed)?;
+    draft.write_all(bytes).and_then(|()| put_in_place(draft, &target)).map_err(failed)
+}
+
+fn put_in_place(draft: NamedTempFile, target: &Path) -> io::Result<()> {
+    draft.as_file().sync_all()?;
+    draft.persist(target).map(drop).map_err(|failure| failure.error)
 }
 
 /// Fails now if [`write`] could not create `path`, so that long work is not lost at its end.
@@ -67,9 +68,7 @@ impl Replacement {
 
     pub fn complete(self) -> Result<()> {
         let Self { draft, target } = self;
-        let synced = draft.as_file().sync_all();
-        let renamed = synced.and_then(|()| draft.persist(&target).map_err(|failure| failure.error));
-        renamed.map(drop).map_err(|error| cannot_write(&target, &error))
+        put_in_place(draft, &target).map_err(|error| cannot_write(&target, &error))
     }
 }
 

@@ -7,9 +7,15 @@ pub mod progress;
 pub mod settings;
 pub mod table;
 pub mod text;
+pub mod versioned;
 
 use std::io::Read;
 use std::path::Path;
+
+/// In any letter case.
+pub fn has_extension(path: &Path, any_of: &[&str]) -> bool {
+    path.extension().is_some_and(|own| any_of.iter().any(|known| own.eq_ignore_ascii_case(known)))
+}
 
 /// Only a plain file is looked into: reading a pipe or a device would take its bytes.
 pub fn starts_with(path: &Path, magic: &[u8]) -> bool {

@@ -11,7 +11,7 @@ use safetensors::{Dtype, SafeTensorError, SafeTensors};
 use serde::{Deserialize, Serialize};
 
 use super::{FORMAT, Graph, Metadata, Model, Shape, Weights};
-use crate::files::{array, atomic};
+use crate::files::{array, atomic, versioned};
 use crate::{Error, Result};
 
 const METADATA_KEY: &str = "forelook";
@@ -94,17 +94,8 @@ fn parse(bytes: &[u8]) -> Result<Model> {
 }
 
 fn parse_header(json: &str) -> Result<Header> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        format: u64,
-    }
     let invalid = |fault: &dyn Display| damaged(format!("its metadata is invalid: {fault}"));
-    // The version comes first, since a newer file may differ in any other way.
-    let Versioned { format } = serde_json::from_str(json).map_err(|error| invalid(&error))?;
-    if format > FORMAT {
-        return Err(Error::too_new(format, FORMAT));
-    }
-    let header: Header = serde_json::from_str(json).map_err(|error| invalid(&error))?;
+    let header: Header = versioned::parse(json, FORMAT, |error| invalid(&error))?;
     header.metadata.fault().map_or(Ok(header), |fault| Err(invalid(&fault)))
 }
 

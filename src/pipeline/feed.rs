@@ -41,6 +41,13 @@ pub fn no_frames() -> Error {
     Error::new("it has no frames", "Check what wrote it")
 }
 
+/// Runs `work`, and sends its failure or panic to the scorer.
+pub fn report_failure(feed: &Feed, work: impl FnOnce() -> Result<()>) {
+    if let Err(error) = catch_panic(work) {
+        let _ = feed.send(Err(error));
+    }
+}
+
 pub fn read_features(
     mut source: Box<dyn Source>,
     name: &str,
@@ -61,7 +68,5 @@ pub fn read_features(
         }
         Ok(())
     };
-    if let Err(error) = catch_panic(read_all) {
-        let _ = feed.send(Err(error));
-    }
+    report_failure(feed, read_all);
 }

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use crossbeam_channel::Receiver;
 
-use super::feed::{Captured, Fed, Feed, no_frames};
+use super::feed::{Captured, Fed, Feed, no_frames, report_failure};
 use super::handover::{self, Closed, Handover};
 use super::latency::Stages;
 use super::record::Notice;
@@ -154,9 +154,7 @@ impl SourceStage {
 
 impl BackboneStage {
     pub fn run(self, feed: &Feed) {
-        if let Err(error) = catch_panic(|| self.extract_all(feed)) {
-            let _ = feed.send(Err(error));
-        }
+        report_failure(feed, || self.extract_all(feed));
         self.abandoned.request();
     }
 

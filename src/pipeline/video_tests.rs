@@ -11,7 +11,7 @@ use super::*;
 use crate::Error;
 use crate::model::Shape;
 use crate::testing::{SMALL, lively_model};
-use crate::video::backbone::{Backbone, Placing, THUMBNAIL};
+use crate::video::backbone::{Backbone, THUMBNAIL};
 use crate::video::{Capture, Picture, Polled, Shot, Timing};
 
 /// Ten seconds at 60 fps.
@@ -43,7 +43,7 @@ impl Capture for Camera {
 }
 
 fn backbone() -> Arc<Backbone> {
-    Arc::new(Backbone::load(THUMBNAIL, "2x2".parse().ok(), Placing::default()).unwrap())
+    Arc::new(Backbone::load(THUMBNAIL, "2x2".parse().ok(), &Default::default()).unwrap())
 }
 
 /// Calls its hook with each note.

@@ -13,7 +13,6 @@ use crate::model::Model;
 use crate::pipeline::sink::Sink;
 use crate::pipeline::source::{Input, Opener, STANDARD_INPUT};
 use crate::pipeline::{MAX_STREAMS, Pipeline, Stop, Stream};
-use crate::video::backbone::Placing;
 use crate::{Error, Result};
 
 /// All that can be checked is checked before the first frame. `stop` is called when that is done.
@@ -43,8 +42,7 @@ fn open_streams(plan: &Plan, model: &Model) -> Result<Vec<Stream>> {
             Error::new("standard input can feed only one stream", "Give - once").into_usage()
         );
     }
-    let placing = Placing::of(&plan.compute);
-    let mut opener = Opener::new(model, plan.backbone.as_deref(), placing);
+    let mut opener = Opener::new(model, plan.backbone.as_deref(), &plan.compute);
     let mut streams = Vec::new();
     for (opened, (source, settings)) in (1..).zip(&plan.sources) {
         streams.extend(opener.open(source, settings)?);

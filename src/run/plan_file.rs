@@ -9,7 +9,7 @@ use toml::{Table, Value};
 use super::{Outputs, Plan};
 use crate::files::settings::{self, require};
 use crate::pipeline::source::{Settings, parse_rate, parse_seconds};
-use crate::{Error, Result};
+use crate::{Error, Result, files};
 
 /// Replaces each pipeline file among the sources with what it holds. Flags win over it.
 pub fn expand(mut plan: Plan) -> Result<Plan> {
@@ -23,7 +23,7 @@ pub fn expand(mut plan: Plan) -> Result<Plan> {
 }
 
 fn is_pipeline(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+    files::has_extension(path, &["toml"])
 }
 
 /// Returns the source.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use image::{DynamicImage, ImageDecoder, ImageReader, ImageResult};
 
 use super::{Capture, Picture, Polled, Shot, Timing};
-use crate::files::folder;
+use crate::files::{self, folder};
 use crate::{Error, Result};
 
 const EXTENSIONS: [&str; 4] = ["jpg", "jpeg", "png", "bmp"];
@@ -34,10 +34,7 @@ pub fn no_rate() -> Error {
 
 fn list(path: &Path) -> Result<Vec<PathBuf>> {
     let mut paths = folder::entries(path).map_err(Error::unreadable)?;
-    paths.retain(|path| {
-        let extension = path.extension().unwrap_or_default();
-        EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
-    });
+    paths.retain(|path| files::has_extension(path, &EXTENSIONS));
     Ok(paths)
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::scene::Take;
 use crate::files::text::redact;
-use crate::{Error, Result};
+use crate::{Error, Result, files};
 
 /// Not `lrv`: an action camera keeps such a small copy beside each video.
 const VIDEO_EXTENSIONS: [&str; 16] = [
@@ -14,8 +14,7 @@ const VIDEO_EXTENSIONS: [&str; 16] = [
 ];
 
 pub fn has_video_extension(path: &Path) -> bool {
-    let extension = path.extension().unwrap_or_default();
-    VIDEO_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
+    files::has_extension(path, &VIDEO_EXTENSIONS)
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -130,7 +130,7 @@ pub fn is_array(path: &Path) -> bool {
 }
 
 pub fn has_extension(path: &Path) -> bool {
-    path.extension().is_some_and(|e| e.eq_ignore_ascii_case("npy") || e.eq_ignore_ascii_case("npz"))
+    super::has_extension(path, &["npy", "npz"])
 }
 
 /// Floats of 2, 4 or 8 bytes each.

@@ -12,7 +12,7 @@ use crate::files::atomic::Replacement;
 use crate::pipeline::record::{Event, Happening, Notice, PredictionRecord, Record, StreamId};
 use crate::video::gst::{SvgRenderer, VideoWriter};
 use crate::video::{Picture, picture};
-use crate::{Error, Result};
+use crate::{Error, Result, files};
 
 /// A picture waits for its step's prediction, but not for ever.
 const MAX_WAITING_PICTURES: usize = 96;
@@ -46,7 +46,7 @@ impl AnnotatedVideo {
         step_s: f64,
         truth: Option<Truth>,
     ) -> Result<Self> {
-        if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("webm")) {
+        if !files::has_extension(path, &["webm"]) {
             let error = Error::new("an annotated video is WebM", "End its name with .webm");
             return Err(error.in_file(path).into_usage());
         }

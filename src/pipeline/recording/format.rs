@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::files::array;
+use crate::files::{self, array, versioned};
 use crate::model::{Extractor, Model};
 use crate::pipeline::source::Frame;
 use crate::{Error, Result};
@@ -47,16 +47,7 @@ impl Header {
     }
 
     pub fn parse(json: &str) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            format: u64,
-        }
-        let invalid = |error| damaged(format!("its header is invalid: {error}"));
-        let Versioned { format } = serde_json::from_str(json).map_err(invalid)?;
-        if format > FORMAT {
-            return Err(Error::too_new(format, FORMAT));
-        }
-        serde_json::from_str(json).map_err(invalid)
+        versioned::parse(json, FORMAT, |error| damaged(format!("its header is invalid: {error}")))
     }
 }
 
@@ -116,9 +107,8 @@ pub struct Files {
 impl Files {
     /// From the path of any of its parts.
     pub fn of(path: &Path, part: u32) -> Self {
-        let strip = |path: PathBuf, extension: &str| match path.extension() {
-            Some(found) if found.eq_ignore_ascii_case(extension) => path.with_extension(""),
-            _ => path,
+        let strip = |path: PathBuf, extension: &str| {
+            if files::has_extension(&path, &[extension]) { path.with_extension("") } else { path }
         };
         let stem = strip(path.to_owned(), "mcap");
         Self { stem: if part > 1 { strip(stem, &format!("part{part:03}")) } else { stem }.into() }

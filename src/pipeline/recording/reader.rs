@@ -18,8 +18,7 @@ use crate::{Error, Result, files};
 const MAX_RECORD_BYTES: usize = 64 << 20;
 
 pub fn is_recording(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("mcap"))
-        || files::starts_with(path, mcap::MAGIC)
+    files::has_extension(path, &["mcap"]) || files::starts_with(path, mcap::MAGIC)
 }
 
 pub struct Entry {

@@ -8,10 +8,9 @@ use super::format::{Header, RecordedStream};
 use super::reader::{Body, Entry, Reader};
 use crate::Result;
 use crate::model::Model;
-use crate::pipeline::feed::{Captured, Fed, Feed, no_frames};
+use crate::pipeline::feed::{Captured, Fed, Feed, no_frames, report_failure};
 use crate::pipeline::output::Logged;
 use crate::pipeline::source::{Pacer, Speed};
-use crate::pipeline::supervisor::catch_panic;
 use crate::pipeline::{Context, MAX_STREAMS};
 use crate::video::{Capture, CaptureSettings, Location, Polled, Shot};
 
@@ -86,9 +85,7 @@ fn check(header: &Header, model: &Model) -> Result<()> {
 
 impl Replay {
     pub fn run(self, context: &Context, speed: Speed, feed: &Feed) {
-        if let Err(error) = catch_panic(|| self.play(context, speed, feed)) {
-            let _ = feed.send(Err(error));
-        }
+        report_failure(feed, || self.play(context, speed, feed));
     }
 
     fn play(&self, context: &Context, speed: Speed, feed: &Feed) -> Result<()> {

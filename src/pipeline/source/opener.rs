@@ -9,10 +9,11 @@ use super::array::ArraySource;
 use super::{Input, PipeFormat, RowTimes, Speed, Stream, piped};
 use crate::corruption::Scheduled;
 use crate::dataset::Truth;
+use crate::encoder::Compute;
 use crate::files::array;
 use crate::model::Model;
 use crate::pipeline::{Faults, recording};
-use crate::video::backbone::{Backbone, Placing};
+use crate::video::backbone::Backbone;
 use crate::video::{CaptureSettings, Location, Timing};
 use crate::{Error, Result};
 
@@ -36,14 +37,14 @@ pub struct Opener<'a> {
     model: &'a Model,
     /// Where the model's backbone is, if not where the model says.
     choice: Option<&'a str>,
-    placing: Placing,
+    compute: &'a Compute,
     /// Loaded for the first video, and shared by the rest.
     backbone: Option<Arc<Backbone>>,
 }
 
 impl<'a> Opener<'a> {
-    pub fn new(model: &'a Model, choice: Option<&'a str>, placing: Placing) -> Self {
-        Self { model, choice, placing, backbone: None }
+    pub fn new(model: &'a Model, choice: Option<&'a str>, compute: &'a Compute) -> Self {
+        Self { model, choice, compute, backbone: None }
     }
 
     /// A recording gives as many streams as it holds; any other source gives one.
@@ -126,7 +127,7 @@ impl<'a> Opener<'a> {
             return Ok(backbone.clone());
         }
         let backbone =
-            Backbone::of(self.model.metadata.extractor.as_ref(), self.choice, self.placing)?;
+            Backbone::of(self.model.metadata.extractor.as_ref(), self.choice, self.compute)?;
         self.model
             .require_width(backbone.dim)
             .map_err(|error| error.at(&backbone.extractor.name))?;

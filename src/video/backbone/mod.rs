@@ -5,7 +5,6 @@ mod thumbnail;
 #[cfg_attr(not(feature = "torch"), path = "torch_absent.rs")]
 mod torch;
 
-use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
@@ -13,7 +12,7 @@ pub use hub::downloaded;
 
 use super::preprocess::Preprocessing;
 use super::{FrameSize, Picture};
-use crate::encoder::{self, Compute, Device, Target};
+use crate::encoder::{self, Compute, Target};
 use crate::model::{Extractor, is_usable};
 use crate::{Error, Result};
 
@@ -34,19 +33,6 @@ struct Loaded {
     weights_crc32: Option<u32>,
 }
 
-#[derive(Clone, Copy, Default)]
-pub struct Placing {
-    pub device: Device,
-    pub threads: Option<NonZeroU16>,
-}
-
-impl Placing {
-    /// Beside the encoder.
-    pub fn of(compute: &Compute) -> Self {
-        Self { device: compute.device, threads: compute.threads }
-    }
-}
-
 /// One copy serves every stream, a call at a time.
 pub struct Backbone {
     network: Mutex<Box<dyn Network>>,
@@ -58,15 +44,19 @@ pub struct Backbone {
 
 impl Backbone {
     /// `choice` is a name, a folder or a file. `size` overrides the backbone's usual input size.
-    pub fn load(choice: &str, size: Option<FrameSize>, placing: Placing) -> Result<Self> {
-        Self::build(choice, placing, |usual| Preprocessing {
+    pub fn load(choice: &str, size: Option<FrameSize>, compute: &Compute) -> Result<Self> {
+        Self::build(choice, compute, |usual| Preprocessing {
             size: size.unwrap_or(usual.size),
             ..usual
         })
     }
 
     /// The backbone that made a model's training features. `choice` says where it has moved to.
-    pub fn of(trained: Option<&Extractor>, choice: Option<&str>, placing: Placing) -> Result<Self> {
+    pub fn of(
+        trained: Option<&Extractor>,
+        choice: Option<&str>,
+        compute: &Compute,
+    ) -> Result<Self> {
         let Some((trained, steps)) = trained.and_then(|it| Some((it, it.preprocessing.as_ref()?)))
         else {
             let Some(choice) = choice else {
@@ -76,7 +66,7 @@ impl Backbone {
                 ));
             };
             tracing::warn!("nothing in the model shows that its features came from {choice}.");
-            return Self::load(choice, None, placing);
+            return Self::load(choice, None, compute);
         };
         let steps = serde_json::from_value::<Preprocessing>(steps.clone()).ok();
         let steps = steps.filter(|steps| steps.size.is_valid()).ok_or_else(|| {
@@ -87,21 +77,21 @@ impl Backbone {
             let cause = format!("the model's backbone is no longer at {usual}");
             return Err(Error::new(cause, "Say where it is with --backbone"));
         }
-        let backbone = Self::build(choice.unwrap_or(usual), placing, |_| steps)?;
+        let backbone = Self::build(choice.unwrap_or(usual), compute, |_| steps)?;
         backbone.extractor.require_same(trained).map(|()| backbone)
     }
 
     fn build(
         choice: &str,
-        placing: Placing,
+        compute: &Compute,
         preprocessing: impl FnOnce(Preprocessing) -> Preprocessing,
     ) -> Result<Self> {
-        let threads = encoder::torch::thread_count(placing.threads);
+        let threads = encoder::torch::thread_count(compute.threads);
         let (name, path, target, loaded) = if choice == THUMBNAIL {
             (THUMBNAIL.to_owned(), None, Target::Cpu, thumbnail::load())
         } else {
             torch::check_available()?;
-            let target = encoder::torch::find(placing.device)?;
+            let target = encoder::torch::find(compute.device)?;
             let (name, path, weights) = locate(choice)?;
             let loaded = torch::load(&weights, target, threads).map_err(|e| e.in_file(&weights))?;
             (name, path, target, loaded)

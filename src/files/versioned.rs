@@ -1,0 +1,24 @@
+//! JSON headers that state the version of their format.
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Error, Result};
+
+/// The version is read first, since a newer file may differ in any other way.
+pub fn parse<T: DeserializeOwned>(
+    json: &str,
+    newest: u64,
+    invalid: impl Fn(serde_json::Error) -> Error,
+) -> Result<T> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        format: u64,
+    }
+    let Versioned { format } = serde_json::from_str(json).map_err(&invalid)?;
+    if format > newest {
+        let cause = format!("it has format {format}, and this release reads up to {newest}");
+        return Err(Error::new(cause, "Upgrade Forelook"));
+    }
+    serde_json::from_str(json).map_err(invalid)
+}
