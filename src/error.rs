@@ -25,6 +25,8 @@ pub(crate) enum Kind {
     Usage,
     /// Whoever read our output has seen enough, as with `| head`.
     ClosedPipe,
+    /// The user asked for a stop, and the work stopped between two of its steps.
+    Interrupted,
 }
 
 impl Error {
@@ -66,12 +68,17 @@ impl Error {
         self.at(path.display())
     }
 
+    /// Lines count from 1. What stands on no line of a file has 0.
     pub(crate) fn on_line(self, line: u64) -> Self {
-        self.at(format_args!("line {line}"))
+        if line == 0 { self } else { self.at(format_args!("line {line}")) }
     }
 
     pub(crate) fn into_usage(self) -> Self {
         Self { kind: Kind::Usage, ..self }
+    }
+
+    pub(crate) fn into_interruption(self) -> Self {
+        Self { kind: Kind::Interrupted, ..self }
     }
 
     pub(crate) fn cause(&self) -> &str {

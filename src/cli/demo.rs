@@ -12,9 +12,10 @@ use super::signals::stop_on_signal;
 use super::{extract, train};
 use crate::corruption::Scheduled;
 use crate::dataset::{Dataset, Footage};
+use crate::encoder::Compute;
 use crate::files::progress;
 use crate::offline::extract::{DEFAULT_BATCH_SIZE, Extraction};
-use crate::offline::{Recipe, Trainer, synthetic};
+use crate::offline::{Recipe, Saving, Trainer, synthetic};
 use crate::pipeline::Stop;
 use crate::pipeline::source::{Settings, Speed};
 use crate::run::{self, Outputs, Plan};
@@ -57,7 +58,7 @@ pub fn execute(args: Args, format: Format) -> Result<()> {
     let recipe = Recipe::load("paper-small", &RECIPE_CHANGES.map(str::to_owned))?;
     // So small a model gains little from a second thread, and on a busy machine loses much.
     let threads = args.device.threads.or(Some(NonZeroU16::MIN));
-    let trainer = Trainer::new(recipe, 0, args.device.device, threads)?;
+    let trainer = Trainer::new(recipe, 0, Compute { threads, ..args.device.compute() })?;
     let stop = stop_on_signal()?;
     let scratch;
     let folder = match &args.out {
@@ -120,7 +121,8 @@ fn teach(
     let extraction =
         Extraction { backbone, rate_hz, frames_fps: None, batch_size: DEFAULT_BATCH_SIZE };
     extract::with_progress(&extraction, &Footage::labelled(folder)?, folder, stop)?;
-    let training = train::train_and_save(trainer, &Dataset::open(folder)?, model, stop)?;
+    let saving = Saving { model, checkpoint_every: Saving::USUAL_INTERVAL };
+    let training = train::train_and_save(trainer, &Dataset::open(folder)?, saving, stop)?;
     info!("Trained to {:.0}% top-1 on synthetic validation clips.", training.val_top1);
     Ok(())
 }

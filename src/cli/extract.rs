@@ -66,7 +66,7 @@ struct Report<'a> {
 
 pub fn execute(args: &Args, format: Format) -> Result<()> {
     let footage = args.shard.of(Footage::all(&args.data)?);
-    let backbone = &args.backbone.load(&args.device)?;
+    let backbone = &args.backbone.load(&args.device.compute())?;
     let (frames_fps, batch_size) = (args.backbone.fps, args.batch_size.into());
     let extraction = Extraction { backbone, rate_hz: args.rate, frames_fps, batch_size };
     let out = args.out.clone().map_or_else(|| extraction.cache_for(&args.data), Ok)?;

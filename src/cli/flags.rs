@@ -1,13 +1,17 @@
 //! Flags that several commands share.
 
 use std::num::NonZeroU16;
+use std::time::Duration;
 
 use clap::builder::TypedValueParser;
 use clap::value_parser;
 
 use crate::Result;
+use crate::corruption::{Condition, Severity};
 use crate::dashboard::Address;
+use crate::dataset::Split;
 use crate::encoder::{Compute, Device, EncoderKind, Precision};
+use crate::offline::{Recipe, Saving};
 use crate::pipeline::source::parse_rate;
 use crate::run::Serving;
 use crate::video::FrameSize;
@@ -22,7 +26,7 @@ pub struct DeviceFlags {
     #[arg(long, default_value = "auto")]
     pub device: Device,
 
-    /// CPU threads for training and backbones, one a core by default. The cpu encoder uses one
+    /// CPU threads, one a core by default. The cpu encoder takes a step on one
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=MAX_THREADS).try_map(NonZeroU16::try_from))]
     pub threads: Option<NonZeroU16>,
 }
@@ -62,9 +66,10 @@ impl ComputeFlags {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Videos")]
 pub struct BackboneFlags {
-    /// dinov2-small (the default), resnet18, resnet50, thumbnail, or a folder or file of weights
+    /// dinov2-small, resnet18, resnet50, thumbnail, or a folder or file of weights. By default the
+    /// model's own, or with no model the first
     #[arg(long, value_name = "NAME|PATH")]
-    backbone: Option<String>,
+    pub backbone: Option<String>,
 
     /// What frames are scaled to, in place of the backbone's usual size. Smaller is faster
     #[arg(long, value_name = "WxH")]
@@ -76,9 +81,9 @@ pub struct BackboneFlags {
 }
 
 impl BackboneFlags {
-    pub fn load(&self, device: &DeviceFlags) -> Result<Backbone> {
+    pub fn load(&self, compute: &Compute) -> Result<Backbone> {
         let choice = self.backbone.as_deref().unwrap_or(backbone::DEFAULT);
-        Backbone::load(choice, self.frame_size, &device.compute())
+        Backbone::load(choice, self.frame_size, compute)
     }
 
     pub fn is_any_given(&self) -> bool {
@@ -101,5 +106,60 @@ impl ServingFlags {
         let token = std::env::var_os("FORELOOK_TOKEN").filter(|token| !token.is_empty());
         let token = token.map(|token| token.to_string_lossy().into_owned());
         Serving { is_on: is_on || self.listen.is_some(), address: self.listen, token }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct RecipeFlags {
+    /// paper, paper-small, egtea, ek100, epic-90-10, or a TOML file
+    #[arg(long, value_name = "NAME|FILE", default_value = Recipe::DEFAULT)]
+    pub config: String,
+
+    /// Change one key of the recipe; may be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub set: Vec<String>,
+}
+
+impl RecipeFlags {
+    pub fn load(&self) -> Result<Recipe> {
+        Recipe::load(&self.config, &self.set)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct CheckpointFlag {
+    /// How often to save an unfinished training, which the same command then resumes
+    #[arg(long, value_name = "SECONDS", default_value_t = Saving::USUAL_INTERVAL.as_secs())]
+    checkpoint_every: u64,
+}
+
+impl CheckpointFlag {
+    pub fn every(&self) -> Duration {
+        Duration::from_secs(self.checkpoint_every)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct TrialFlags {
+    /// train, val or test
+    #[arg(long, default_value = "test")]
+    pub split: Split,
+
+    /// The corruptions' strength: low, medium or high
+    #[arg(long, default_value = "high")]
+    pub severity: Severity,
+
+    /// Seeds the corruptions
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+
+    /// Leave out the corruptions
+    #[arg(long)]
+    clean_only: bool,
+}
+
+impl TrialFlags {
+    pub fn conditions(&self) -> Vec<Condition> {
+        if self.clean_only { vec![Condition::Clean] } else { Condition::all(&[self.severity]) }
     }
 }

@@ -103,7 +103,8 @@ fn dataset_rows(facts: &DatasetFacts) -> Vec<Row> {
     let actions: Vec<_> =
         facts.actions.iter().map(|a| format!("{} {} ({})", a.verb, a.noun, a.segments)).collect();
     let features = facts.dim.map_or("to be extracted from the videos".to_owned(), |dim| {
-        format!("{dim} values a frame at {fps} fps, extractor {extractor}")
+        let sparse = if facts.sparse { ", in a sparse store" } else { "" };
+        format!("{dim} values a frame at {fps} fps{sparse}, extractor {extractor}")
     });
     let mut rows = vec![
         (

@@ -1,16 +1,23 @@
 //! The command line: one file a command. It serves the binary, and is no part of the library's API.
 
 mod bench;
+mod data;
 mod demo;
 mod doctor;
 mod eval;
+mod export;
 mod extract;
 mod flags;
+mod import;
 mod inspect;
 mod logging;
+mod meter;
 mod output;
 mod run;
+mod scores;
 mod signals;
+mod study;
+mod submission;
 mod train;
 
 use std::process::ExitCode;
@@ -43,10 +50,18 @@ enum Command {
     Train(train::Args),
     /// Score a model on a dataset folder, clean and under corruption
     Eval(eval::Args),
+    /// Train and score every method of the paper, and write its tables and charts
+    Study(study::Args),
     /// Stream predictions from cameras, videos, features or recordings
     Run(Box<run::Args>),
     /// Turn videos into features
     Extract(extract::Args),
+    /// Make a dataset folder from EGTEA's or EPIC-KITCHENS' label files and your features
+    Import(import::Args),
+    /// Write a split's clips, clean and corrupted, for a method of your own
+    Export(export::Args),
+    /// Write a model's predictions as the EPIC-KITCHENS-100 challenge takes them
+    Submission(submission::Args),
     /// Measure step time and pipeline latency on this machine
     Bench(bench::Args),
     /// Describe a model or a dataset folder
@@ -63,8 +78,12 @@ pub fn main() -> ExitCode {
         Command::Demo(args) => demo::execute(args, format),
         Command::Train(args) => train::execute(&args, format),
         Command::Eval(args) => eval::execute(&args, format),
+        Command::Study(args) => study::execute(&args, format),
         Command::Run(args) => run::execute(*args, format),
         Command::Extract(args) => extract::execute(&args, format),
+        Command::Import(args) => import::execute(&args, format),
+        Command::Export(args) => export::execute(&args, format),
+        Command::Submission(args) => submission::execute(&args, format),
         Command::Bench(args) => bench::execute(&args, format),
         Command::Inspect(args) => inspect::execute(&args, format),
         Command::Doctor => doctor::execute(format),

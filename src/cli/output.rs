@@ -35,11 +35,12 @@ impl Format {
 
     /// Prints `result` as JSON, or `rows` as text.
     pub fn print(self, result: &impl Serialize, rows: &[Row]) -> Result<()> {
+        self.print_text(result, || aligned(rows))
+    }
+
+    pub fn print_text(self, result: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
         let text = if self.is_text() {
-            let width = rows.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
-            rows.iter()
-                .map(|(label, value)| format!("{label:width$}  {}\n", printable(value)))
-                .collect()
+            text()
         } else {
             serde_json::to_string(result).map_err(Error::bug)? + "\n"
         };
@@ -49,6 +50,11 @@ impl Format {
     fn is_text(self) -> bool {
         self == Self::Text || (self == Self::Auto && stdout().is_terminal())
     }
+}
+
+pub fn aligned(rows: &[Row]) -> String {
+    let width = rows.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
+    rows.iter().map(|(label, value)| format!("{label:width$}  {}\n", printable(value))).collect()
 }
 
 /// With thousands separators.

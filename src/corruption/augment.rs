@@ -1,8 +1,8 @@
-//! CA: the corruptions seen in training, which also give TRS its labels.
+//! The corruptions seen in training: CA, which also gives TRS its labels, and its rival FrameDrop.
 
 use rand::RngExt;
 
-use super::operators::{add_noise, moving_average};
+use super::operators::{add_noise, drawn_positions, moving_average, repeat_previous};
 use crate::model::WINDOW;
 use crate::random::Generator;
 
@@ -52,6 +52,24 @@ impl Augmentation {
     }
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct FrameDrop {
+    /// The chance that a clip stays clean.
+    pub clean_rate: f64,
+    pub positions: usize,
+}
+
+impl FrameDrop {
+    /// Repeats frames of `batch` [clips, WINDOW, dim] in place.
+    pub fn apply(&self, batch: &mut [f32], dim: usize, random: &mut Generator) {
+        for clip in batch.chunks_exact_mut(WINDOW * dim) {
+            if !random.random_bool(self.clean_rate) {
+                repeat_previous(clip, drawn_positions(self.positions, random));
+            }
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -65,6 +83,21 @@ mod tests {
         noise_sigma: 0.5,
         blur_width: 3,
     };
+
+    #[test]
+    fn frame_drop_repeats_three_drawn_frames_in_seven_clips_of_ten() {
+        let mut clips = vec![std::array::from_fn::<f32, WINDOW, _>(|at| at as f32); 10_000];
+        let paper = FrameDrop { clean_rate: 0.3, positions: 3 };
+        paper.apply(clips.as_flattened_mut(), 1, &mut generator(0, "drop"));
+        let mut shares = [0.0; 4];
+        for clip in &clips {
+            let changed = Vec::from_iter((0..WINDOW).filter(|&at| clip[at] != at as f32));
+            assert!(changed.iter().all(|&at| at > 0 && clip[at] == clip[at - 1]));
+            shares[changed.len()] += 1e-4;
+        }
+        // Three draws in ten include the first position, which has nothing before it to take.
+        assert_close(&shares, &[0.3, 0.0, 0.7 * 0.3, 0.7 * 0.7], 0.015);
+    }
 
     #[test]
     fn labels_mark_exactly_the_changed_frames_at_the_papers_rates() {

@@ -97,6 +97,8 @@ impl Severity {
     const ALL: [(&str, Self); 3] =
         [("low", Self::Low), ("medium", Self::Medium), ("high", Self::High)];
 
+    pub const RISING: [Self; 3] = [Self::Low, Self::Medium, Self::High];
+
     pub fn name(self) -> &'static str {
         name_of(self, &Self::ALL)
     }

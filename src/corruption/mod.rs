@@ -7,8 +7,8 @@ mod fault;
 mod operators;
 pub mod suite;
 
-pub use augment::Augmentation;
+pub use augment::{Augmentation, FrameDrop};
 pub use camera::FaultyCamera;
 pub use causal::CausalCorruptor;
-pub use fault::{Corruption, Fault, Kind, Scheduled, Severity};
-pub use suite::Suite;
+pub use fault::{Fault, Kind, Scheduled, Severity};
+pub use suite::Condition;

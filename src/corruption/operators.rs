@@ -18,6 +18,14 @@ pub fn frozen_positions(count: usize, random: &mut Generator) -> [bool; WINDOW] 
     std::array::from_fn(|position| (held + 1..held + count).contains(&position))
 }
 
+/// In rising order, each `struck` frame of `clip` takes the value of the one before. The first stays.
+pub fn repeat_previous(clip: &mut [f32], struck: [bool; WINDOW]) {
+    let dim = clip.len() / WINDOW;
+    for position in (1..WINDOW).filter(|&position| struck[position]) {
+        clip.copy_within((position - 1) * dim..position * dim, position * dim);
+    }
+}
+
 /// Adds Gaussian noise of `sigma` times the frame's own root mean square.
 pub fn add_noise(frame: &mut [f32], sigma: f32, random: &mut Generator) {
     let mean_square = frame.iter().map(|value| value * value).sum::<f32>() / frame.len() as f32;
@@ -55,6 +63,21 @@ mod tests {
             moving_average(&clip, position, 3, &mut frame);
             assert_close(&frame, expected, 1e-6);
         }
+    }
+
+    #[test]
+    fn a_run_of_struck_frames_holds_the_last_good_one() {
+        let mut clip: [f32; WINDOW] = std::array::from_fn(|at| at as f32);
+        repeat_previous(&mut clip, [1, 0, 1, 1, 0, 0, 1, 0, 0, 1].map(|it| it == 1));
+        assert_eq!(clip.map(|it| it as u8), [0, 1, 1, 1, 4, 5, 5, 7, 8, 8]);
+    }
+
+    #[test]
+    fn noise_is_the_generators_draws_times_sigma_and_the_root_mean_square() {
+        let mut frame = [1.0, -7.0];
+        add_noise(&mut frame, 0.5, &mut generator(3, "noise"));
+        let draws = crate::random::gaussian(3, "noise", 2);
+        assert_eq!(frame, [1.0 + 2.5 * draws[0], -7.0 + 2.5 * draws[1]]);
     }
 
     #[test]

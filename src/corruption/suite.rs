@@ -2,8 +2,10 @@
 
 use rand::RngExt;
 
-use super::fault::{Corruption, Severity};
-use super::operators::{add_noise, drawn_positions, frozen_positions, moving_average};
+use super::fault::{Corruption, Fault, Kind, Severity};
+use super::operators::{
+    add_noise, drawn_positions, frozen_positions, moving_average, repeat_previous,
+};
 use crate::model::WINDOW;
 use crate::random::{Generator, generator};
 
@@ -16,27 +18,57 @@ pub const AVERAGED: [Corruption; 6] = {
     [Mask, Noise, Combined, Drop, Jitter, Freeze]
 };
 
-#[derive(Clone, Copy)]
-pub struct Suite {
-    pub seed: u64,
-    pub severity: Severity,
+/// In the order of every table.
+pub const ALL: [Corruption; 7] = {
+    use Corruption::*;
+    [Mask, Noise, Combined, Drop, Jitter, Freeze, Blur]
+};
+
+/// Those made of what CA trains on. The paper calibrates λ and compares graphs on these.
+pub const FAMILIAR: [Corruption; 3] = [Corruption::Mask, Corruption::Noise, Corruption::Combined];
+
+/// How clips are shown to a model.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Condition {
+    Clean,
+    Corrupted(Corruption, Severity),
 }
 
-impl Suite {
+impl Condition {
+    pub fn each(corruptions: &[Corruption], severity: Severity) -> Vec<Self> {
+        corruptions.iter().map(|&corruption| Self::Corrupted(corruption, severity)).collect()
+    }
+
+    /// Clean, and then every corruption at each of `severities`.
+    pub fn all(severities: &[Severity]) -> Vec<Self> {
+        let corrupted = severities.iter().flat_map(|&severity| Self::each(&ALL, severity));
+        [Self::Clean].into_iter().chain(corrupted).collect()
+    }
+
+    /// Without the severity.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Clean => "clean",
+            Self::Corrupted(corruption, _) => corruption.name(),
+        }
+    }
+
+    /// The same on a stream.
+    pub fn fault(self) -> Option<Fault> {
+        let Self::Corrupted(corruption, severity) = self else { return None };
+        Some(Fault { kind: Kind::Features(corruption), severity })
+    }
+
     /// Corrupts `clip` [WINDOW, dim]. The draws depend on no model, batch or order, only on these.
-    pub fn apply(self, corruption: Corruption, clip: &mut [f32], video: &str, last_frame: usize) {
+    pub fn apply(self, clip: &mut [f32], seed: u64, video: &str, last_frame: usize) {
+        let Self::Corrupted(corruption, severity) = self else { return };
         let purpose = format!("suite {} {video} {last_frame}", corruption.name());
-        corrupt(corruption, self.severity, clip, &mut generator(self.seed, &purpose));
+        corrupt(corruption, severity, clip, &mut generator(seed, &purpose));
     }
 }
 
 fn corrupt(corruption: Corruption, severity: Severity, clip: &mut [f32], random: &mut Generator) {
     let (dim, count) = (clip.len() / WINDOW, severity.positions());
-    let repeat = |clip: &mut [f32], struck: [bool; WINDOW]| {
-        for position in (1..WINDOW).filter(|&position| struck[position]) {
-            clip.copy_within((position - 1) * dim..position * dim, position * dim);
-        }
-    };
     match corruption {
         Corruption::Mask => {
             let frames = clip.chunks_mut(dim).zip(drawn_positions(count, random));
@@ -56,8 +88,8 @@ fn corrupt(corruption: Corruption, severity: Severity, clip: &mut [f32], random:
                 corrupt(part, severity, clip, random);
             }
         }
-        Corruption::Drop => repeat(clip, drawn_positions(count, random)),
-        Corruption::Freeze => repeat(clip, frozen_positions(count, random)),
+        Corruption::Drop => repeat_previous(clip, drawn_positions(count, random)),
+        Corruption::Freeze => repeat_previous(clip, frozen_positions(count, random)),
         Corruption::Jitter => {
             for _ in 0..count {
                 let [a, b] = [(); 2].map(|()| random.random_range(0..WINDOW));
@@ -80,7 +112,12 @@ mod tests {
     fn corrupted(corruption: Corruption, severity: Severity) -> Vec<Vec<f32>> {
         let clip = |last_frame| {
             let mut clip = CLEAN.map(|value| [value; 2]);
-            Suite { seed: 0, severity }.apply(corruption, clip.as_flattened_mut(), "a", last_frame);
+            Condition::Corrupted(corruption, severity).apply(
+                clip.as_flattened_mut(),
+                0,
+                "a",
+                last_frame,
+            );
             let adds_noise = matches!(corruption, Corruption::Noise | Corruption::Combined);
             assert!(adds_noise || clip.iter().all(|frame| frame[0] == frame[1]));
             clip.map(|frame| frame[0]).to_vec()
@@ -92,6 +129,22 @@ mod tests {
         let changed =
             |position: usize| clips.iter().filter(|it| it[position] != CLEAN[position]).count();
         std::array::from_fn(|position| changed(position) as f32 / clips.len() as f32)
+    }
+
+    /// Published results rest on these draws. If this must change, so must `VERSION`.
+    #[test]
+    fn this_version_of_the_suite_always_draws_the_same() {
+        let first = AVERAGED.map(|corruption| corrupted(corruption, Severity::High).remove(0));
+        let expected = [
+            [1.0, 0.0, 3.0, 0.0, 0.0, 0.0, 0.0, 8.0, 9.0, 0.0],
+            [0.598, 3.256, 3.926, 3.429, 3.836, 13.704, 14.518, 8.429, 5.627, 4.018],
+            [3.002, 0.0, 0.0, 6.777, 5.573, 0.0, 0.0, 10.279, 0.0, 0.0],
+            [1.0, 2.0, 2.0, 2.0, 2.0, 6.0, 7.0, 7.0, 7.0, 10.0],
+            [1.0, 7.0, 3.0, 4.0, 9.0, 6.0, 10.0, 8.0, 2.0, 5.0],
+            [1.0, 2.0, 3.0, 3.0, 3.0, 3.0, 3.0, 3.0, 9.0, 10.0],
+        ];
+        assert_eq!(VERSION, 1);
+        assert_close(&first.concat(), expected.as_flattened(), 1e-3);
     }
 
     #[test]

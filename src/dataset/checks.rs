@@ -8,7 +8,8 @@ const END_SLACK_S: f64 = 2.0;
 
 impl Dataset {
     pub(super) fn refuse_what_must_be_wrong(&self) -> Result<()> {
-        for (video, segments) in self.segments_by_video() {
+        // A sparse store does not show where its videos end.
+        for (video, segments) in self.segments_by_video().filter(|it| !it.0.is_sparse()) {
             let end_s = self.manifest.time_s(video.frames);
             if let Some(late) = segments.iter().find(|s| s.start_s > end_s + END_SLACK_S) {
                 return Err(self

@@ -1,9 +1,8 @@
 //! Cutting, for each segment, the window that ends a horizon before it starts.
 
 use super::{Dataset, Manifest, Segment, Video};
-use crate::Result;
-use crate::files::array::ArrayReader;
 use crate::model::{WINDOW, is_usable};
+use crate::{Error, Result};
 
 /// In frames. Keeps a time that is exactly on a frame from rounding to its neighbour.
 const ROUNDING: f64 = 1e-6;
@@ -27,12 +26,20 @@ impl Sampling {
         video: &Video,
         manifest: &Manifest,
     ) -> [Option<usize>; WINDOW] {
-        let cutoff_s = segment.start_s - self.horizon_s;
-        let newest = ((cutoff_s - manifest.first_frame_s) * manifest.fps + ROUNDING).floor();
+        let Manifest { fps, first_frame_s, rulstm_sampling, .. } = *manifest;
+        let newest = ((segment.start_s - self.horizon_s - first_frame_s) * fps + ROUNDING).floor();
+        // What a sparse store lacks is an error, and not the end of its video.
+        let end = if video.is_sparse() { f64::from(u32::MAX) } else { video.frames as f64 };
         std::array::from_fn(|position| {
             let back_s = (WINDOW - 1 - position) as f64 * self.step_s;
-            let frame = (newest - back_s * manifest.fps + ROUNDING).floor();
-            (0.0..video.frames as f64).contains(&frame).then_some(frame as usize)
+            let frame = if rulstm_sampling {
+                // In exactly this order: a sparse store holds the frames that it gives, and no others.
+                ((segment.start_s - (self.horizon_s + back_s)) * fps).floor()
+                    - (first_frame_s * fps).round()
+            } else {
+                (newest - back_s * fps + ROUNDING).floor()
+            };
+            (0.0..end).contains(&frame).then_some(frame as usize)
         })
     }
 }
@@ -46,52 +53,90 @@ pub struct Clip {
     pub last_frame: usize,
 }
 
-impl Dataset {
-    /// The clip of each segment, in order. It is `None` if the segment is not `wanted`, or has no
-    /// usable frame before its cutoff.
-    pub fn clips(&self, sampling: Sampling, wanted: &[bool]) -> Result<Vec<Option<Clip>>> {
-        let mut clips = Vec::with_capacity(self.segments.len());
-        for (video, segments) in self.segments_by_video() {
-            let wanted = &wanted[clips.len()..][..segments.len()];
-            let rows = if wanted.contains(&true) { self.usable_rows(video)? } else { Vec::new() };
-            clips.extend(segments.iter().zip(wanted).map(|(segment, &is_wanted)| {
-                let frames = is_wanted.then(|| sampling.frames(segment, video, &self.manifest))?;
-                let last_frame = frames.into_iter().flatten().max()?;
-                Clip::from_frames(frames.map(|frame| rows.get(frame?)?.as_deref()), last_frame)
-            }));
+/// Segments whose clips have all been read once, so that a fault shows before any long work.
+/// It holds no features: each clip is read again when it is wanted.
+pub struct ClipSet<'a> {
+    pub dataset: &'a Dataset,
+    pub sampling: Sampling,
+    /// Those that have a clip, in the dataset's order.
+    pub segments: Vec<&'a Segment>,
+    /// Those with no usable frame before their cutoff.
+    pub without_frames: Vec<&'a Segment>,
+    /// Of the labels and the clips' values. Work is resumed only on the data that it began with.
+    pub crc32: u32,
+}
+
+impl<'a> ClipSet<'a> {
+    /// `after_each` hears how many segments are done and of how many, and can end it with an error.
+    pub fn survey(
+        dataset: &'a Dataset,
+        sampling: Sampling,
+        all: &[&'a Segment],
+        after_each: &dyn Fn(usize, usize) -> Result<()>,
+    ) -> Result<Self> {
+        let (mut segments, mut without_frames) = (Vec::new(), Vec::new());
+        let mut hasher = crc32fast::Hasher::new();
+        for of_video in all.chunk_by(|a, b| a.video == b.video) {
+            let (video, mut unusable) = (dataset.video_of(of_video[0]), 0);
+            for &segment in of_video {
+                let Segment { video: name, start_s, verb, noun, subsets, .. } = segment;
+                hasher.update(format!("{name}\n{start_s}\n{verb}\n{noun}\n{subsets}\n").as_bytes());
+                let frames = sampling.frames(segment, video, &dataset.manifest);
+                let clip = Clip::read(video, frames)?;
+                let is_padded = |at: usize| clip.as_ref().is_none_or(|clip| clip.padded[at]);
+                unusable +=
+                    usize::from((0..WINDOW).any(|at| frames[at].is_some() && is_padded(at)));
+                if let Some(clip) = &clip {
+                    hasher.update(bytemuck::cast_slice(&clip.frames));
+                }
+                if clip.is_some() { &mut segments } else { &mut without_frames }.push(segment);
+                after_each(segments.len() + without_frames.len(), all.len())?;
+            }
+            warn_of_unusable(dataset, video, unusable, of_video.len());
         }
-        Ok(clips)
+        Ok(Self { dataset, sampling, segments, without_frames, crc32: hasher.finalize() })
     }
 
-    fn usable_rows(&self, video: &Video) -> Result<Vec<Option<Vec<f32>>>> {
-        let mut reader = ArrayReader::open(&video.path)?;
-        reader.require_width(self.dim, "the rest of the dataset")?;
-        let mut rows = Vec::new();
-        while let Some(row) = reader.next_row()? {
-            rows.push(is_usable(&row).then_some(row));
-        }
-        let unusable = rows.iter().filter(|row| row.is_none()).count();
-        let (name, path, total) = (&video.name, video.path.display(), rows.len());
-        if unusable > 0 && self.is_of_videos() {
-            tracing::warn!(
-                "`{name}` has no frame for {unusable} of its {total} steps, which are padded"
-            );
-        } else if unusable > 0 {
-            tracing::warn!(
-                "{path}: {unusable} of {total} frames hold NaN, infinity or huge values, and are padded"
-            );
-        }
-        Ok(rows)
+    pub fn len(&self) -> usize {
+        self.segments.len()
+    }
+
+    pub fn clip(&self, index: usize) -> Result<Clip> {
+        let (segment, manifest) = (self.segments[index], &self.dataset.manifest);
+        let video = self.dataset.video_of(segment);
+        Clip::read(video, self.sampling.frames(segment, video, manifest))?.ok_or_else(|| {
+            Error::new("it changed while it was in use", "Run it again").in_file(&video.path)
+        })
+    }
+}
+
+fn warn_of_unusable(dataset: &Dataset, video: &Video, clips: usize, total: usize) {
+    let (name, path) = (&video.name, video.path.display());
+    if clips > 0 && dataset.is_of_videos() {
+        tracing::warn!(
+            "`{name}` lacks frames for {clips} of {total} clips, which are padded there"
+        );
+    } else if clips > 0 {
+        tracing::warn!(
+            "{path}: {clips} of {total} clips of `{name}` have frames that hold NaN, infinity or huge values, and are padded there"
+        );
     }
 }
 
 impl Clip {
-    fn from_frames(frames: [Option<&[f32]>; WINDOW], last_frame: usize) -> Option<Self> {
-        let first_real = frames.into_iter().flatten().next()?;
-        Some(Self {
-            frames: frames.map(|frame| frame.unwrap_or(first_real)).concat(),
-            padded: frames.map(|frame| frame.is_none()),
-            last_frame,
-        })
+    /// `None` if none of `frames` is usable.
+    fn read(video: &Video, frames: [Option<usize>; WINDOW]) -> Result<Option<Self>> {
+        let mut rows = [const { None }; WINDOW];
+        for (row, frame) in rows.iter_mut().zip(frames) {
+            *row = frame.map(|frame| video.frame(frame)).transpose()?.filter(|row| is_usable(row));
+        }
+        let first_real = rows.iter().flatten().next();
+        Ok(first_real.zip(frames.into_iter().flatten().max()).map(|(first_real, last_frame)| {
+            Self {
+                frames: rows.each_ref().map(|row| row.as_deref().unwrap_or(first_real)).concat(),
+                padded: rows.each_ref().map(Option::is_none),
+                last_frame,
+            }
+        }))
     }
 }

@@ -21,7 +21,10 @@ pub struct Footage {
 impl Footage {
     /// Whether the dataset at `data` has videos, and no features of its own.
     pub fn is_all_there_is(data: &Path) -> bool {
-        data.join(VIDEOS_FOLDER).is_dir() && !data.join(FEATURES_FOLDER).exists()
+        let lie_elsewhere = || Manifest::of_dataset(data).is_ok_and(|it| it.features.is_some());
+        data.join(VIDEOS_FOLDER).is_dir()
+            && !data.join(FEATURES_FOLDER).exists()
+            && !lie_elsewhere()
     }
 
     /// Everything in `data/videos`, or in `data` itself if it has no such folder.
@@ -49,13 +52,20 @@ impl Dataset {
             let stated_s =
                 capture.transpose().map_err(|e| e.in_file(&path))?.and_then(|it| it.length_s());
             let length_s = stated_s.unwrap_or(own.iter().map(|it| it.end_s).fold(0.0, f64::max));
-            Ok(Video { name, path, frames: (length_s.min(1e9) * fps).ceil() as usize })
+            Ok(Video::unextracted(name, path, (length_s.min(1e9) * fps).ceil() as usize))
         };
         let by_video = footage.into_iter().zip(segments.chunk_by(|a, b| a.video == b.video));
         let videos = by_video.map(video).collect::<Result<_>>()?;
         let (manifest, labels_path) = (Manifest::of_videos(fps, None), data.join(LABELS_FILE));
-        let dataset =
-            Self { manifest, dim: 0, videos, segments, labels_path, manifest_path: PathBuf::new() };
+        let dataset = Self {
+            manifest,
+            dim: 0,
+            videos,
+            segments,
+            classes: None,
+            labels_path,
+            other_files: Vec::new(),
+        };
         dataset.refuse_what_must_be_wrong().map(|()| dataset)
     }
 }

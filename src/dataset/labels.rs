@@ -8,12 +8,15 @@ use super::times::TimeFormat;
 use crate::files::table::{self, Row};
 use crate::{Error, Result};
 
-const COLUMNS: [&str; 6] = ["video", "start_s", "end_s", "verb", "noun", "split"];
+const COLUMNS: [&str; 8] =
+    ["video", "start_s", "end_s", "verb", "noun", "split", "segment_id", "subsets"];
 const REQUIRED_COLUMNS: usize = 5;
+/// What is scored of a prediction.
+pub const PARTS: [&str; 3] = ["action", "verb", "noun"];
 const FORMULA_ERRORS: [&str; 8] =
     ["#N/A", "#REF!", "#NAME?", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!", "#ERROR!"];
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Segment {
     pub video: String,
     pub start_s: f64,
@@ -22,8 +25,24 @@ pub struct Segment {
     pub noun: String,
     /// Given for all segments or for none.
     pub split: Option<Split>,
+    /// A public dataset's own name for it, or empty.
+    pub id: String,
+    /// Those that it is also scored in, with spaces between: `NAME`, or `NAME:PART` for one of
+    /// `action`, `verb` and `noun` alone.
+    pub subsets: String,
     /// In the labels file.
     pub line: u64,
+}
+
+impl Segment {
+    pub fn subset_names(&self) -> impl Iterator<Item = &str> {
+        self.subsets.split_whitespace().map(|tag| tag.split_once(':').map_or(tag, |it| it.0))
+    }
+
+    pub fn is_in(&self, subset: &str, part: &str) -> bool {
+        let is_it = |tag: &str| tag == subset || tag.split_once(':') == Some((subset, part));
+        self.subsets.split(' ').any(is_it)
+    }
 }
 
 pub fn read(path: &Path) -> Result<Vec<Segment>> {
@@ -32,7 +51,7 @@ pub fn read(path: &Path) -> Result<Vec<Segment>> {
     let time_format = TimeFormat::infer(times, table.delimiter);
     let has_splits = table.rows.iter().any(|row| !row.cells[5].is_empty());
 
-    let parse_row = |row: Row<6>| {
+    let parse_row = |row: Row<8>| {
         let line = row.line;
         parse(row, time_format, has_splits).map_err(|error| error.on_line(line).in_file(path))
     };
@@ -45,20 +64,47 @@ pub fn read(path: &Path) -> Result<Vec<Segment>> {
     Ok(segments)
 }
 
+/// A challenge's segments, whose verbs and nouns are secret.
+pub fn read_unlabelled(path: &Path) -> Result<Vec<Segment>> {
+    let table = table::read(path, ["video", "start_s", "end_s", "segment_id"], 4)?;
+    let times = table.rows.iter().flat_map(|row| &row.cells[1..3]).map(String::as_str);
+    let time_format = TimeFormat::infer(times, table.delimiter);
+    let parse = |Row { line, cells: [video, start, end, id] }: Row<4>| {
+        let (start_s, end_s) =
+            span_s(&start, &end, time_format).map_err(|e| e.on_line(line).in_file(path))?;
+        Ok(Segment { video, start_s, end_s, id, line, ..Segment::default() })
+    };
+    table.rows.into_iter().map(parse).collect()
+}
+
+/// As [`read`] and [`read_unlabelled`] take it, with every time exact.
+pub fn to_csv(segments: &[Segment]) -> Result<Vec<u8>> {
+    let rows = segments.iter().map(|it| {
+        let [video, verb, noun, id, subsets] =
+            [&it.video, &it.verb, &it.noun, &it.id, &it.subsets].map(|name| table::as_text(name));
+        (video, it.start_s, it.end_s, verb, noun, it.split, id, subsets)
+    });
+    table::to_csv(&COLUMNS.join(","), rows)
+}
+
 /// By video and then time, so that the order of rows cannot change a model.
 pub fn sort(segments: &mut [Segment]) {
     segments.sort_by(|a, b| {
         let by_time = a.start_s.total_cmp(&b.start_s);
-        a.video.cmp(&b.video).then(by_time).then((&a.verb, &a.noun).cmp(&(&b.verb, &b.noun)))
+        a.video
+            .cmp(&b.video)
+            .then(by_time)
+            .then((&a.verb, &a.noun).cmp(&(&b.verb, &b.noun)))
+            .then_with(|| a.id.cmp(&b.id))
     });
 }
 
 fn parse(
-    Row { line, cells }: Row<6>,
+    Row { line, cells }: Row<8>,
     time_format: TimeFormat,
     has_splits: bool,
 ) -> Result<Segment> {
-    let filled = if has_splits { COLUMNS.len() } else { REQUIRED_COLUMNS };
+    let filled = REQUIRED_COLUMNS + usize::from(has_splits);
     if let Some(empty) = cells[..filled].iter().position(String::is_empty) {
         let cause = format!("`{}` is empty", COLUMNS[empty]);
         return Err(Error::new(cause, "Fill it in, or remove the row"));
@@ -67,15 +113,25 @@ fn parse(
         let cause = format!("`{}` is the spreadsheet error {}", COLUMNS[broken], cells[broken]);
         return Err(Error::new(cause, "Mend the formula, or remove the row"));
     }
-    let [video, start, end, verb, noun, split] = cells;
-    let start_s = time_format.seconds(&start).map_err(|error| error.at("`start_s`"))?;
-    let end_s = time_format.seconds(&end).map_err(|error| error.at("`end_s`"))?;
+    let [video, start, end, verb, noun, split, id, subsets] = cells;
+    let (start_s, end_s) = span_s(&start, &end, time_format)?;
+    let split = has_splits.then(|| split.parse()).transpose()?;
+    let mut parts = subsets.split(' ').filter_map(|tag| tag.split_once(':'));
+    if let Some((name, part)) = parts.find(|(_, part)| !PARTS.contains(part)) {
+        let remedy = format!("Write {name}, {name}:action, {name}:verb or {name}:noun");
+        return Err(Error::new(format!("`subsets` has `{name}:{part}`"), remedy));
+    }
+    Ok(Segment { video, start_s, end_s, verb, noun, split, id, subsets, line })
+}
+
+pub fn span_s(start: &str, end: &str, time_format: TimeFormat) -> Result<(f64, f64)> {
+    let start_s = time_format.seconds(start).map_err(|error| error.at("`start_s`"))?;
+    let end_s = time_format.seconds(end).map_err(|error| error.at("`end_s`"))?;
     if end_s < start_s {
         let cause = format!("it ends at {end_s} s, before it starts at {start_s} s");
         return Err(Error::new(cause, "Correct `start_s` or `end_s`"));
     }
-    let split = has_splits.then(|| split.parse()).transpose()?;
-    Ok(Segment { video, start_s, end_s, verb, noun, split, line })
+    Ok((start_s, end_s))
 }
 
 /// `Cut` and `cut` are one class, spelt in lower case. A name with one spelling keeps it.

@@ -1,6 +1,6 @@
 //! `dataset.toml`: when the frames of a folder's features were taken, and what extracted them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -12,11 +12,31 @@ pub const FILE_NAME: &str = "dataset.toml";
 /// Beside it where Forelook extracted the features: the backbone and its preprocessing.
 const EXTRACTOR_FILE: &str = "extractor.json";
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// A public dataset whose own rules of scoring apply.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Benchmark {
+    Egtea,
+    Ek55,
+    Ek100,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
     pub fps: f64,
     pub first_frame_s: f64,
     pub extractor: Option<String>,
+    /// Where the features are, if not in `features/`: a folder of arrays, or an LMDB.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub features: Option<PathBuf>,
+    /// A file that lists and numbers the classes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub classes: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub benchmark: Option<Benchmark>,
+    /// Whether to pick each frame by RULSTM's own arithmetic, rounding errors and all.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub rulstm_sampling: bool,
     #[serde(skip)]
     details: Option<Extractor>,
 }
@@ -42,7 +62,7 @@ impl Manifest {
     /// For features that Forelook extracts, or has yet to.
     pub fn of_videos(fps: f64, details: Option<Extractor>) -> Self {
         let extractor = details.as_ref().map(|extractor| extractor.name.clone());
-        Self { fps, first_frame_s: 0.0, extractor, details }
+        Self { fps, extractor, details, ..Self::default() }
     }
 
     /// Writes this to `folder`, unless that holds features of another kind.
@@ -57,12 +77,22 @@ impl Manifest {
             let cause = "it holds features from another backbone, frame size or rate";
             return Err(Error::new(cause, "Extract to a new folder").in_file(folder));
         }
-        let details = serde_json::to_vec_pretty(&self.details).map_err(Error::bug)?;
-        atomic::write(&folder.join(EXTRACTOR_FILE), &details)?;
-        match there {
-            Some(_) => Ok(()),
-            None => atomic::write(&path, toml::to_string(self).map_err(Error::bug)?.as_bytes()),
+        atomic::write_json(&folder.join(EXTRACTOR_FILE), &self.details)?;
+        if there.is_some() { Ok(()) } else { self.save(folder) }
+    }
+
+    pub fn save(&self, folder: &Path) -> Result<()> {
+        let details = folder.join(EXTRACTOR_FILE);
+        if self.details.is_some() {
+            atomic::write_json(&details, &self.details)?;
+        } else if details.exists() {
+            std::fs::remove_file(&details)
+                .map_err(|error| Error::io("remove it", &error).in_file(&details))?;
         }
+        let text = toml::to_string(self).map_err(|error| {
+            Error::new(format!("cannot write {FILE_NAME}: {error}"), "Use paths that are UTF-8")
+        })?;
+        atomic::write(&folder.join(FILE_NAME), text.as_bytes())
     }
 
     /// As much as is known of what made the features.
@@ -72,11 +102,15 @@ impl Manifest {
 
     /// The manifest of the dataset that a features file lies in, if it lies in one.
     pub fn describing(features: &Path) -> Result<Option<Self>> {
-        let folder = features.parent().unwrap_or(features).join(".").canonicalize();
+        Self::describing_folder(features.parent().unwrap_or(features))
+    }
+
+    pub fn describing_folder(features: &Path) -> Result<Option<Self>> {
+        let folder = features.join(".").canonicalize();
         let folder = folder.map_err(|error| Error::unreadable(error).in_file(features))?;
         let root = folder.parent().filter(|_| folder.ends_with(super::FEATURES_FOLDER));
         // Where `features` is a link to another disk, only the path as written leads to the root.
-        let written = features.parent().filter(|folder| folder.ends_with(super::FEATURES_FOLDER));
+        let written = Some(features).filter(|folder| folder.ends_with(super::FEATURES_FOLDER));
         let mut roots = written.and_then(Path::parent).into_iter().chain(root);
         roots.find(|root| root.join(FILE_NAME).exists()).map(Self::of_dataset).transpose()
     }
@@ -87,7 +121,10 @@ impl Manifest {
 
     fn from_table(written: toml::Table) -> Result<Self> {
         let has_fps = written.contains_key("fps");
-        let mut table = toml::toml! { fps = 1.0 first_frame_s = 0.0 extractor = "" };
+        let mut table = toml::toml! {
+            fps = 1.0 first_frame_s = 0.0 extractor = "" features = "" classes = "" benchmark = ""
+            rulstm_sampling = false
+        };
         settings::overlay(&mut table, written)?;
         if !has_fps {
             return Err(Error::new(
@@ -95,19 +132,14 @@ impl Manifest {
                 "Add the features' rate, such as `fps = 30`",
             ));
         }
-        let Self { fps, first_frame_s, extractor, details } = settings::into_typed(table)?;
+        table.retain(|_, value| value.as_str() != Some(""));
+        let manifest: Self = settings::into_typed(table)?;
+        manifest.check().map(|()| manifest)
+    }
+
+    pub fn check(&self) -> Result<()> {
+        let Self { fps, first_frame_s, .. } = *self;
         settings::require((1e-3..=1e4).contains(&fps), "fps", fps, "from 0.001 to 10000")?;
-        settings::require(
-            first_frame_s.abs() <= 1e10,
-            "first_frame_s",
-            first_frame_s,
-            "in seconds",
-        )?;
-        Ok(Self {
-            fps,
-            first_frame_s,
-            extractor: extractor.filter(|name| !name.is_empty()),
-            details,
-        })
+        settings::require(first_frame_s.abs() <= 1e10, "first_frame_s", first_frame_s, "in seconds")
     }
 }

@@ -1,9 +1,12 @@
 //! Dataset folders: labels, features, splits, and the clips cut from them.
 
 mod checks;
+mod classes;
 mod clips;
 mod footage;
+pub mod import;
 mod labels;
+mod lmdb;
 mod manifest;
 mod names;
 mod split;
@@ -15,10 +18,11 @@ mod videos;
 
 use std::path::{Path, PathBuf};
 
-pub use clips::{Clip, Sampling};
+pub use classes::Classes;
+pub use clips::{Clip, ClipSet, Sampling};
 pub use footage::Footage;
-pub use labels::Segment;
-pub use manifest::Manifest;
+pub use labels::{PARTS, Segment};
+pub use manifest::{Benchmark, Manifest};
 pub use split::{Split, SplitRule};
 pub use truth::{TrueAction, Truth};
 pub use videos::Video;
@@ -26,6 +30,8 @@ pub use videos::Video;
 use crate::{Error, Result};
 
 pub const LABELS_FILE: &str = "labels.csv";
+/// Beside it: the segments that a challenge asks for, whose labels are secret.
+const UNLABELLED_FILE: &str = "unlabelled.csv";
 pub const VIDEOS_FOLDER: &str = "videos";
 const FEATURES_FOLDER: &str = "features";
 
@@ -37,8 +43,11 @@ pub struct Dataset {
     /// Those that have labels, by name.
     pub videos: Vec<Video>,
     pub segments: Vec<Segment>,
+    /// Where the manifest lists them. Otherwise they are whatever training sees.
+    pub classes: Option<Classes>,
     labels_path: PathBuf,
-    manifest_path: PathBuf,
+    /// The manifest, and any list of classes.
+    other_files: Vec<PathBuf>,
 }
 
 impl Dataset {
@@ -50,15 +59,46 @@ impl Dataset {
     pub fn open_with_features(folder: &Path, extracted: &Path) -> Result<Self> {
         require_labels(folder)?;
         let labels_path = folder.join(LABELS_FILE);
-        let mut segments = labels::read(&labels_path)?;
-        let (videos, dim) =
-            videos::find(&extracted.join(FEATURES_FOLDER), &mut segments, &labels_path)?;
-        let manifest = Manifest::of_dataset(extracted)?;
-        let manifest_path = extracted.join(manifest::FILE_NAME);
-        let dataset = Self { manifest, dim, videos, segments, labels_path, manifest_path };
-        dataset.refuse_what_must_be_wrong()?;
+        let dataset = Self::in_folder(labels::read(&labels_path)?, labels_path, extracted)?;
         dataset.warn_of_what_may_be_wrong();
         Ok(dataset)
+    }
+
+    /// With the segments that a challenge asks for, whose verbs and nouns are empty.
+    pub fn open_unlabelled(folder: &Path) -> Result<Self> {
+        let path = folder.join(UNLABELLED_FILE);
+        if require_labels(folder).map(|()| !path.exists())? {
+            let remedy = "Import labels that include the test timestamps, or use --validation";
+            return Err(Error::new(format!("it has no {UNLABELLED_FILE}"), remedy).in_file(folder));
+        }
+        Self::in_folder(labels::read_unlabelled(&path)?, path, folder)
+    }
+
+    fn in_folder(mut segments: Vec<Segment>, labels_path: PathBuf, folder: &Path) -> Result<Self> {
+        let manifest = Manifest::of_dataset(folder)?;
+        let classes_path = manifest.classes.as_ref().map(|path| folder.join(path));
+        let classes = classes_path.as_deref().map(Classes::read).transpose()?;
+        if let Some(classes) = &classes {
+            classes.respell(&mut segments).map_err(|error| error.in_file(&labels_path))?;
+        }
+        let features =
+            folder.join(manifest.features.as_deref().unwrap_or(FEATURES_FOLDER.as_ref()));
+        let other_files =
+            [folder.join(manifest::FILE_NAME)].into_iter().chain(classes_path).collect();
+        Ok(Self { classes, other_files, ..Self::new(segments, labels_path, manifest, &features)? })
+    }
+
+    fn new(
+        mut segments: Vec<Segment>,
+        labels_path: PathBuf,
+        manifest: Manifest,
+        features: &Path,
+    ) -> Result<Self> {
+        let (videos, dim) = videos::find(features, &mut segments, &labels_path)?;
+        let other_files = Vec::new();
+        let dataset =
+            Self { manifest, dim, videos, segments, classes: None, labels_path, other_files };
+        dataset.refuse_what_must_be_wrong().map(|()| dataset)
     }
 
     pub fn labels_path(&self) -> &Path {
@@ -68,7 +108,13 @@ impl Dataset {
     /// Every file that was read.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         let features = self.videos.iter().map(|video| video.path.as_path());
-        features.chain([self.labels_path.as_path(), &self.manifest_path])
+        features
+            .chain([&self.labels_path].into_iter().chain(&self.other_files).map(PathBuf::as_path))
+    }
+
+    /// `segment` must be one of this dataset's.
+    pub fn video_of(&self, segment: &Segment) -> &Video {
+        &self.videos[self.videos.partition_point(|video| video.name < segment.video)]
     }
 
     /// Each video with its segments, in the order of `segments`.

@@ -12,8 +12,8 @@ use crate::{Error, Result};
 
 /// What the names are matched against.
 #[derive(Clone, Copy)]
-pub enum Listing {
-    Features,
+pub enum Listing<'a> {
+    Features(&'a Path),
     Videos,
 }
 
@@ -75,7 +75,9 @@ fn find<'a>(
                 text::closest(plain, names).map(|name| format!(" (the nearest is `{name}`)"));
             let remedy = format!("Add the file, or correct the name{}", hint.unwrap_or_default());
             let file = match listing {
-                Listing::Features => format!("features/{plain}.npy"),
+                Listing::Features(folder) => {
+                    format!("{}/{plain}.npy", folder.file_name().unwrap_or_default().display())
+                }
                 Listing::Videos => format!("videos/{plain}.*"),
             };
             Err(Error::new(format!("there is no {file} for video `{written}`"), remedy))

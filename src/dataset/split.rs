@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 
 use rand::RngExt;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::Dataset;
+use super::{Dataset, Segment};
 use crate::random::generator;
 use crate::{Error, Result};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Split {
     Train,
@@ -44,17 +44,25 @@ impl FromStr for Split {
 }
 
 /// How to make the splits that the labels do not give. Videos are never divided between them.
-#[derive(Clone, Copy, Debug, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize)]
 pub struct SplitRule {
     pub val_fraction: f64,
     pub test_fraction: f64,
     #[serde(rename = "split_seed")]
     pub seed: u64,
+    /// Whether to make every split from the training rows, and leave the others unused.
+    #[serde(default)]
+    pub test_from_train: bool,
 }
 
 impl Dataset {
-    /// The split of each segment, in order.
-    pub fn splits(&self, rule: SplitRule) -> Vec<Split> {
+    pub fn segments_of(&self, split: Split, rule: SplitRule) -> Vec<&Segment> {
+        let all = self.segments.iter().zip(self.splits(rule));
+        all.filter(|(_, own)| *own == Some(split)).map(|(segment, _)| segment).collect()
+    }
+
+    /// The split of each segment, in order. One that the rule leaves unused has none.
+    pub fn splits(&self, rule: SplitRule) -> Vec<Option<Split>> {
         let given = |index: usize| self.segments[index].split.unwrap_or(Split::Train);
         let indices = 0..self.segments.len();
         let training = indices.clone().filter(|&index| given(index) == Split::Train);
@@ -68,8 +76,8 @@ impl Dataset {
         let total = videos.len();
         let mut held_out = BTreeMap::new();
         for (split, is_needed, fraction) in [
-            (Split::Val, needs_val, rule.val_fraction),
-            (Split::Test, needs_test, rule.test_fraction),
+            (Split::Val, needs_val || rule.test_from_train, rule.val_fraction),
+            (Split::Test, needs_test || rule.test_from_train, rule.test_fraction),
         ] {
             if is_needed && fraction > 0.0 {
                 let count = ((fraction * total as f64).round() as usize).max(1);
@@ -78,8 +86,8 @@ impl Dataset {
             }
         }
         let split_of = |index: usize| match held_out.get(&*self.segments[index].video) {
-            Some(&split) if given(index) == Split::Train => split,
-            _ => given(index),
+            _ if given(index) != Split::Train => (!rule.test_from_train).then(|| given(index)),
+            held => Some(held.copied().unwrap_or(Split::Train)),
         };
         indices.map(split_of).collect()
     }

@@ -13,7 +13,8 @@ const CLEAN: &str = "video,start_s,end_s,verb,noun,split\n\
                      a,4.5,6,râper,\"crème, fraîche\",train\n\
                      a,62.25,70,=cut,<script>,train\n\
                      b,0.5,9,râper,bowl,val\n";
-const RULE: SplitRule = SplitRule { val_fraction: 0.15, test_fraction: 0.15, seed: 0 };
+const RULE: SplitRule =
+    SplitRule { val_fraction: 0.15, test_fraction: 0.15, seed: 0, test_from_train: false };
 
 /// Each frame holds its own index.
 fn counting(frames: usize) -> Vec<f32> {
@@ -46,7 +47,9 @@ fn refusal(folder: &TempDir) -> String {
 fn one_clip(folder: &TempDir) -> Option<Clip> {
     let dataset = Dataset::open(folder.path()).unwrap();
     let sampling = Sampling { horizon_s: 1.0, step_s: 0.25 }.no_faster_than(dataset.manifest.fps);
-    dataset.clips(sampling, &[true]).unwrap().remove(0)
+    let clips =
+        ClipSet::survey(&dataset, sampling, &[&dataset.segments[0]], &|_, _| Ok(())).unwrap();
+    (clips.len() == 1).then(|| clips.clip(0).unwrap())
 }
 
 fn starting_at(start_s: f64) -> String {
@@ -182,11 +185,8 @@ fn videos_by_split(splits: &[&str], rule: SplitRule) -> [BTreeSet<String>; 3] {
         .map(|(name, split)| format!("{name},5,6,v,n,{split}\n{name},7,8,v,n,{split}\n"));
     let labels = format!("video,start_s,end_s,verb,noun,split\n{}", rows.collect::<String>());
     let dataset = Dataset::open(folder(labels, "fps = 1").path()).unwrap();
-    let assigned = dataset.splits(rule);
-    Split::ALL.map(|split| {
-        let of_split = dataset.segments.iter().zip(&assigned).filter(|(_, of)| **of == split);
-        of_split.map(|(segment, _)| segment.video.clone()).collect()
-    })
+    Split::ALL
+        .map(|split| dataset.segments_of(split, rule).iter().map(|it| it.video.clone()).collect())
 }
 
 #[test]
@@ -206,6 +206,15 @@ fn missing_splits_are_made_of_whole_videos() {
         videos_by_split(&[""; 10], RULE),
         videos_by_split(&[""; 10], SplitRule { seed: 1, ..RULE })
     );
+}
+
+#[test]
+fn a_test_split_from_training_leaves_the_given_ones_unused() {
+    let given = [&["train"; 8][..], &["val", "test"]].concat();
+    let made = videos_by_split(&given, SplitRule { test_from_train: true, ..RULE });
+    assert_eq!(made.each_ref().map(BTreeSet::len), [6, 1, 1]);
+    let used: String = BTreeSet::from_iter(made.into_iter().flatten()).into_iter().collect();
+    assert_eq!(used, "abcdefgh");
 }
 
 proptest! {

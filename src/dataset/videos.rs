@@ -1,11 +1,13 @@
-//! The files of features that the labels name.
+//! The features of each video that the labels name.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::Segment;
+use super::lmdb::Lmdb;
 use super::names::{self, Listing};
-use crate::files::array::{self, ArrayReader};
+use crate::files::array::{self, MappedArray};
 use crate::files::folder;
 use crate::{Error, Result};
 
@@ -13,37 +15,83 @@ pub struct Video {
     pub name: String,
     pub path: PathBuf,
     pub frames: usize,
+    features: Features,
 }
 
-/// Finds each segment's features, and their common width. Segments take their file's name, and
-/// are sorted.
+enum Features {
+    Array(MappedArray),
+    Store(Arc<Lmdb>),
+    Unextracted,
+}
+
+impl Video {
+    pub(super) fn unextracted(name: String, path: PathBuf, frames: usize) -> Self {
+        Self { name, path, frames, features: Features::Unextracted }
+    }
+
+    /// Frames count from 0.
+    pub fn frame(&self, frame: usize) -> Result<Vec<f32>> {
+        match &self.features {
+            Features::Array(array) => array.row(frame),
+            Features::Store(store) => store.frame(&self.name, frame),
+            Features::Unextracted => Err(Error::bug("features were read before their extraction")),
+        }
+    }
+
+    /// Whether only some of its frames were kept.
+    pub fn is_sparse(&self) -> bool {
+        matches!(&self.features, Features::Store(store) if store.is_sparse)
+    }
+}
+
+/// Finds each segment's features, in a folder of arrays or an LMDB, and their common width.
+/// Segments take their file's name, and are sorted.
 pub fn find(
-    folder: &Path,
+    features: &Path,
     segments: &mut [Segment],
     labels_path: &Path,
 ) -> Result<(Vec<Video>, usize)> {
-    let files = list(folder)?;
-    names::resolve(segments, &files, Listing::Features)
-        .map_err(|error| error.in_file(labels_path))?;
-    super::labels::sort(segments);
-
-    let mut videos = Vec::new();
-    let mut widths = Vec::new();
-    for of_video in segments.chunk_by(|a, b| a.video == b.video) {
-        let name = of_video[0].video.clone();
-        let path = files[&name].clone();
-        let reader = ArrayReader::open(&path)?;
-        reader.require_whole()?;
-        widths.push(reader.columns());
-        videos.push(Video { name, path, frames: reader.rows() });
+    if let Some(path) = Lmdb::file_at(features) {
+        return find_in_store(path, segments);
     }
-    let dim = common_width(&videos, &widths)?;
-    Ok((videos, dim))
+    let files = list(features)?;
+    names::resolve(segments, &files, Listing::Features(features))
+        .map_err(|error| error.in_file(labels_path))?;
+    let names = sorted_names(segments);
+    let arrays = names.iter().map(|name| MappedArray::open(&files[name]));
+    let arrays = arrays.collect::<Result<Vec<_>>>()?;
+    let dim = common_width(&arrays)?;
+    let video = |(name, array): (String, MappedArray)| Video {
+        path: files[&name].clone(),
+        name,
+        frames: array.rows(),
+        features: Features::Array(array),
+    };
+    Ok((names.into_iter().zip(arrays).map(video).collect(), dim))
+}
+
+fn find_in_store(path: PathBuf, segments: &mut [Segment]) -> Result<(Vec<Video>, usize)> {
+    let names = sorted_names(segments);
+    let (store, lengths) = Lmdb::open(&path, &names).map_err(|error| error.in_file(&path))?;
+    let store = Arc::new(store);
+    let video = |(name, frames)| Video {
+        name,
+        path: path.clone(),
+        frames,
+        features: Features::Store(store.clone()),
+    };
+    Ok((names.into_iter().zip(lengths).map(video).collect(), store.dim))
+}
+
+fn sorted_names(segments: &mut [Segment]) -> Vec<String> {
+    super::labels::sort(segments);
+    segments.chunk_by(|a, b| a.video == b.video).map(|own| own[0].video.clone()).collect()
 }
 
 fn list(features: &Path) -> Result<BTreeMap<String, PathBuf>> {
     let mut paths = folder::entries(features).map_err(|error| {
-        let remedy = "Put each video in videos/, or its features in features/VIDEO.npy";
+        let remedy = "Put each video in videos/ or its features in features/VIDEO.npy, or say where \
+            they are with `features` in dataset.toml";
         Error::new(format!("cannot list it: {error}"), remedy).in_file(features)
     })?;
     paths.retain(|path| array::has_extension(path));
@@ -51,17 +99,11 @@ fn list(features: &Path) -> Result<BTreeMap<String, PathBuf>> {
 }
 
 /// The width that most files have, so that the odd one out gets the blame.
-fn common_width(videos: &[Video], widths: &[usize]) -> Result<usize> {
+fn common_width(arrays: &[MappedArray]) -> Result<usize> {
     let mut counts = BTreeMap::new();
-    widths.iter().for_each(|&width| *counts.entry(width).or_insert(0) += 1);
+    arrays.iter().for_each(|array| *counts.entry(array.columns()).or_insert(0) += 1);
     let usual = counts.iter().max_by_key(|(_, count)| **count).map_or(0, |(width, _)| *width);
-    let all_transposed =
-        counts.len() > 1 && videos.iter().all(|video| video.frames == videos[0].frames);
-    let dim = if all_transposed && counts[&usual] == 1 { videos[0].frames } else { usual };
-    match widths.iter().position(|&width| width != dim) {
-        Some(odd) => ArrayReader::open(&videos[odd].path)?
-            .require_width(dim, "the rest of the dataset")
-            .map(|()| dim),
-        None => Ok(dim),
-    }
+    let all_transposed = counts.len() > 1 && arrays.iter().all(|it| it.rows() == arrays[0].rows());
+    let dim = if all_transposed && counts[&usual] == 1 { arrays[0].rows() } else { usual };
+    arrays.iter().try_for_each(|it| it.require_width(dim, "the rest of the dataset")).map(|()| dim)
 }

@@ -11,6 +11,9 @@ use super::{Encoder, torch};
 use crate::model::Weights;
 use crate::{Error, Result};
 
+/// Each holds its own copy of the weights.
+const MAX_WORKERS: usize = 16;
+
 /// Where the encoder runs. Parses from `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -139,6 +142,17 @@ impl Compute {
             threads,
         };
         Ok(Backend { encoder, kernel, description })
+    }
+
+    /// How many encoders to run side by side, for work that can be divided.
+    pub fn workers(&self) -> Result<usize> {
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = self.threads.map_or_else(cores, |asked| asked.get().into());
+        Ok(match (self.target()?, self.encoder) {
+            // It spreads over the cores by itself.
+            (Target::Cpu, EncoderKind::Torch) => 1,
+            _ => threads.min(MAX_WORKERS),
+        })
     }
 
     /// For commands where nothing but the encoder could use the threads.

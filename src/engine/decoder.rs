@@ -21,8 +21,11 @@ pub struct Decoder {
 
 impl Decoder {
     pub fn new(model: &Model) -> Self {
-        let lambda = model.metadata.lambda as f32;
-        let bonus: Vec<f32> = model.graph.values.iter().map(|value| lambda * value).collect();
+        Self::with_bonus(model, model.graph.weighted(model.metadata.lambda))
+    }
+
+    /// With another table in place of the model's own `λ G`.
+    pub fn with_bonus(model: &Model, bonus: Vec<f32>) -> Self {
         let scores = vec![0.0; bonus.len()];
         Self { verbs: model.verbs().to_vec(), nouns: model.nouns().to_vec(), bonus, scores }
     }
@@ -55,7 +58,8 @@ impl Decoder {
         &self.scores
     }
 
-    fn rank(&mut self, logits: &Logits, actions: &mut Vec<Action>) -> Result<()> {
+    /// Fills `actions` with the best, and keeps every score.
+    pub fn rank(&mut self, logits: &Logits, actions: &mut Vec<Action>) -> Result<()> {
         let nouns = self.nouns.len();
         // Each head's normaliser is the same for every pair, so raw logits give the same softmax.
         let rows = self.scores.chunks_exact_mut(nouns).zip(self.bonus.chunks_exact(nouns));

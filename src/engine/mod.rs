@@ -4,6 +4,7 @@
 //! the [`Decoder`] turn each into a [`Prediction`]. [`Engine`] runs the three in turn; the
 //! pipeline gives each a thread.
 
+mod clips;
 mod decoder;
 mod embedder;
 mod prediction;
@@ -16,15 +17,17 @@ mod tests;
 use std::slice;
 use std::sync::Arc;
 
+pub(crate) use clips::ClipEncoder;
 pub(crate) use decoder::Decoder;
 pub(crate) use embedder::Embedder;
 pub use prediction::{Action, Prediction, State};
 pub(crate) use sampler::{Sampled, Sampler};
 pub(crate) use scorer::{Arrival, Outcome, Scorer, Snapshot, check_frame};
+pub(crate) use steps::StepGrid;
 
+use crate::Result;
 use crate::encoder::{Backend, Compute, Device, Logits};
-use crate::model::{Model, WINDOW};
-use crate::{Error, Result};
+use crate::model::Model;
 
 /// Predicts for one stream, on the caller's thread.
 ///
@@ -74,24 +77,9 @@ impl Engine {
         Ok(Some(&self.prediction))
     }
 
-    /// Starts afresh on one window, [WINDOW, dim]. Also gives every pair's score, [verbs, nouns].
-    pub(crate) fn predict_window(
-        &mut self,
-        frames: &[f32],
-        padded: [bool; WINDOW],
-    ) -> Result<(&Prediction, &[f32])> {
-        self.reset();
-        let lost = vec![f32::NAN; frames.len() / WINDOW];
-        let mut outcome = Outcome::EmptyWindow;
-        for (position, frame) in frames.chunks(lost.len()).enumerate() {
-            let t_s = position as f64 * self.scorer.step_s();
-            outcome = self.scorer.push(t_s, if padded[position] { &lost } else { frame })?.outcome;
-        }
-        if outcome != Outcome::Ready {
-            return Err(Error::new("a clip has no usable frame", "Scale the features down"));
-        }
-        self.predict()?;
-        Ok((&self.prediction, self.decoder.scores()))
+    /// Of every pair in the last prediction, as [verbs, nouns].
+    pub(crate) fn scores(&self) -> &[f32] {
+        self.decoder.scores()
     }
 
     fn predict(&mut self) -> Result<()> {

@@ -18,6 +18,10 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     draft.write_all(bytes).and_then(|()| put_in_place(draft, &target)).map_err(failed)
 }
 
+pub fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<()> {
+    write(path, &[serde_json::to_vec_pretty(value).map_err(Error::bug)?, vec![b'\n']].concat())
+}
+
 fn put_in_place(draft: NamedTempFile, target: &Path) -> io::Result<()> {
     draft.as_file().sync_all()?;
     draft.persist(target).map(drop).map_err(|failure| failure.error)
@@ -47,7 +51,7 @@ pub fn check_unused(path: &Path) -> Result<()> {
     check_writable(path, [])
 }
 
-/// A file for another library to write, which takes its real name only when it is whole.
+/// A file that is written in parts or by another library, and takes its real name only when it is whole.
 pub struct Replacement {
     draft: NamedTempFile,
     target: PathBuf,
@@ -66,6 +70,10 @@ impl Replacement {
         self.draft.path()
     }
 
+    pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        self.draft.write_all(bytes).map_err(|error| cannot_write(&self.target, &error))
+    }
+
     pub fn complete(self) -> Result<()> {
         let Self { draft, target } = self;
         put_in_place(draft, &target).map_err(|error| cannot_write(&target, &error))
@@ -73,7 +81,7 @@ impl Replacement {
 }
 
 /// Such as `/dev/stdout`, which must be written to and never replaced.
-fn is_device_or_pipe(path: &Path) -> bool {
+pub fn is_device_or_pipe(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 

@@ -44,17 +44,25 @@ pub fn set(settings: &mut Table, key: &str, value: Value) -> Result<()> {
         (Value::Integer(_), Value::Integer(count)) if count >= 0 => Value::Integer(count),
         (Value::Boolean(_), value @ Value::Boolean(_)) => value,
         (Value::String(_), value @ Value::String(_)) => value,
+        (Value::Array(_), Value::Array(items)) if items.iter().all(|it| number(it).is_some()) => {
+            items.iter().filter_map(number).collect::<Vec<_>>().into()
+        }
         (expected, value) => {
             let wanted = match expected {
                 Value::Float(_) => "a number without quotes, such as 0.5",
                 Value::Integer(_) => "a whole number, 0 or more",
                 Value::Boolean(_) => "true or false",
+                Value::Array(_) => "a list of numbers, such as [0, 0.5, 1]",
                 _ => "text in quotes",
             };
             return Err(Error::new(format!("`{key}` cannot be {value}"), format!("Give {wanted}")));
         }
     };
     Ok(())
+}
+
+fn number(value: &Value) -> Option<f64> {
+    value.as_float().or(value.as_integer().map(|whole| whole as f64)).filter(|it| it.is_finite())
 }
 
 /// Sets every key of `changes`, as [`set`] does.

@@ -9,6 +9,7 @@ use crate::{Error, Result};
 
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 const MAX_TITLE_ROWS: usize = 50;
+const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 
 /// The wanted columns of a table.
 pub struct Table<const N: usize> {
@@ -27,6 +28,48 @@ pub fn read<const N: usize>(path: &Path, columns: [&str; N], required: usize) ->
     parse(&text::read(path)?, columns, required).map_err(|error| error.in_file(path))
 }
 
+/// Reads a table that has no header, and whose rows all have `N` cells or more. Rows at its top
+/// with no cell that starts in a digit are taken for titles.
+pub fn read_headerless<const N: usize>(path: &Path) -> Result<Vec<Row<N>>> {
+    let text = text::read(path)?;
+    let widest = |delimiter: &u8| {
+        records(&text, *delimiter).take(MAX_TITLE_ROWS).map(|(_, cells)| cells.len()).max()
+    };
+    let delimiter = DELIMITERS.into_iter().rev().max_by_key(widest).unwrap_or(b',');
+    let has_number = |cell: &String| cell.starts_with(|c: char| c.is_ascii_digit());
+    let rows = records(&text, delimiter)
+        .skip_while(|(_, cells)| N > 1 && !cells.iter().any(has_number))
+        .filter(|(_, cells)| !cells.iter().all(String::is_empty) && !is_comment(cells));
+    rows.map(|(line, cells)| match cells.first_chunk() {
+        Some(cells) => Ok(Row { line, cells: cells.each_ref().map(|cell| plain(cell)) }),
+        None => {
+            let cause = format!("it has {} of the {N} cells that a row needs", cells.len());
+            Err(Error::new(cause, "Copy the file again").on_line(line).in_file(path))
+        }
+    })
+    .collect()
+}
+
+/// CSV of `rows` under the `header`'s comma-separated names.
+pub fn to_csv<R: serde::Serialize>(header: &str, rows: impl Iterator<Item = R>) -> Result<Vec<u8>> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(header.split(',')).map_err(Error::bug)?;
+    for row in rows {
+        writer.serialize(row).map_err(Error::bug)?;
+    }
+    writer.into_inner().map_err(Error::bug)
+}
+
+/// A spreadsheet would run a cell that starts like a formula, unless an apostrophe comes first.
+pub fn as_text(name: &str) -> String {
+    let guard = if name.starts_with(FORMULA_STARTS) { "'" } else { "" };
+    format!("{guard}{name}")
+}
+
+fn is_comment(cells: &[String]) -> bool {
+    cells[0].starts_with('#') && cells[1..].iter().all(String::is_empty)
+}
+
 fn parse<const N: usize>(text: &str, columns: [&str; N], required: usize) -> Result<Table<N>> {
     let header = find_header(text, &columns[..required])?;
     let mut positions = [None; N];
@@ -41,9 +84,8 @@ fn parse<const N: usize>(text: &str, columns: [&str; N], required: usize) -> Res
 
     let mut rows = Vec::new();
     for (line, cells) in records(text, header.delimiter).filter(|(line, _)| *line > header.line) {
-        let is_comment = cells[0].starts_with('#') && cells[1..].iter().all(String::is_empty);
         // Files joined end to end repeat their header.
-        if cells.iter().all(String::is_empty) || is_comment || cells == header.names {
+        if cells.iter().all(String::is_empty) || is_comment(&cells) || cells == header.names {
             continue;
         }
         if cells.iter().skip(header.names.len()).any(|cell| !cell.is_empty()) {
@@ -62,7 +104,7 @@ fn parse<const N: usize>(text: &str, columns: [&str; N], required: usize) -> Res
             let cause = "a quote opens here and runs into the next rows";
             return Err(Error::new(cause, "Close the quote, or remove it").on_line(line));
         }
-        rows.push(Row { line, cells: cells.map(|cell| single_spaced(&cell)) });
+        rows.push(Row { line, cells: cells.map(|cell| plain(&cell)) });
     }
     Ok(Table { delimiter: header.delimiter, rows })
 }
@@ -125,7 +167,9 @@ fn tidy(cell: &str) -> String {
     quoted.filter(|_| cell.starts_with(' ')).unwrap_or(trimmed).nfc().collect()
 }
 
-fn single_spaced(cell: &str) -> String {
+/// With single spaces, and without the guard of [`as_text`].
+fn plain(cell: &str) -> String {
+    let cell = cell.strip_prefix('\'').filter(|it| it.starts_with(FORMULA_STARTS)).unwrap_or(cell);
     cell.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 

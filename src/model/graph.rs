@@ -6,25 +6,49 @@ pub struct Graph {
     pub values: Vec<f32>,
 }
 
-impl Graph {
-    /// Counts `(verb, noun)` pairs. `smoothing` is added to each count, so unseen pairs stay finite.
-    pub fn from_pairs(
-        pairs: impl IntoIterator<Item = (usize, usize)>,
+/// How often each verb came with each noun.
+pub struct PairCounts {
+    /// [verbs, nouns].
+    pub pairs: Vec<f64>,
+    pub by_verb: Vec<f64>,
+    pub by_noun: Vec<f64>,
+    pub total: f64,
+}
+
+impl PairCounts {
+    /// `smoothing` is added to each count, so that the logarithms of unseen pairs stay finite.
+    pub fn new(
+        seen: impl IntoIterator<Item = (usize, usize)>,
         verbs: usize,
         nouns: usize,
         smoothing: f64,
     ) -> Self {
-        let mut counts = vec![smoothing; verbs * nouns];
-        for (verb, noun) in pairs {
-            counts[verb * nouns + noun] += 1.0;
+        let mut pairs = vec![smoothing; verbs * nouns];
+        for (verb, noun) in seen {
+            pairs[verb * nouns + noun] += 1.0;
         }
-        let by_verb: Vec<f64> = counts.chunks(nouns).map(|row| row.iter().sum()).collect();
-        let by_noun: Vec<f64> =
-            (0..nouns).map(|noun| counts[noun..].iter().step_by(nouns).sum()).collect();
-        let total: f64 = by_verb.iter().sum();
-        let information = |(pair, count): (usize, &f64)| {
-            (count * total / (by_verb[pair / nouns] * by_noun[pair % nouns])).ln() as f32
+        let by_verb: Vec<f64> = pairs.chunks(nouns).map(|row| row.iter().sum()).collect();
+        let by_noun = (0..nouns).map(|noun| pairs[noun..].iter().step_by(nouns).sum()).collect();
+        Self { total: by_verb.iter().sum(), pairs, by_verb, by_noun }
+    }
+
+    /// A value for each pair, from its own count, its verb's and its noun's.
+    pub fn graph(&self, value: impl Fn(f64, f64, f64) -> f64) -> Graph {
+        let nouns = self.by_noun.len();
+        let of_pair = |(pair, &count): (usize, &f64)| {
+            value(count, self.by_verb[pair / nouns], self.by_noun[pair % nouns]) as f32
         };
-        Self { values: counts.iter().enumerate().map(information).collect() }
+        Graph { values: self.pairs.iter().enumerate().map(of_pair).collect() }
+    }
+}
+
+impl Graph {
+    pub fn of(counts: &PairCounts) -> Self {
+        counts.graph(|pair, verb, noun| (pair * counts.total / (verb * noun)).ln())
+    }
+
+    /// `λ G`: what decoding adds to each pair's score.
+    pub fn weighted(&self, lambda: f64) -> Vec<f32> {
+        self.values.iter().map(|value| lambda as f32 * value).collect()
     }
 }

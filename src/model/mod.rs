@@ -13,7 +13,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-pub(crate) use graph::Graph;
+pub(crate) use graph::{Graph, PairCounts};
 pub(crate) use layers::{Affine, Block, Layers};
 pub(crate) use metadata::{Extractor, FORMAT, Metadata};
 pub use shape::WINDOW;
@@ -76,7 +76,7 @@ impl Model {
             recipe: None,
             training: None,
         };
-        let graph = Graph::from_pairs([], shape.verbs, shape.nouns, 1.0);
+        let graph = Graph::of(&PairCounts::new([], shape.verbs, shape.nouns, 1.0));
         Self { metadata, weights: Weights::fresh(shape, seed), graph }
     }
 

@@ -95,7 +95,7 @@ fn tensors_edited_on_purpose_load_once_the_checksum_is_removed() {
 #[test]
 fn the_graph_is_smoothed_pointwise_mutual_information() {
     // Counts with one added: [[3, 1], [1, 2]], so margins of 4 and 3 out of 7.
-    let graph = Graph::from_pairs([(0, 0), (0, 0), (1, 1)], 2, 2, 1.0);
+    let graph = Graph::of(&PairCounts::new([(0, 0), (0, 0), (1, 1)], 2, 2, 1.0));
     let expected = [21.0 / 16.0, 7.0 / 12.0, 7.0 / 12.0, 14.0 / 9.0].map(f32::ln);
     assert_close(&graph.values, &expected, 1e-6);
 }

@@ -50,6 +50,17 @@ impl Weights {
         weights
     }
 
+    /// From what [`flat`](Self::flat) gave. `None` if that is not of this shape.
+    pub fn from_flat(shape: Shape, mut values: &[f32]) -> Option<Self> {
+        let take = |spec: &TensorSpec| values.split_off(..spec.len()).map(Vec::from).ok_or(());
+        Self::collect(shape, take).ok().filter(|_| values.is_empty())
+    }
+
+    /// Every tensor's values, end to end.
+    pub fn flat(&self) -> Vec<f32> {
+        Vec::from_iter(self.tensors.iter().map(|tensor| tensor.values.as_slice())).concat()
+    }
+
     pub fn shape(&self) -> Shape {
         self.shape
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::Recipe;
-use crate::dataset::{Dataset, Manifest, Split};
+use crate::dataset::{Dataset, Manifest, Split, Video};
 use crate::model::{Metadata, Model, Shape, WINDOW};
 
 #[derive(Serialize)]
@@ -42,6 +42,8 @@ pub struct DatasetFacts {
     #[serde(flatten)]
     pub manifest: Manifest,
     pub segments: usize,
+    /// Whether the features hold only some of their frames.
+    pub sparse: bool,
     /// The number of segments of each verb, noun and action.
     pub verbs: BTreeMap<String, usize>,
     pub nouns: BTreeMap<String, usize>,
@@ -73,6 +75,7 @@ impl DatasetFacts {
             .flat_map(|(video, all)| all.iter().map(move |s| (video, s)));
         let mut splits = BTreeMap::from(Split::ALL.map(|split| (split, SplitFacts::default())));
         for ((video, segment), split) in segments.zip(dataset.splits(recipe.split_rule())) {
+            let Some(split) = split else { continue };
             let facts = splits.entry(split).or_default();
             facts.videos.insert(video.name.clone());
             facts.segments += 1;
@@ -93,6 +96,7 @@ impl DatasetFacts {
             dim: Some(dataset.dim).filter(|dim| *dim > 0),
             manifest: dataset.manifest.clone(),
             segments: dataset.segments.len(),
+            sparse: dataset.videos.iter().any(Video::is_sparse),
             verbs: tally(pairs.clone().map(|(verb, _)| verb)),
             nouns: tally(pairs.map(|(_, noun)| noun)),
             actions,

@@ -1,16 +1,17 @@
-//! Work on whole datasets: extraction, recipes, training, evaluation and descriptions.
+//! Work on whole datasets: extraction, recipes, training, evaluation, studies and descriptions.
 
 pub mod describe;
 mod draft;
 pub mod evaluate;
-mod examples;
 pub mod extract;
-#[cfg_attr(not(feature = "torch"), path = "learner_absent.rs")]
-mod learner;
+mod progress;
 mod recipe;
-mod stopping;
+pub mod study;
 pub mod synthetic;
+pub mod table;
 mod train;
+mod workers;
 
+pub use progress::{Observer, Progress, counter};
 pub use recipe::Recipe;
-pub use train::{Progress, Trainer, Training};
+pub use train::{Examples, Saving, Trainer, Training};

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
-use crate::corruption::Augmentation;
+use crate::corruption::{Augmentation, FrameDrop};
 use crate::dataset::{Sampling, SplitRule};
 use crate::files::settings::{self, require};
 use crate::model::{Shape, WINDOW};
@@ -13,8 +13,14 @@ use crate::{Error, Result};
 
 /// States every key, so it is what a recipe without a `base` starts from.
 const PAPER: &str = include_str!("../../configs/paper.toml");
-const BUILT_IN: [(&str, &str); 2] =
-    [("paper", PAPER), ("paper-small", include_str!("../../configs/paper-small.toml"))];
+const BUILT_IN: [(&str, &str); 5] = [
+    ("paper", PAPER),
+    ("paper-small", include_str!("../../configs/paper-small.toml")),
+    ("egtea", include_str!("../../configs/egtea.toml")),
+    ("ek100", include_str!("../../configs/ek100.toml")),
+    ("epic-90-10", include_str!("../../configs/epic-90-10.toml")),
+];
+const MAX_LAMBDAS: usize = 100;
 
 /// The keys are explained in `docs/training.md`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,11 +50,17 @@ pub struct Recipe {
     pub ca_positions: usize,
     pub ca_noise_sigma: f64,
     pub ca_blur_width: usize,
+    pub frame_drop: bool,
+    pub frame_drop_clean_rate: f64,
+    pub frame_drop_positions: usize,
     pub lambda: f64,
+    pub calibrate_lambda: bool,
+    pub lambda_grid: Vec<f64>,
     pub graph_smoothing: f64,
     pub val_fraction: f64,
     pub test_fraction: f64,
     pub split_seed: u64,
+    pub test_from_train: bool,
 }
 
 impl Recipe {
@@ -88,8 +100,8 @@ impl Recipe {
     }
 
     pub fn split_rule(&self) -> SplitRule {
-        let Self { val_fraction, test_fraction, split_seed: seed, .. } = *self;
-        SplitRule { val_fraction, test_fraction, seed }
+        let Self { val_fraction, test_fraction, split_seed: seed, test_from_train, .. } = *self;
+        SplitRule { val_fraction, test_fraction, seed, test_from_train }
     }
 
     pub fn augmentation(&self) -> Option<Augmentation> {
@@ -100,6 +112,11 @@ impl Recipe {
             noise_sigma: self.ca_noise_sigma as f32,
             blur_width: self.ca_blur_width,
         })
+    }
+
+    pub fn frame_drop(&self) -> Option<FrameDrop> {
+        let (clean_rate, positions) = (self.frame_drop_clean_rate, self.frame_drop_positions);
+        self.frame_drop.then_some(FrameDrop { clean_rate, positions })
     }
 
     fn checked(table: Table) -> Result<Self> {
@@ -121,6 +138,8 @@ impl Recipe {
             ("ca_positions", recipe.ca_positions as f64, 1.0, WINDOW as f64),
             ("ca_noise_sigma", recipe.ca_noise_sigma, 0.0, 100.0),
             ("ca_blur_width", recipe.ca_blur_width as f64, 1.0, 19.0),
+            ("frame_drop_clean_rate", recipe.frame_drop_clean_rate, 0.0, 1.0),
+            ("frame_drop_positions", recipe.frame_drop_positions as f64, 1.0, WINDOW as f64),
             ("lambda", recipe.lambda, 0.0, 1000.0),
             ("graph_smoothing", recipe.graph_smoothing, 1e-6, 1e6),
             ("val_fraction", recipe.val_fraction, 0.01, 0.5),
@@ -139,7 +158,12 @@ impl Recipe {
             recipe.ca_blur_width,
             "that is odd",
         )?;
-        Ok(recipe)
+        let grid = &recipe.lambda_grid;
+        let is_grid = (2..=MAX_LAMBDAS).contains(&grid.len())
+            && grid.is_sorted_by(|a, b| a < b)
+            && grid.iter().all(|lambda| (0.0..=1000.0).contains(lambda));
+        let rule = format!("of 2 to {MAX_LAMBDAS} rising numbers from 0 to 1000");
+        require(is_grid, "lambda_grid", format!("{grid:?}"), &rule).map(|()| recipe)
     }
 }
 
@@ -160,7 +184,7 @@ fn on_its_base(mut written: Table) -> Result<Table> {
 }
 
 fn unknown_recipe(name: &str, other_choice: &str) -> Error {
-    let names = BUILT_IN.map(|(name, _)| name).join(" or ");
+    let names = BUILT_IN.map(|(name, _)| name).join(", ");
     Error::new(format!("there is no recipe `{name}`"), format!("Use {names}{other_choice}"))
 }
 
@@ -169,9 +193,11 @@ fn apply(table: &mut Table, change: &str) -> Result<()> {
         return Err(Error::new(format!("`{change}` has no value"), "Write KEY=VALUE"));
     };
     let written = written.trim();
-    // TOML alone would refuse `.5` and `True`.
+    // TOML alone would refuse `.5`, `True`, and a list without the brackets that shells take for a glob.
     let value = written.to_lowercase().parse().or_else(|_| written.parse().map(Value::Float));
-    settings::set(table, key.trim(), value.unwrap_or_else(|_| written.into()))
+    let is_list = table.get(key.trim()).is_some_and(Value::is_array);
+    let value = value.ok().or_else(|| format!("[{written}]").parse().ok().filter(|_| is_list));
+    settings::set(table, key.trim(), value.unwrap_or_else(|| written.into()))
 }
 
 #[cfg(test)]
@@ -198,6 +224,23 @@ mod tests {
         assert_eq!((recipe.width, recipe.lambda, recipe.layers), (128, 1.0, 1));
         assert_eq!((recipe.dropout, recipe.ca, recipe.patience), (0.5, false, 5));
         assert_eq!(recipe.name, "mine");
+        for change in ["lambda_grid=0,1.5,4", "lambda_grid=[0, 1.5, 4]"] {
+            assert_eq!(load(file, &[change]).unwrap().lambda_grid, [0.0, 1.5, 4.0]);
+        }
+    }
+
+    #[test]
+    fn the_datasets_recipes_differ_from_the_papers_in_their_splits_alone() {
+        let paper = Recipe::load("paper", &[]).unwrap();
+        for name in ["egtea", "ek100", "epic-90-10"] {
+            let own = Recipe::load(name, &[]).unwrap();
+            let Recipe { val_fraction, test_fraction, test_from_train, .. } = own;
+            let name = name.to_owned();
+            assert_eq!(
+                own,
+                Recipe { name, val_fraction, test_fraction, test_from_train, ..paper.clone() }
+            );
+        }
     }
 
     #[test]
@@ -219,6 +262,9 @@ mod tests {
                 "--set: unknown key `epochs`. Use `max_epochs` or `min_epochs`",
             ),
             ("ca = true", "width=wide", "--set: `width` cannot be \"wide\". Give a whole number"),
+            ("ca = true", "lambda_grid=2,1", "--set: `lambda_grid` cannot be [2.0, 1.0]"),
+            ("lambda_grid = 2", "ca=true", "`lambda_grid` cannot be 2. Give a list of numbers"),
+            ("ca = true", "lambda=0,5", "--set: `lambda` cannot be \"0,5\""),
             ("ca = true", "batch_size=0", "--set: `batch_size` cannot be 0"),
             ("ca = true", "width=16384", "--set: the model would have"),
             ("ca = true", "width", "--set: `width` has no value"),

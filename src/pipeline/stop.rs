@@ -29,7 +29,11 @@ impl Stop {
 
     /// For work that ends by returning an error.
     pub fn check(&self, cause: &str, remedy: &str) -> crate::Result<()> {
-        if self.is_requested() { Err(crate::Error::new(cause, remedy)) } else { Ok(()) }
+        if self.is_requested() {
+            Err(crate::Error::new(cause, remedy).into_interruption())
+        } else {
+            Ok(())
+        }
     }
 
     /// For `select!`: it is ready once a stop is requested.

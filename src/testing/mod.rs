@@ -3,7 +3,9 @@
 pub mod oracle;
 
 use std::convert::Infallible;
+use std::path::Path;
 
+use heed::types::{Bytes, Str};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -96,4 +98,21 @@ pub fn assert_close<T: Copy + Into<f64>>(actual: &[f32], expected: &[T], toleran
             "[{index}] is {actual}, not {expected}"
         );
     }
+}
+
+/// Adds `entries` to the LMDB in `folder`, which is made if need be.
+#[allow(unsafe_code)]
+pub fn write_lmdb(folder: &Path, entries: impl IntoIterator<Item = (String, Vec<f32>)>) {
+    std::fs::create_dir_all(folder).unwrap();
+    // SAFETY: the folder is a test's own, and nothing else has it open.
+    let env = unsafe { heed::EnvOpenOptions::new().map_size(1 << 26).open(folder) }.unwrap();
+    let written =
+        env.create_databases_and_commit(env.write_txn().unwrap(), |creator, transaction| {
+            let database = creator.create_database::<Str, Bytes>(transaction, None)?;
+            for (key, values) in entries {
+                database.put(transaction, &key, bytemuck::cast_slice(&values))?;
+            }
+            heed::Result::Ok(heed::CommitOrAbort::<(), ()>::Commit(()))
+        });
+    written.unwrap();
 }

@@ -50,7 +50,7 @@ fn clean_clips_get_the_streams_own_predictions_and_the_figures_add_up() {
         [&json!(null); 2]
     );
 
-    let csv = String::from_utf8(sandbox.read("e.csv")).unwrap();
+    let csv = sandbox.text("e.csv");
     assert!(csv.lines().count() == 1 + 25 * 8 && csv.contains("a,3.0,cut,'=new,clean,"), "{csv}");
 }
 
@@ -59,7 +59,7 @@ fn a_clips_corruption_depends_on_the_seed_and_not_on_the_other_clips() {
     let (sandbox, labels) = with_dataset();
     let rows = |flags: &str| {
         sandbox.run(&format!("{EVAL} --csv e.csv{flags}")).result();
-        String::from_utf8(sandbox.read("e.csv")).unwrap()
+        sandbox.text("e.csv")
     };
     let (all, reseeded, milder) = (rows(""), rows(" --seed 1"), rows(" --severity low"));
     assert!(all != reseeded && all != milder);
@@ -78,4 +78,64 @@ fn what_does_not_fit_the_model_is_refused_with_both_values() {
     sandbox.run(EVAL).assert_refused(1, &["2 fps, but the model needs 4"]);
     sandbox.write("data/dataset.toml", "fps = 4\nextractor = 'other'");
     sandbox.run(EVAL).assert_refused(1, &["`other`", "`toy`"]);
+}
+
+#[test]
+fn the_figures_are_the_same_on_any_number_of_threads() {
+    let sandbox = Sandbox::with_task();
+    let [one, three] =
+        [1, 3].map(|threads| sandbox.run(&format!("{EVAL} --threads {threads}")).result());
+    assert!(one == three && one["clips"] == 48);
+}
+
+#[test]
+fn a_subset_has_its_own_figures_and_an_empty_one_is_absent() {
+    let (sandbox, labels) = with_dataset();
+    let labels = labels
+        .replace(",split\n", ",split,subsets\n")
+        .replace("=new,test", "=new,test,odd:verb rare");
+    sandbox.write("data/labels.csv", labels.replace(",train", ",train,early"));
+    let report = sandbox.run(&format!("{EVAL} --clean-only")).result();
+    let subsets = &report["conditions"]["clean"]["subsets"];
+    assert_eq!(subsets["early"], json!({"action": null, "verb": null, "noun": null}));
+    assert_eq!(
+        [&subsets["odd"]["verb"]["top5"], &subsets["odd"]["noun"]],
+        [&json!(100.0), &json!(null)]
+    );
+    assert_eq!(
+        subsets["rare"]["action"],
+        json!({"clips": 1, "top1": 0.0, "top5": 0.0, "mean_top5_recall": 0.0})
+    );
+    assert!(report["avgc"].is_null() && report["conditions"].as_object().unwrap().len() == 1);
+}
+
+#[test]
+fn streaming_scores_the_latest_prediction_that_was_finished_in_time() {
+    let (sandbox, _) = with_dataset();
+    let said = |flags: &str| {
+        let report = sandbox.run(&format!("{EVAL} --clean-only --csv e.csv{flags}")).result();
+        let mut rows = csv::Reader::from_path(sandbox.path("e.csv")).unwrap();
+        let mut chances = Vec::from_iter(rows.records().map(|row| row.unwrap()[7].to_owned()));
+        // The action that the model does not know comes between two steps' actions.
+        chances.remove(8);
+        (chances, report["streaming"].clone())
+    };
+    // Each action starts 1.1 s after a frame, which leaves 100 ms.
+    let (offline, _) = said("");
+    assert_eq!(said(" --streaming --latency-ms 100").0, offline);
+
+    let (late, timing) = said(" --streaming --latency-ms 101");
+    assert!(late[0].is_empty() && late[1..] == offline[..23], "{late:?}");
+    assert_eq!([&timing["clips_too_late"], &timing["skipped"], &timing["predictions"]], [1, 0, 24]);
+
+    let (slow, timing) = said(" --streaming --latency-ms 500");
+    let every_other = (2..24).map(|step| offline[step / 2 * 2 - 2].clone());
+    assert_eq!(slow[2..], Vec::from_iter(every_other));
+    assert_eq!([&timing["clips_too_late"], &timing["skipped"]], [2, 11]);
+
+    let measured = sandbox.run(&format!("{EVAL} --streaming")).result();
+    assert!(
+        measured["streaming"]["measured"] == true
+            && measured["conditions"]["mask"]["trs_auroc"].is_f64()
+    );
 }

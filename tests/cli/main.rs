@@ -11,20 +11,26 @@ mod demo;
 mod evaluation;
 #[cfg(feature = "video")]
 mod extraction;
+mod importing;
 #[cfg(feature = "video")]
 mod media;
 #[cfg(feature = "video")]
 mod network;
+mod own_method;
 #[cfg(feature = "torch")]
 mod real_data;
 #[cfg(unix)]
 mod recording;
+#[cfg(all(unix, feature = "torch"))]
+mod resuming;
 mod running;
 mod sandbox;
 mod stills;
 #[cfg(unix)]
 mod stopping;
 mod streaming;
+#[cfg(feature = "torch")]
+mod study;
 #[cfg(feature = "torch")]
 mod training;
 #[cfg(feature = "video")]

@@ -1,6 +1,8 @@
-//! On CaptainCook4D features and GTEA videos, in `cook4d` and `gtea` under `FORELOOK_DATA`.
+//! On the public data under `FORELOOK_DATA`, which `docs/architecture.md` lists.
 
 use std::path::PathBuf;
+
+use serde_json::json;
 
 use crate::sandbox::{Finished, Sandbox, assert_agree};
 
@@ -51,4 +53,34 @@ fn a_model_trained_on_gteas_videos_predicts_alike_from_a_video_and_its_features(
     assert!(live.result()["frames"] == 1412 && live.stderr.is_empty(), "{}", live.stderr);
     let extracted = sandbox.run("run out/features/S2_Tea_C1.npy --model gtea --speed max");
     assert_agree(&live.predictions(), &extracted.predictions(), 0.0);
+}
+
+#[test]
+#[ignore = "needs FORELOOK_DATA"]
+fn the_public_label_files_import_with_their_known_counts() {
+    let sandbox = Sandbox::new();
+    for (out, labels, expected) in [
+        ("egtea", "rulstm/egtea", [8299, 2022, 19, 51, 106]),
+        ("egtea3 --split 3", "rulstm/egtea", [8300, 2021, 19, 51, 106]),
+        ("ek55", "rulstm/ek55", [23_493, 4979, 125, 352, 2513]),
+        ("ek100", "rulstm/ek100", [67_217, 9668, 97, 300, 3806]),
+    ] {
+        let it = run_on(&sandbox, &format!("import --out {out} --labels"), labels).result();
+        let splits = &it["splits"];
+        assert_eq!(
+            [&splits["train"], &splits["test"], &it["verbs"], &it["nouns"], &it["actions"]],
+            expected
+        );
+    }
+
+    let official = run_on(&sandbox, "import --out official --labels", "epic100").result();
+    let subsets =
+        json!({"unseen": 1065, "tail:verb": 1760, "tail:noun": 1900, "tail:action": 3105});
+    assert_eq!(official["subsets"], subsets);
+    let [official, rulstms] = ["official", "ek100"].map(|folder| {
+        let labels = sandbox.text(&format!("{folder}/labels.csv"));
+        Vec::from_iter(labels.lines().filter(|row| row.contains(",test,")).map(str::to_owned))
+    });
+    assert!(official.len() == 9668 && official == rulstms);
+    assert_eq!(sandbox.text("official/dataset.toml"), sandbox.text("ek100/dataset.toml"));
 }

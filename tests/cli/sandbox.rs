@@ -42,6 +42,35 @@ impl Sandbox {
         fs::read(self.path(name)).unwrap()
     }
 
+    pub fn text(&self, name: &str) -> String {
+        String::from_utf8(self.read(name)).unwrap()
+    }
+
+    /// Adds the dataset `data`: nine videos of twelve actions, each shown by the frames before it.
+    pub fn with_task() -> Self {
+        let (sandbox, mut labels) =
+            (Self::new(), "video,start_s,end_s,verb,noun,split\n".to_owned());
+        let actions = ["cut,<script>", "cut,cup", "râper,\"=a, \"\"b\"\"\""];
+        for (video, split) in
+            ["train", "val", "train", "test", "train", "test", "train", "test", "test"]
+                .iter()
+                .enumerate()
+        {
+            let action = |frame: usize| (frame / 12 + video) % actions.len();
+            let mut frames = values((144 + video) * DIM);
+            frames.chunks_mut(DIM).enumerate().for_each(|(at, frame)| frame[action(at)] += 3.0);
+            sandbox.write(&format!("data/features/v{video}.npy"), npy(&frames, DIM));
+            for last in (11..144).step_by(12) {
+                let start_s = last as f64 / 4.0 + 1.1;
+                labels +=
+                    &format!("v{video},{start_s},{start_s},{},{split}\n", actions[action(last)]);
+            }
+        }
+        sandbox.write("data/labels.csv", labels);
+        sandbox.write("data/dataset.toml", "fps = 4");
+        sandbox
+    }
+
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), contents).unwrap();

@@ -163,3 +163,22 @@ fn train_names_what_its_own_split_holds_out() {
         assert!(run.stderr.contains(part), "{}", run.stderr);
     }
 }
+
+#[test]
+fn calibration_takes_the_best_lambda_on_validation_and_notes_the_grids_edge() {
+    let sandbox = Sandbox::with_task();
+    let train = "train --data data --out m --config paper-small --set max_epochs=1 --set learning_rate=1e-9";
+    let run =
+        sandbox.run(&format!("{train} --set calibrate_lambda=true --set lambda_grid=0,1e-9,3"));
+    let calibration = &run.result()["calibration"];
+    assert!(calibration["lambda"] == 3.0 && calibration["at_edge"] == true, "{calibration}");
+    assert!(run.stderr.contains("edge of `lambda_grid`"), "{}", run.stderr);
+    assert_eq!(sandbox.run("inspect m").result()["lambda"], 3.0);
+
+    let val = sandbox.run("eval --data data --model m --split val").result();
+    let top1 =
+        ["mask", "noise", "combined"].map(|it| val["conditions"][it]["top1"].as_f64().unwrap());
+    assert!(
+        (calibration["top1"][2].as_f64().unwrap() - top1.iter().sum::<f64>() / 3.0).abs() < 1e-9
+    );
+}

@@ -2,12 +2,16 @@
 //!
 //! Only methods that start with `f_` are used, since the others panic when libtorch fails.
 
+use std::cell::RefCell;
+
+use rand::RngExt;
 use tch::kind::Element;
 use tch::{Kind, Tensor};
 
 use crate::Result;
 use crate::encoder::Target;
 use crate::model::{Affine, Block, Layers, NORM_EPSILON, POOL_EPSILON, Shape, Weights};
+use crate::random::{Generator, generator};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -21,6 +25,7 @@ pub struct Network {
     layers: Layers<Tensor>,
     /// Handles to the tensors of `layers`, in the order of [`Weights::tensors`].
     parameters: Vec<Tensor>,
+    dropout_draws: RefCell<Generator>,
 }
 
 pub struct Output {
@@ -41,7 +46,14 @@ impl Network {
             parameters.push(parameter.shallow_clone());
             Ok(parameter)
         })?;
-        Ok(Self { shape: weights.shape(), device, layers, parameters })
+        let dropout_draws = RefCell::new(generator(0, "dropout"));
+        Ok(Self { shape: weights.shape(), device, layers, parameters, dropout_draws })
+    }
+
+    /// On a GPU this seeds libtorch's generator, of which a process has only one.
+    pub fn seed_dropout(&mut self, mut draws: Generator) {
+        tch::manual_seed(draws.random());
+        self.dropout_draws = RefCell::new(draws);
     }
 
     pub fn shape(&self) -> Shape {
@@ -69,7 +81,7 @@ impl Network {
         let frames = frames.f_masked_fill(&padded.f_unsqueeze(-1)?, 0.0)?;
         let tokens = linear(&frames, &self.layers.input)?.f_add(&self.layers.position)?;
         let scores = self.layers.trs.as_ref().map(|trs| -> Result<Tensor> {
-            let hidden = dropout(linear(&tokens, &trs.fc1)?.f_gelu("none")?, mode)?;
+            let hidden = self.dropout(linear(&tokens, &trs.fc1)?.f_gelu("none")?, mode)?;
             Ok(linear(&hidden, &trs.fc2)?.f_squeeze_dim(-1)?)
         });
         let suppression_logits = scores.transpose()?;
@@ -94,9 +106,9 @@ impl Network {
         for block in &self.layers.blocks {
             let penalty = suppression.f_mul(&block.beta.f_softplus()?)?;
             let key_penalty = penalty.f_masked_fill(padded, f64::INFINITY)?;
-            x = x.f_add(&dropout(self.attend(block, &x, &key_penalty, mode)?, mode)?)?;
+            x = x.f_add(&self.dropout(self.attend(block, &x, &key_penalty, mode)?, mode)?)?;
             let hidden = linear(&self.norm(&x, &block.norm2)?, &block.ff1)?.f_gelu("none")?;
-            x = x.f_add(&dropout(linear(&hidden, &block.ff2)?, mode)?)?;
+            x = x.f_add(&self.dropout(linear(&hidden, &block.ff2)?, mode)?)?;
         }
         let reliability = suppression.f_neg()?.f_add_scalar(1.0)?.f_unsqueeze(-1)?;
         let over_time = |terms: &Tensor| terms.f_sum_dim_intlist(1, false, Kind::Float);
@@ -117,15 +129,29 @@ impl Network {
         let heads = self.shape.heads as i64;
         let qkv = linear(&self.norm(x, &block.norm1)?, &block.qkv)?
             .f_view([batch, time, 3, heads, width / heads])?
-            .f_permute([2, 0, 3, 1, 4])?;
-        let (queries, keys, values) = (qkv.f_get(0)?, qkv.f_get(1)?, qkv.f_get(2)?);
+            .f_permute([2, 0, 3, 1, 4])?
+            .f_unbind(0)?;
+        let (queries, keys, values) = (&qkv[0], &qkv[1], &qkv[2]);
         let attention = queries
             .f_matmul(&keys.f_transpose(-1, -2)?)?
             .f_div_scalar(((width / heads) as f64).sqrt())?
             .f_sub(&key_penalty.f_view([batch, 1, 1, time])?)?
             .f_softmax(-1, Kind::Float)?;
-        let mixed = dropout(attention, mode)?.f_matmul(&values)?;
+        let mixed = self.dropout(attention, mode)?.f_matmul(values)?;
         linear(&mixed.f_transpose(1, 2)?.f_reshape([batch, time, width])?, &block.out)
+    }
+
+    fn dropout(&self, x: Tensor, mode: Mode) -> Result<Tensor> {
+        let Mode::Train { dropout } = mode else { return Ok(x) };
+        if self.device != tch::Device::Cpu {
+            return Ok(x.f_dropout(dropout, true)?);
+        }
+        // On a CPU libtorch draws 64 bits for each value on one thread, which is a tenth of a step.
+        let mut draws = vec![0u16; x.numel()];
+        self.dropout_draws.borrow_mut().fill(&mut draws[..]);
+        let (least_kept, scale) = ((dropout * 65_536.0) as u16, (1.0 - dropout).recip() as f32);
+        let factors = draws.into_iter().map(|draw| if draw >= least_kept { scale } else { 0.0 });
+        Ok(x.f_mul(&self.upload(&Vec::from_iter(factors), &x.size())?)?)
     }
 
     fn norm(&self, x: &Tensor, norm: &Affine<Tensor>) -> Result<Tensor> {
@@ -147,9 +173,19 @@ pub fn linear(x: &Tensor, layer: &Affine<Tensor>) -> Result<Tensor> {
     Ok(x.f_linear(&layer.weight, Some(&layer.bias))?)
 }
 
-fn dropout(x: Tensor, mode: Mode) -> Result<Tensor> {
-    match mode {
-        Mode::Infer => Ok(x),
-        Mode::Train { dropout } => Ok(x.f_dropout(dropout, true)?),
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{SMALL, assert_close};
+
+    #[test]
+    fn dropout_zeroes_its_share_and_keeps_the_mean() {
+        let mode = Mode::Train { dropout: 0.2 };
+        let network = Network::new(&Weights::fresh(SMALL, 0), Target::Cpu, mode).unwrap();
+        let drop =
+            || to_values(&network.dropout(Tensor::from_slice(&[4f32; 10_000]), mode).unwrap());
+        let [first, second] = [drop().unwrap(), drop().unwrap()];
+        assert!(first != second && first.iter().all(|value| [0.0, 5.0].contains(value)));
+        assert_close(&[first.iter().sum::<f32>() / 1e4], &[4.0], 0.015);
     }
 }

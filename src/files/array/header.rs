@@ -4,7 +4,7 @@ use std::io::Read;
 
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
-use super::{Bytes, HOW_TO_SAVE};
+use super::HOW_TO_SAVE;
 use crate::{Error, Result};
 
 pub const NPY_MAGIC: &[u8] = b"\x93NUMPY";
@@ -20,7 +20,56 @@ pub struct Layout {
     pub header_bytes: u64,
 }
 
-pub fn read_layout(bytes: &mut Bytes) -> Result<Layout> {
+impl Layout {
+    /// `owner` is what has the width `dim`, as in "the model".
+    pub fn require_width(self, dim: usize, owner: &str) -> Result<()> {
+        let Self { rows, columns, .. } = self;
+        if columns == dim {
+            return Ok(());
+        }
+        Err(if rows == dim {
+            let cause = format!(
+                "it is [{rows}, {columns}], which looks transposed: {owner} has {dim} values a frame"
+            );
+            Error::new(cause, "Save it as [frames, dim], with array.T")
+        } else {
+            let cause = format!("it has {columns} values a frame, but {owner} has {dim}");
+            Error::new(cause, "Use features from the same extractor, or train a model on these")
+        })
+    }
+
+    /// Refuses a file that ends before its last row. `total_bytes` includes the header.
+    pub fn require_whole(self, total_bytes: u64) -> Result<()> {
+        let present = total_bytes.saturating_sub(self.header_bytes) as usize / self.row_bytes();
+        if present < self.rows { Err(self.cut_short(present)) } else { Ok(()) }
+    }
+
+    pub fn cut_short(self, whole_rows: usize) -> Error {
+        let cause = format!("it is cut short after {whole_rows} of {} frames", self.rows);
+        Error::new(cause, "Copy or extract it again")
+    }
+
+    pub fn row_bytes(self) -> usize {
+        self.columns * self.value_bytes
+    }
+
+    /// One row's bytes, from all of an array's in Fortran order.
+    pub fn gather_row(self, values: &[u8], row: usize) -> impl Iterator<Item = u8> {
+        let Self { rows, columns, value_bytes, .. } = self;
+        let starts = (0..columns).map(move |column| (column * rows + row) * value_bytes);
+        starts.flat_map(move |start| &values[start..][..value_bytes]).copied()
+    }
+
+    pub fn decode(self, row: &[u8]) -> Vec<f32> {
+        if !self.big_endian {
+            return super::decode_little_endian(row, self.value_bytes);
+        }
+        let swapped = row.chunks(self.value_bytes).flat_map(|value| value.iter().rev()).copied();
+        super::decode_little_endian(&Vec::from_iter(swapped), self.value_bytes)
+    }
+}
+
+pub fn read_layout(bytes: &mut dyn Read) -> Result<Layout> {
     let (header, header_bytes) = read_header(bytes)?;
     let element = match header.dtype() {
         DType::Plain(element)
@@ -49,7 +98,7 @@ pub fn read_layout(bytes: &mut Bytes) -> Result<Layout> {
 }
 
 /// The header, and its length.
-fn read_header(bytes: &mut Bytes) -> Result<(NpyHeader, u64)> {
+fn read_header(bytes: &mut dyn Read) -> Result<(NpyHeader, u64)> {
     let mut header = Vec::new();
     // The magic, two version bytes, and the header's length in two or four bytes.
     bytes.take(12).read_to_end(&mut header).map_err(Error::unreadable)?;

@@ -1,17 +1,21 @@
 //! NumPy arrays of [frames, dim] floats, read one row at a time.
 
 mod header;
+mod mapped;
 #[cfg(test)]
 mod tests;
+mod writer;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
 
-use npyz::WriterBuilder;
+use zip::ZipArchive;
 
 pub use self::header::NPY_MAGIC;
 use self::header::{Layout, read_layout};
+pub use self::mapped::MappedArray;
+pub use self::writer::{ArrayWriter, write, write_flags};
 use crate::{Error, Result};
 
 const ZIP_MAGIC: &[u8] = b"PK";
@@ -26,8 +30,6 @@ pub struct ArrayReader {
     path: PathBuf,
     layout: Layout,
     bytes: Bytes,
-    /// With the header. Unknown for a pipe.
-    total_bytes: Option<u64>,
     rows_read: usize,
     row_bytes: Vec<u8>,
 }
@@ -39,13 +41,10 @@ impl ArrayReader {
 
     fn open_rows(path: &Path) -> Result<Self> {
         let mut file = BufReader::new(File::open(path).map_err(Error::unreadable)?);
-        let facts = file.get_ref().metadata().map_err(Error::unreadable)?;
-        let mut total_bytes = facts.is_file().then_some(facts.len());
-        let mut bytes: Bytes = if file.fill_buf().map_err(Error::unreadable)?.starts_with(ZIP_MAGIC)
-        {
-            let entry = unzip_only_array(file)?;
-            total_bytes = Some(entry.len() as u64);
-            Box::new(Cursor::new(entry))
+        let is_archive = file.fill_buf().map_err(Error::unreadable)?.starts_with(ZIP_MAGIC);
+        let mut bytes: Bytes = if is_archive {
+            let (mut archive, entry) = open_archive(file)?;
+            Box::new(Cursor::new(hold(archive.by_index(entry).map_err(damaged_archive)?)?))
         } else {
             Box::new(file)
         };
@@ -53,75 +52,27 @@ impl ArrayReader {
         if layout.column_major {
             bytes = Box::new(Cursor::new(to_row_major(&hold(bytes)?, layout)?));
         }
-        Ok(Self {
-            path: path.to_owned(),
-            layout,
-            bytes,
-            total_bytes,
-            rows_read: 0,
-            row_bytes: Vec::new(),
-        })
-    }
-
-    pub fn rows(&self) -> usize {
-        self.layout.rows
-    }
-
-    pub fn columns(&self) -> usize {
-        self.layout.columns
+        Ok(Self { path: path.to_owned(), layout, bytes, rows_read: 0, row_bytes: Vec::new() })
     }
 
     /// Refuses an array that is not `dim` wide. `owner` is what has that width, as in "the model".
     pub fn require_width(&self, dim: usize, owner: &str) -> Result<()> {
-        let Layout { rows, columns, .. } = self.layout;
-        if columns == dim {
-            return Ok(());
-        }
-        let error = if rows == dim {
-            let cause = format!(
-                "it is [{rows}, {columns}], which looks transposed: {owner} has {dim} values a frame"
-            );
-            Error::new(cause, "Save it as [frames, dim], with array.T")
-        } else {
-            let cause = format!("it has {columns} values a frame, but {owner} has {dim}");
-            Error::new(cause, "Use features from the same extractor, or train a model on these")
-        };
-        Err(error.in_file(&self.path))
+        self.layout.require_width(dim, owner).map_err(|error| error.in_file(&self.path))
     }
 
     pub fn next_row(&mut self) -> Result<Option<Vec<f32>>> {
-        let Layout { rows, columns, value_bytes, big_endian, .. } = self.layout;
-        if self.rows_read == rows {
+        if self.rows_read == self.layout.rows {
             return Ok(None);
         }
         // Grown by what arrives, since a header may claim any size.
         self.row_bytes.clear();
-        let wanted = columns * value_bytes;
+        let wanted = self.layout.row_bytes();
         let read = self.bytes.by_ref().take(wanted as u64).read_to_end(&mut self.row_bytes);
         if read.map_err(|error| Error::unreadable(error).in_file(&self.path))? < wanted {
-            return Err(self.cut_short(self.rows_read));
+            return Err(self.layout.cut_short(self.rows_read).in_file(&self.path));
         }
         self.rows_read += 1;
-        if big_endian {
-            self.row_bytes.chunks_exact_mut(value_bytes).for_each(<[u8]>::reverse);
-        }
-        Ok(Some(decode_little_endian(&self.row_bytes, value_bytes)))
-    }
-
-    /// Refuses, from its length alone, a file that ends before its last row.
-    pub fn require_whole(&self) -> Result<()> {
-        let Layout { rows, columns, value_bytes, header_bytes, .. } = self.layout;
-        let rows_in =
-            |total: u64| total.saturating_sub(header_bytes) as usize / (columns * value_bytes);
-        match self.total_bytes.map(rows_in) {
-            Some(present) if present < rows => Err(self.cut_short(present)),
-            _ => Ok(()),
-        }
-    }
-
-    fn cut_short(&self, whole_rows: usize) -> Error {
-        let cause = format!("it is cut short after {whole_rows} of {} frames", self.layout.rows);
-        Error::new(cause, "Copy or extract it again").in_file(&self.path)
+        Ok(Some(self.layout.decode(&self.row_bytes)))
     }
 }
 
@@ -146,30 +97,20 @@ pub fn encode_little_endian(values: &[f32]) -> Vec<u8> {
     values.iter().flat_map(|value| value.to_le_bytes()).collect()
 }
 
-pub fn write(path: &Path, values: &[f32], columns: usize) -> Result<()> {
-    let shape = [(values.len() / columns) as u64, columns as u64];
-    let mut bytes = Vec::new();
-    let mut encode = || {
-        let options = npyz::WriteOptions::new().default_dtype().shape(&shape);
-        let mut writer = options.writer(&mut bytes).begin_nd()?;
-        writer.extend(values.iter().copied())?;
-        writer.finish()
-    };
-    encode().map_err(Error::bug)?;
-    super::atomic::write(path, &bytes)
+/// The archive, and the index of the entry that holds the features.
+fn open_archive(file: BufReader<File>) -> Result<(ZipArchive<BufReader<File>>, usize)> {
+    let archive = ZipArchive::new(file).map_err(damaged_archive)?;
+    match archive.index_for_name("features.npy").or((archive.len() == 1).then_some(0)) {
+        Some(entry) => Ok((archive, entry)),
+        None => Err(Error::new(
+            format!("it is an archive of {} entries, none named `features`", archive.len()),
+            "Save it with numpy.savez(path, features=array)",
+        )),
+    }
 }
 
-fn unzip_only_array(file: BufReader<File>) -> Result<Vec<u8>> {
-    let damaged = |error| Error::new(format!("it is a damaged archive: {error}"), HOW_TO_SAVE);
-    let mut archive = zip::ZipArchive::new(file).map_err(damaged)?;
-    if let Ok(features) = archive.by_name("features.npy") {
-        return hold(features);
-    }
-    if archive.len() != 1 {
-        let cause = format!("it is an archive of {} entries, none named `features`", archive.len());
-        return Err(Error::new(cause, "Save it with numpy.savez(path, features=array)"));
-    }
-    hold(archive.by_index(0).map_err(damaged)?)
+fn damaged_archive(error: zip::result::ZipError) -> Error {
+    Error::new(format!("it is a damaged archive: {error}"), HOW_TO_SAVE)
 }
 
 fn hold(reader: impl Read) -> Result<Vec<u8>> {
@@ -183,10 +124,8 @@ fn hold(reader: impl Read) -> Result<Vec<u8>> {
 }
 
 fn to_row_major(bytes: &[u8], layout: Layout) -> Result<Vec<u8>> {
-    let Layout { rows, columns, value_bytes, .. } = layout;
-    if bytes.len() < rows * columns * value_bytes {
+    if bytes.len() < layout.rows * layout.row_bytes() {
         return Err(Error::new("it is cut short", "Copy or extract it again"));
     }
-    let offsets = (0..rows).flat_map(|row| (0..columns).map(move |column| column * rows + row));
-    Ok(offsets.flat_map(|at| &bytes[at * value_bytes..][..value_bytes]).copied().collect())
+    Ok((0..layout.rows).flat_map(|row| layout.gather_row(bytes, row)).collect())
 }

@@ -14,9 +14,14 @@ fn npy(descr: &str, fortran: bool, shape: &str, data: &[u8]) -> Vec<u8> {
 }
 
 fn npz(entries: &[(&str, &[u8])]) -> Vec<u8> {
+    archive(entries, zip::CompressionMethod::Deflated)
+}
+
+fn archive(entries: &[(&str, &[u8])], method: zip::CompressionMethod) -> Vec<u8> {
+    let options = zip::write::SimpleFileOptions::default().compression_method(method);
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, bytes) in entries {
-        archive.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        archive.start_file(*name, options).unwrap();
         archive.write_all(bytes).unwrap();
     }
     archive.finish().unwrap().into_inner()
@@ -30,11 +35,16 @@ fn plain() -> Vec<u8> {
     npy("<f4", false, "(2, 3)", &encode(ROWS.as_flattened(), f32::to_le_bytes))
 }
 
+/// The two readers must agree.
 fn read(bytes: &[u8]) -> Result<Vec<Vec<f32>>> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(file.path(), bytes).unwrap();
-    let mut reader = ArrayReader::open(file.path())?;
-    std::iter::from_fn(|| reader.next_row().transpose()).collect()
+    let streamed: Result<Vec<_>> = ArrayReader::open(file.path())
+        .and_then(|mut reader| std::iter::from_fn(|| reader.next_row().transpose()).collect());
+    let mapped: Result<Vec<_>> = MappedArray::open(file.path())
+        .and_then(|array| (0..array.rows()).map(|row| array.row(row)).collect());
+    assert_eq!(format!("{:?}", mapped.as_ref().ok()), format!("{:?}", streamed.ok()));
+    mapped
 }
 
 #[test]
@@ -48,6 +58,7 @@ fn every_float_layout_gives_the_same_rows() {
         npy("<f8", false, "(2, 3)", &encode(flat, |x| f64::from(x).to_le_bytes())),
         npy(">f8", true, "(2, 3)", &encode(&by_column, |x| f64::from(x).to_be_bytes())),
         npz(&[("arr_0.npy", &plain())]),
+        archive(&[("a.npy", b"odd"), ("features.npy", &plain())], zip::CompressionMethod::Stored),
         npz(&[("times.npy", b"other"), ("features.npy", &plain())]),
     ] {
         assert_eq!(read(&bytes).unwrap(), ROWS);

@@ -1,18 +1,25 @@
 //! The arithmetic of each metric. Results are in percent, but for AUROC.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use rand::seq::IndexedRandom;
+use rand::RngExt;
 
 use crate::random::generator;
 
 const RESAMPLES: usize = 2000;
 
-/// Letter case is overlooked, as within one labels file.
-pub fn class_of(name: &str, classes: &[Arc<str>]) -> Option<usize> {
-    let loosely = || classes.iter().position(|class| class.to_lowercase() == name.to_lowercase());
-    classes.iter().position(|class| **class == *name).or_else(loosely)
+/// The best of `scores` [verbs, nouns], and each verb's and noun's probability over that pair's.
+pub fn marginals(scores: &[f32], nouns: usize) -> (f32, [Vec<f64>; 2]) {
+    let best = scores.iter().copied().fold(f32::MIN, f32::max);
+    let (mut by_verb, mut by_noun) = (vec![0.0; scores.len() / nouns], vec![0.0; nouns]);
+    for (row, of_verb) in scores.chunks(nouns).zip(&mut by_verb) {
+        for (score, of_noun) in row.iter().zip(&mut by_noun) {
+            let weight = f64::from(score - best).exp();
+            *of_verb += weight;
+            *of_noun += weight;
+        }
+    }
+    (best, [by_verb, by_noun])
 }
 
 /// The places of the true pair, verb and noun, from `scores` [verbs, nouns] of pairs. A verb's or a
@@ -22,13 +29,7 @@ pub fn ranks(
     nouns: usize,
     (verb, noun): (Option<usize>, Option<usize>),
 ) -> [Option<usize>; 3] {
-    let best = scores.iter().copied().fold(f32::MIN, f32::max);
-    let (mut by_verb, mut by_noun) = (vec![0.0; scores.len() / nouns], vec![0.0; nouns]);
-    for (pair, score) in scores.iter().enumerate() {
-        let weight = f64::from(score - best).exp();
-        by_verb[pair / nouns] += weight;
-        by_noun[pair % nouns] += weight;
-    }
+    let (_, [by_verb, by_noun]) = marginals(scores, nouns);
     [
         verb.zip(noun).map(|(verb, noun)| place(scores, verb * nouns + noun)),
         verb.map(|verb| place(&by_verb, verb)),
@@ -53,7 +54,8 @@ pub fn hit(rank: Option<usize>, k: usize) -> f64 {
     if rank.is_some_and(|rank| rank < k) { 100.0 } else { 0.0 }
 }
 
-fn grouped<K: Ord>(values: impl IntoIterator<Item = (K, f64)>) -> Vec<(f64, f64)> {
+/// The sum and the count of each key's values, in the order of the keys.
+pub fn grouped<K: Ord>(values: impl IntoIterator<Item = (K, f64)>) -> Vec<(f64, f64)> {
     let mut groups = BTreeMap::<K, (f64, f64)>::new();
     for (key, value) in values {
         let (sum, count) = groups.entry(key).or_default();
@@ -67,18 +69,20 @@ pub fn class_mean<K: Ord>(values: impl IntoIterator<Item = (K, f64)>) -> f64 {
     mean(grouped(values).into_iter().map(|(sum, count)| sum / count))
 }
 
-/// The 95% interval of the mean. Whole videos are resampled, since one video's clips are alike.
-pub fn interval<'a>(by_video: impl IntoIterator<Item = (&'a str, f64)>) -> Option<[f64; 2]> {
-    let (videos, mut random) = (grouped(by_video), generator(0, "bootstrap"));
+/// The 95% interval of a mean over clips, from each run's sum for each video and each video's
+/// `clips`. Whole videos are resampled, since one video's clips are alike, and so are the runs.
+pub fn interval(runs: &[Vec<f64>], clips: &[f64]) -> Option<[f64; 2]> {
+    let mut random = generator(0, "bootstrap");
+    let mut draw = |count: usize| Vec::from_iter((0..count).map(|_| random.random_range(0..count)));
     let mut resample = || {
-        let drawn = videos.iter().filter_map(|_| videos.choose(&mut random));
-        let (sum, count) = drawn.fold((0.0, 0.0), |total, it| (total.0 + it.0, total.1 + it.1));
-        sum / count
+        let (videos, drawn_runs) = (draw(clips.len()), draw(runs.len()));
+        let total = |by_video: &[f64]| videos.iter().map(|&video| by_video[video]).sum::<f64>();
+        mean(drawn_runs.iter().map(|&run| total(&runs[run]))) / total(clips)
     };
     let mut means: Vec<f64> = (0..RESAMPLES).map(|_| resample()).collect();
     means.sort_by(f64::total_cmp);
     let tail = RESAMPLES / 40;
-    (videos.len() > 1).then(|| [means[tail], means[RESAMPLES - 1 - tail]])
+    (clips.len() > 1).then(|| [means[tail], means[RESAMPLES - 1 - tail]])
 }
 
 /// The chance that a corrupted frame is trusted less than a clean one. A tie counts half.
@@ -122,11 +126,13 @@ mod tests {
 
     #[test]
     fn the_interval_is_as_wide_as_the_videos_allow_however_many_clips_they_have() {
-        let names: Vec<_> = (0..100).map(|video| video.to_string()).collect();
-        let clips =
-            names.iter().zip([0.0, 100.0].repeat(50)).flat_map(|(name, hit)| [(&**name, hit); 30]);
-        let [low, high] = interval(clips).unwrap();
+        let [low, high] = interval(&[[0.0, 3000.0].repeat(50)], &[30.0; 100]).unwrap();
         assert!((low - 40.0).abs() <= 1.0 && (high - 60.0).abs() <= 1.0, "{low} to {high}");
-        assert_eq!(interval([("only", 0.0), ("only", 100.0)]), None);
+        assert_eq!(interval(&[vec![100.0]], &[2.0]), None);
+    }
+
+    #[test]
+    fn runs_that_disagree_widen_the_interval_though_the_videos_agree() {
+        assert_eq!(interval(&[vec![10.0; 9], vec![30.0; 9]], &[1.0; 9]), Some([10.0, 30.0]));
     }
 }

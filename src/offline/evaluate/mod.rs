@@ -1,135 +1,180 @@
-//! Scoring a model on a split's clips, clean and under the corruption suite.
+//! Scoring a method on a split, clean and under the corruption suite.
 
-mod metrics;
+mod calibration;
+pub mod export;
+pub mod metrics;
+pub mod outside;
 mod per_clip;
 mod report;
+mod runner;
+pub mod streaming;
+pub mod submission;
 
 use std::collections::BTreeSet;
 
+pub use calibration::Calibration;
 pub use per_clip::to_csv;
-pub use report::Report;
+pub use report::{Figures, Report, SuiteUsed};
+pub use runner::Runner;
 
-use super::Recipe;
-use crate::corruption::{Corruption, Suite, suite};
-use crate::dataset::{Clip, Dataset, Sampling, Segment, Split, SplitRule};
-use crate::encoder::Compute;
-use crate::engine::{Action, Engine};
-use crate::model::{Model, WINDOW};
+use super::{Observer, Recipe, counter};
+use crate::corruption::Condition;
+use crate::dataset::{
+    Benchmark, Classes, Clip, ClipSet, Dataset, Sampling, Segment, Split, SplitRule,
+};
+use crate::engine::Action;
+use crate::model::Model;
 use crate::{Error, Result};
 
-pub struct Evaluation<'a> {
-    pub model: &'a Model,
-    pub dataset: &'a Dataset,
-    pub split: Split,
-    pub suite: Suite,
+/// What decides which clips a split has.
+#[derive(Clone, Copy)]
+pub struct Task {
+    pub sampling: Sampling,
+    pub rule: SplitRule,
 }
 
-pub struct Scored<'a> {
-    /// Those with a clip, in the order of each condition's outcomes.
-    segments: Vec<&'a Segment>,
-    segments_left_out: usize,
-    /// The clean one, which has no corruption, comes first.
-    conditions: Vec<(Option<Corruption>, Vec<Outcome>)>,
+/// What every method is shown alike.
+#[derive(Clone, Copy)]
+pub struct Trial<'a> {
+    pub clips: &'a ClipSet<'a>,
+    pub conditions: &'a [Condition],
+    /// Of the corruptions.
+    pub seed: u64,
 }
 
-/// What a model made of one clip.
-struct Outcome {
-    best: Action,
-    /// The places of the true action, verb and noun, from 0. Absent for what the model cannot say.
+/// What a method made of a trial.
+pub struct Scored {
+    /// For each of the trial's conditions, one for each of its segments.
+    pub outcomes: Vec<Vec<Outcome>>,
+    /// For each condition: of each real frame if it is clean, and otherwise of each frame that the
+    /// corruption changed. Empty for a method without TRS.
+    reliabilities: Vec<Vec<f32>>,
+    /// Segments whose verb or noun the method could never say, where that is known.
+    unknown: Option<usize>,
+}
+
+#[derive(Clone, Default)]
+pub struct Outcome {
+    /// Absent where there was no prediction.
+    best: Option<Action>,
+    /// The places of the true action, verb and noun, from 0. Absent for what the method cannot say.
     ranks: [Option<usize>; 3],
-    /// Of each real frame of a clean clip, or each frame that the corruption changed.
-    reliabilities: Vec<f32>,
 }
 
-impl<'a> Evaluation<'a> {
-    /// `after_each` hears how many clips are done and of how many, and can end it with an error.
-    pub fn run(
-        &self,
-        compute: &Compute,
-        after_each: &dyn Fn(usize, usize) -> Result<()>,
-    ) -> Result<Scored<'a>> {
-        let Self { model, dataset, split, .. } = *self;
+impl Task {
+    pub fn of_recipe(recipe: &Recipe, dataset: &Dataset) -> Self {
+        Self { sampling: recipe.sampling(dataset.manifest.fps), rule: recipe.split_rule() }
+    }
+
+    /// With the split that the model was trained under, so that it is tested on what it never saw.
+    /// A dataset that the model does not fit is refused.
+    pub fn of_model(model: &Model, dataset: &Dataset) -> Result<Self> {
         model.require_width(dataset.dim)?;
         model.require_rate(dataset.manifest.fps)?;
         model.require_extractor(dataset.manifest.made_by().as_ref())?;
-        let wanted: Vec<_> =
-            dataset.splits(split_rule(model)?).iter().map(|it| *it == split).collect();
-        let sampling = Sampling { horizon_s: model.horizon_s(), step_s: model.step_s() };
-        let clips = dataset.segments.iter().zip(dataset.clips(sampling, &wanted)?);
-        let clips: Vec<_> = clips.filter_map(|(segment, clip)| Some((segment, clip?))).collect();
-        if clips.is_empty() {
-            let cause = format!("there are no `{}` clips", split.name());
-            return Err(Error::new(cause, "Label more videos, or choose another --split"));
-        }
-
-        let corruptions = suite::AVERAGED.into_iter().chain([Corruption::Blur]).map(Some);
-        let mut conditions: Vec<_> =
-            [None].into_iter().chain(corruptions).map(|it| (it, Vec::new())).collect();
-        let mut engine = Engine::with(model, compute)?;
-        for (done, (segment, clip)) in (1..).zip(&clips) {
-            for (corruption, outcomes) in &mut conditions {
-                outcomes.push(self.judge(&mut engine, segment, clip, *corruption)?);
-            }
-            after_each(done, clips.len())?;
-        }
-        let segments: Vec<_> = clips.iter().map(|(segment, _)| *segment).collect();
-        self.warn_of_seen_videos(&segments);
-        let segments_left_out = wanted.iter().filter(|it| **it).count() - segments.len();
-        Ok(Scored { segments, segments_left_out, conditions })
-    }
-
-    /// The clip goes through the engine as a stream of its own.
-    fn judge(
-        &self,
-        engine: &mut Engine,
-        segment: &Segment,
-        clip: &Clip,
-        corruption: Option<Corruption>,
-    ) -> Result<Outcome> {
-        let (dim, mut frames) = (self.dataset.dim, clip.frames.clone());
-        if let Some(corruption) = corruption {
-            self.suite.apply(corruption, &mut frames, &segment.video, clip.last_frame);
-        }
-        let (prediction, scores) =
-            engine.predict_window(&frames, clip.padded).map_err(|e| e.on_line(segment.line))?;
-        let frame = |position: usize| position * dim..(position + 1) * dim;
-        let is_changed = |at| corruption.is_none() || frames[frame(at)] != clip.frames[frame(at)];
-        let counted = (0..WINDOW).filter(|&at| !clip.padded[at] && is_changed(at));
-
-        let (verbs, nouns) = (self.model.verbs(), self.model.nouns());
-        let truth =
-            (metrics::class_of(&segment.verb, verbs), metrics::class_of(&segment.noun, nouns));
-        Ok(Outcome {
-            best: prediction.actions[0].clone(),
-            ranks: metrics::ranks(scores, nouns.len(), truth),
-            reliabilities: counted.map(|at| prediction.reliability[at]).collect(),
+        let rule = match model.metadata.training.as_ref().and_then(|it| it.get("settings")) {
+            None => Recipe::load(Recipe::DEFAULT, &[])?.split_rule(),
+            Some(settings) => serde_json::from_value(settings.clone()).map_err(|error| {
+                let cause = format!("the model's record of its split is invalid: {error}");
+                Error::new(cause, "Train it again")
+            })?,
+        };
+        Ok(Self {
+            sampling: Sampling { horizon_s: model.horizon_s(), step_s: model.step_s() },
+            rule,
         })
     }
 
-    /// Adding or removing videos after training can move one across a split that we made.
-    fn warn_of_seen_videos(&self, segments: &[&Segment]) {
-        let training = self.model.metadata.training.as_ref();
-        let seen = training.and_then(|it| it["train_videos"].as_array()).into_iter().flatten();
-        let ours =
-            segments.iter().filter(|it| it.split != Some(self.split) && self.split != Split::Train);
-        let ours: BTreeSet<_> = ours.map(|segment| segment.video.as_str()).collect();
-        let both: Vec<_> =
-            seen.filter_map(|name| name.as_str()).filter(|name| ours.contains(name)).collect();
-        if !both.is_empty() {
-            tracing::warn!(
-                "the model was trained on {}, so these figures flatter it.",
-                both.join(", ")
-            );
+    pub fn clips<'a>(
+        self,
+        dataset: &'a Dataset,
+        split: Split,
+        observer: Observer,
+    ) -> Result<ClipSet<'a>> {
+        let segments = dataset.segments_of(split, self.rule);
+        let clips =
+            ClipSet::survey(dataset, self.sampling, &segments, &counter(observer, "reading"))?;
+        if clips.segments.is_empty() {
+            let remedy = "Label more videos, mark some in the `split` column, or use another split";
+            let error = Error::new(format!("there are no `{}` clips", split.name()), remedy);
+            return Err(error.in_file(dataset.labels_path()));
+        }
+        Ok(clips)
+    }
+}
+
+impl<'a> Trial<'a> {
+    /// Those with a clip, and after them any that the benchmark counts as misses for having none.
+    pub fn segments(&self) -> impl Iterator<Item = &'a Segment> + Clone + use<'a> {
+        let scores_all = self.clips.dataset.manifest.benchmark == Some(Benchmark::Ek100);
+        let missed = self.clips.without_frames.iter().filter(move |_| scores_all);
+        self.clips.segments.iter().chain(missed).copied()
+    }
+
+    /// The clip at `index` as it is, and its frames under each condition.
+    fn versions(&self, index: usize) -> Result<(Clip, Vec<Vec<f32>>)> {
+        let (clip, video) = (self.clips.clip(index)?, &self.clips.segments[index].video);
+        let corrupted = |condition: &Condition| {
+            let mut frames = clip.frames.clone();
+            condition.apply(&mut frames, self.seed, video, clip.last_frame);
+            frames
+        };
+        let versions = self.conditions.iter().map(corrupted).collect();
+        Ok((clip, versions))
+    }
+
+    /// The sum for each video of `values`, of which there is one for each segment.
+    pub fn by_video(&self, values: impl IntoIterator<Item = f64>) -> Vec<f64> {
+        let videos = self.segments().map(|segment| &segment.video);
+        metrics::grouped(videos.zip(values)).into_iter().map(|(sum, _)| sum).collect()
+    }
+
+    pub fn clips_by_video(&self) -> Vec<f64> {
+        self.by_video(std::iter::repeat(1.0))
+    }
+}
+
+impl Scored {
+    /// Every segment is a miss until it is filled in.
+    fn blank(trial: &Trial, model: Option<&Model>) -> Self {
+        let unknown = model.map(classes_of).map(|classes| {
+            let find = classes.finder();
+            let found = trial.segments().map(|segment| find(&segment.verb, &segment.noun));
+            found.filter(|(verb, noun)| verb.is_none() || noun.is_none()).count()
+        });
+        let misses = vec![Outcome::default(); trial.segments().count()];
+        let conditions = trial.conditions.len();
+        Self {
+            outcomes: vec![misses; conditions],
+            reliabilities: vec![Vec::new(); conditions],
+            unknown,
         }
     }
 }
 
-/// The one that the model was trained under, so that its test videos are ones that it never saw.
-fn split_rule(model: &Model) -> Result<SplitRule> {
-    let Some(settings) = model.metadata.training.as_ref().and_then(|it| it.get("settings")) else {
-        return Ok(Recipe::load(Recipe::DEFAULT, &[])?.split_rule());
-    };
-    serde_json::from_value(settings.clone()).map_err(|error| {
-        Error::new(format!("the model's record of its split is invalid: {error}"), "Train it again")
-    })
+impl Outcome {
+    /// 100 if the best action was right, and otherwise 0.
+    pub fn top1(&self) -> f64 {
+        metrics::hit(self.ranks[0], 1)
+    }
+}
+
+fn classes_of(model: &Model) -> Classes {
+    Classes { verbs: model.verbs().to_vec(), nouns: model.nouns().to_vec() }
+}
+
+/// Adding or removing videos after training can move one across a split that we made.
+pub fn warn_of_seen_videos(model: &Model, clips: &ClipSet, split: Split) {
+    let training = model.metadata.training.as_ref();
+    let seen = training.and_then(|it| it["train_videos"].as_array()).into_iter().flatten();
+    let ours = clips.segments.iter().filter(|it| it.split != Some(split) && split != Split::Train);
+    let ours: BTreeSet<_> = ours.map(|segment| segment.video.as_str()).collect();
+    let both: Vec<_> =
+        seen.filter_map(|name| name.as_str()).filter(|name| ours.contains(name)).collect();
+    if !both.is_empty() {
+        tracing::warn!(
+            "the model was trained on {}, so these figures flatter it.",
+            both.join(", ")
+        );
+    }
 }

@@ -1,13 +1,14 @@
 //! An evaluation's figures, in percent. `docs/evaluation.md` describes them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::metrics::{auroc, class_mean, hit, interval, mean};
-use super::{Evaluation, Outcome, Scored};
-use crate::corruption::{Corruption, suite};
-use crate::dataset::{Segment, Split};
+use super::streaming::Timing;
+use super::{Outcome, Scored, Trial};
+use crate::corruption::{Condition, Severity, suite};
+use crate::dataset::{PARTS, Segment, Split};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "evaluation")]
@@ -16,15 +17,20 @@ pub struct Report {
     pub videos: usize,
     pub clips: usize,
     pub segments_left_out: usize,
+    /// Segments with no frame that the benchmark counts all the same. Each is a miss.
+    pub clips_without_frames: usize,
     /// Clips whose verb or noun the model does not know. Each is a miss.
-    pub clips_unknown: usize,
+    pub clips_unknown: Option<usize>,
     pub suite: SuiteUsed,
     #[serde(serialize_with = "in_order")]
-    pub conditions: Vec<(&'static str, Condition)>,
-    pub avgc: f64,
+    pub conditions: Vec<(&'static str, Figures)>,
+    /// Absent when only clean clips were scored.
+    pub avgc: Option<f64>,
     pub avgc_interval: Option<[f64; 2]>,
-    /// Absent when no clean clip was right.
+    /// Also absent when no clean clip was right.
     pub rr: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub streaming: Option<Timing>,
 }
 
 #[derive(Serialize)]
@@ -34,88 +40,124 @@ pub struct SuiteUsed {
     pub seed: u64,
 }
 
-#[derive(Serialize)]
-pub struct Condition {
+/// Under one condition.
+#[derive(Serialize, Deserialize)]
+pub struct Figures {
     #[serde(flatten)]
     pub action: Accuracy,
     pub top1_interval: Option<[f64; 2]>,
     pub verb: Accuracy,
     pub noun: Accuracy,
     pub trs_auroc: Option<f64>,
+    /// By name and then by part. One with no clip in this split is absent.
+    pub subsets: BTreeMap<String, BTreeMap<String, Option<Subset>>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Accuracy {
     pub top1: f64,
     pub top5: f64,
     pub mean_top5_recall: f64,
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct Subset {
+    pub clips: usize,
+    #[serde(flatten)]
+    pub accuracy: Accuracy,
+}
+
 fn in_order<S: Serializer>(
-    conditions: &[(&str, Condition)],
+    conditions: &[(&str, Figures)],
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
     serializer.collect_map(conditions.iter().map(|(name, condition)| (name, condition)))
 }
 
-pub fn condition_name(corruption: Option<Corruption>) -> &'static str {
-    corruption.map_or("clean", Corruption::name)
-}
-
 impl Report {
-    pub fn new(evaluation: &Evaluation, scored: &Scored) -> Self {
-        let Scored { segments, segments_left_out, conditions } = scored;
-        let videos = || segments.iter().map(|segment| segment.video.as_str());
-        let reliabilities =
-            |all: &[Outcome]| Vec::from_iter(all.iter().flat_map(|it| it.reliabilities.clone()));
-        let (clean, has_trs) = (&conditions[0].1, evaluation.model.shape().trs);
-        let summarise = |(corruption, outcomes): &(Option<Corruption>, Vec<Outcome>)| {
-            let trs_auroc = auroc(&reliabilities(outcomes), &reliabilities(clean));
-            let condition = Condition {
-                action: accuracy(segments, outcomes, 0, |it| (&it.verb, &it.noun)),
-                verb: accuracy(segments, outcomes, 1, |it| (&it.verb, "")),
-                noun: accuracy(segments, outcomes, 2, |it| ("", &it.noun)),
-                top1_interval: interval(videos().zip(outcomes.iter().map(top1))),
-                trs_auroc: trs_auroc.filter(|_| has_trs && corruption.is_some()),
+    /// Of the trial's first condition, which is clean, and those at `severity`.
+    pub fn new(trial: &Trial, scored: &Scored, split: Split, severity: Severity) -> Self {
+        let clips_by_video = trial.clips_by_video();
+        let interval = |by_clip: Vec<f64>| interval(&[trial.by_video(by_clip)], &clips_by_video);
+        let places = |wanted: &[Condition]| {
+            Vec::from_iter(
+                (0..trial.conditions.len()).filter(|&at| wanted.contains(&trial.conditions[at])),
+            )
+        };
+        let names = trial.clips.dataset.segments.iter().flat_map(Segment::subset_names);
+        let subset_names = BTreeSet::from_iter(names);
+        let summarise = |at: usize| {
+            let judged = Vec::from_iter(trial.segments().zip(&scored.outcomes[at]));
+            let figures = Figures {
+                action: accuracy(&judged, 0),
+                verb: accuracy(&judged, 1),
+                noun: accuracy(&judged, 2),
+                top1_interval: interval(scored.outcomes[at].iter().map(Outcome::top1).collect()),
+                trs_auroc: auroc(&scored.reliabilities[at], &scored.reliabilities[0])
+                    .filter(|_| at > 0),
+                subsets: subset_names
+                    .iter()
+                    .map(|&name| (name.into(), subset(&judged, name)))
+                    .collect(),
             };
-            (condition_name(*corruption), condition)
+            (trial.conditions[at].name(), figures)
         };
 
-        let averaged =
-            conditions.iter().filter(|(it, _)| it.is_some_and(|it| suite::AVERAGED.contains(&it)));
+        let (clips, averaged) =
+            (trial.segments().count(), places(&Condition::each(&suite::AVERAGED, severity)));
         let avgc_of =
-            |clip: usize| mean(averaged.clone().map(|(_, outcomes)| top1(&outcomes[clip])));
-        let by_clip: Vec<_> = (0..segments.len()).map(avgc_of).collect();
-        let (avgc, clean_top1) = (mean(by_clip.iter().copied()), mean(clean.iter().map(top1)));
-        let (severity, seed) = (evaluation.suite.severity.name(), evaluation.suite.seed);
+            |clip: usize| mean(averaged.iter().map(|&at| scored.outcomes[at][clip].top1()));
+        let by_clip = (!averaged.is_empty()).then(|| Vec::from_iter((0..clips).map(avgc_of)));
+        let (avgc, clean) =
+            (by_clip.clone().map(mean), mean(scored.outcomes[0].iter().map(Outcome::top1)));
+        let clips_without_frames = clips - trial.clips.len();
         Self {
-            split: evaluation.split,
-            videos: BTreeSet::from_iter(videos()).len(),
-            clips: segments.len(),
-            segments_left_out: *segments_left_out,
-            clips_unknown: clean.iter().filter(|outcome| outcome.ranks[0].is_none()).count(),
-            suite: SuiteUsed { version: suite::VERSION, severity, seed },
-            conditions: conditions.iter().map(summarise).collect(),
+            split,
+            videos: clips_by_video.len(),
+            clips,
+            segments_left_out: trial.clips.without_frames.len() - clips_without_frames,
+            clips_without_frames,
+            clips_unknown: scored.unknown,
+            suite: SuiteUsed::new(severity, trial.seed),
+            conditions: places(&Condition::all(&[severity])).into_iter().map(summarise).collect(),
             avgc,
-            avgc_interval: interval(videos().zip(by_clip)),
-            rr: (clean_top1 > 0.0).then(|| 100.0 * avgc / clean_top1),
+            avgc_interval: by_clip.and_then(interval),
+            rr: avgc.filter(|_| clean > 0.0).map(|avgc| 100.0 * avgc / clean),
+            streaming: None,
         }
     }
 }
 
-fn top1(outcome: &Outcome) -> f64 {
-    hit(outcome.ranks[0], 1)
+impl SuiteUsed {
+    pub fn new(severity: Severity, seed: u64) -> Self {
+        Self { version: suite::VERSION, severity: severity.name(), seed }
+    }
 }
 
-/// `part` indexes an outcome's ranks, and `class` names a segment's class for it.
-fn accuracy(
-    segments: &[&Segment],
-    outcomes: &[Outcome],
-    part: usize,
-    class: fn(&Segment) -> (&str, &str),
-) -> Accuracy {
-    let hits = |k| outcomes.iter().map(move |outcome| hit(outcome.ranks[part], k));
-    let classes = segments.iter().map(|segment| class(segment));
+impl Figures {
+    /// Mean top-5 recall of each of [`PARTS`], in a subset or overall.
+    pub fn recalls(&self, subset: Option<&str>) -> [Option<f64>; 3] {
+        let overall = [&self.action, &self.verb, &self.noun].map(Some);
+        let within =
+            |name| PARTS.map(|part| Some(&self.subsets.get(name)?.get(part)?.as_ref()?.accuracy));
+        subset.map_or(overall, within).map(|it| it.map(|it| it.mean_top5_recall))
+    }
+}
+
+fn subset(judged: &[(&Segment, &Outcome)], name: &str) -> BTreeMap<String, Option<Subset>> {
+    let of_part = |(index, part): (usize, &str)| {
+        let within = Vec::from_iter(judged.iter().copied().filter(|it| it.0.is_in(name, part)));
+        let subset = || Subset { clips: within.len(), accuracy: accuracy(&within, index) };
+        (part.to_owned(), (!within.is_empty()).then(subset))
+    };
+    PARTS.into_iter().enumerate().map(of_part).collect()
+}
+
+/// `part` indexes [`PARTS`].
+fn accuracy(judged: &[(&Segment, &Outcome)], part: usize) -> Accuracy {
+    let hits = |k| judged.iter().map(move |(_, outcome)| hit(outcome.ranks[part], k));
+    let classes =
+        judged.iter().map(|(it, _)| [(&*it.verb, &*it.noun), (&it.verb, ""), ("", &it.noun)][part]);
     Accuracy {
         top1: mean(hits(1)),
         top5: mean(hits(5)),

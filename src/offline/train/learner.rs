@@ -1,23 +1,25 @@
-//! Gradient steps on libtorch: the losses, clipping and AdamW.
+//! Gradient steps on libtorch: the losses, and what they teach.
 
-use tch::{COptimizer, Kind, Reduction, Tensor};
+use tch::{Kind, Reduction, Tensor};
 
-use super::Recipe;
-use super::examples::Batch;
+use super::adamw::AdamW;
+use super::batch::Batch;
+use super::checkpoint::Moments;
 use crate::Result;
 use crate::encoder::Target;
 use crate::encoder::torch::{Mode, Network, Output, use_threads};
 use crate::model::{WINDOW, Weights};
+use crate::offline::Recipe;
+use crate::random::Generator;
 
 /// Cross-entropy skips a clip with this class.
 const NO_CLASS: i64 = -100;
 
 pub struct Learner {
     network: Network,
-    optimiser: COptimizer,
+    optimiser: AdamW,
     mode: Mode,
     trs_loss_weight: f64,
-    gradient_clip: f64,
 }
 
 impl Learner {
@@ -26,31 +28,30 @@ impl Learner {
         Ok(())
     }
 
-    pub fn new(weights: &Weights, recipe: &Recipe, target: Target, threads: usize) -> Result<Self> {
+    /// With `moments`, it goes on from where the learner that gave them stopped.
+    pub fn new(
+        weights: &Weights,
+        moments: Option<&Moments>,
+        recipe: &Recipe,
+        target: Target,
+        threads: usize,
+    ) -> Result<Self> {
         use_threads(threads);
         let mode = Mode::Train { dropout: recipe.dropout };
         let network = Network::new(weights, target, mode)?;
-        let mut optimiser =
-            COptimizer::adamw(recipe.learning_rate, 0.9, 0.999, recipe.weight_decay, 1e-8, false)?;
-        for parameter in network.parameters() {
-            optimiser.add_parameters(parameter, 0)?;
-        }
-        let Recipe { trs_loss_weight, gradient_clip, .. } = *recipe;
-        Ok(Self { network, optimiser, mode, trs_loss_weight, gradient_clip })
+        let optimiser = AdamW::new(&network, moments, recipe)?;
+        Ok(Self { network, optimiser, mode, trs_loss_weight: recipe.trs_loss_weight })
     }
 
-    /// Dropout draws from libtorch's generator, of which a process has only one.
-    pub fn seed_dropout(&mut self, seed: i64) {
-        tch::manual_seed(seed);
+    pub fn seed_dropout(&mut self, draws: Generator) {
+        self.network.seed_dropout(draws);
     }
 
     /// Learns from `batch`, and returns its loss.
     pub fn step(&mut self, batch: &Batch) -> Result<f64> {
         let loss = self.loss(batch, self.mode)?;
-        self.optimiser.zero_grad()?;
-        loss.f_backward()?;
-        self.clip_gradients()?;
-        self.optimiser.step()?;
+        let gradients = Tensor::f_run_backward(&[&loss], self.network.parameters(), false, false)?;
+        self.optimiser.step(&gradients)?;
         Ok(loss.f_double_value(&[])?)
     }
 
@@ -67,6 +68,10 @@ impl Learner {
 
     pub fn weights(&self) -> Result<Weights> {
         self.network.to_weights()
+    }
+
+    pub fn moments(&self) -> Result<Moments> {
+        self.optimiser.moments()
     }
 
     /// The output, and the padding as a tensor.
@@ -103,26 +108,6 @@ impl Learner {
             .f_masked_select(&is_real)?
             .f_binary_cross_entropy_with_logits::<Tensor>(&labels, None, None, Reduction::Mean)?;
         Ok(action_loss.f_add(&trs_loss.f_mul_scalar(self.trs_loss_weight)?)?)
-    }
-
-    /// Scales all gradients together, so that their joint norm is at most the recipe's.
-    fn clip_gradients(&self) -> Result<()> {
-        let _no_gradients = tch::no_grad_guard();
-        let mut gradients = self.gradients()?;
-        let norms = gradients.iter().map(Tensor::f_norm).collect::<Result<Vec<_>, _>>()?;
-        let norm = Tensor::f_stack(&norms, 0)?.f_norm()?.f_add_scalar(1e-6)?;
-        let scale = norm.f_reciprocal()?.f_mul_scalar(self.gradient_clip)?.f_clamp_max(1.0)?;
-        for gradient in &mut gradients {
-            let _same_tensor = gradient.f_mul_(&scale)?;
-        }
-        Ok(())
-    }
-
-    fn gradients(&self) -> Result<Vec<Tensor>> {
-        let gradients = self.network.parameters().iter().map(Tensor::f_grad);
-        Ok(gradients
-            .filter(|found| found.as_ref().map_or(true, Tensor::defined))
-            .collect::<Result<_, _>>()?)
     }
 }
 

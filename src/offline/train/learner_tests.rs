@@ -8,7 +8,7 @@ use crate::testing::{SMALL, any_shape, assert_close, gaussian, lively_model, ora
 
 fn learner(model: &Model, change: &str) -> Learner {
     let recipe = Recipe::load("paper", &[change.to_owned()]).unwrap();
-    Learner::new(&model.weights, &recipe, find(Device::Auto).unwrap(), 1).unwrap()
+    Learner::new(&model.weights, None, &recipe, find(Device::Auto).unwrap(), 1).unwrap()
 }
 
 /// Padded positions hold NaN, which would show if they leaked.
@@ -57,11 +57,45 @@ fn a_step_clips_its_gradients_and_moves_every_tensor() {
     let every_third = std::array::from_fn(|j| j % 3 == 0);
     learner.step(&one_clip(SMALL, std::array::from_fn(|j| j < 2), every_third, 0)).unwrap();
 
-    let gradients = learner.gradients().unwrap();
-    let squares = gradients.iter().flat_map(|gradient| to_values(gradient).unwrap()).map(|g| g * g);
+    // After one step, the running mean is a tenth of the clipped gradient.
+    let squares = learner.moments().unwrap().mean.into_iter().map(|mean| (10.0 * mean).powi(2));
     assert_close(&[squares.sum::<f32>().sqrt()], &[0.25], 1e-4);
     for (after, before) in learner.weights().unwrap().tensors().iter().zip(model.weights.tensors())
     {
         assert!(after.values != before.values, "{}", before.spec.name);
     }
+}
+
+#[test]
+fn our_adamw_takes_the_steps_of_libtorchs() {
+    let model = lively_model(SMALL, 0);
+    let changes =
+        ["learning_rate=0.01", "weight_decay=0.5", "gradient_clip=1e9"].map(str::to_owned);
+    let recipe = Recipe::load("paper", &changes).unwrap();
+    let network =
+        || Network::new(&model.weights, Target::Cpu, Mode::Train { dropout: 0.0 }).unwrap();
+    let (ours, theirs) = (network(), network());
+    let mut our_optimiser = AdamW::new(&ours, None, &recipe).unwrap();
+    let mut their_optimiser = tch::COptimizer::adamw(0.01, 0.9, 0.999, 0.5, 1e-8, false).unwrap();
+    theirs.parameters().iter().for_each(|it| their_optimiser.add_parameters(it, 0).unwrap());
+
+    for step in 0..6 {
+        // The smallest gradients are near epsilon, so that its place shows.
+        let gradient = |it: &Tensor| {
+            Tensor::from_slice(&gaussian(step, "gradient", it.numel()))
+                .view_as(it)
+                .pow_tensor_scalar(3)
+                * 1e-5
+        };
+        let gradients: Vec<_> = ours.parameters().iter().map(gradient).collect();
+        our_optimiser.step(&gradients).unwrap();
+        their_optimiser.zero_grad().unwrap();
+        theirs
+            .parameters()
+            .iter()
+            .zip(gradients)
+            .for_each(|(it, by)| (it * by).sum(None).backward());
+        their_optimiser.step().unwrap();
+    }
+    assert_close(&ours.to_weights().unwrap().flat(), &theirs.to_weights().unwrap().flat(), 2e-6);
 }

@@ -1,8 +1,8 @@
 //! When to stop training, and which epoch to keep.
 
-use super::Recipe;
+use crate::offline::Recipe;
 
-#[derive(Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct EarlyStopping {
     pub epochs: usize,
     pub best_epoch: usize,

@@ -1,11 +1,13 @@
 //! Stands in for `learner` in a build without libtorch.
 
-use super::Recipe;
-use super::examples::Batch;
+use super::batch::Batch;
+use super::checkpoint::Moments;
 use crate::Result;
 use crate::encoder::Target;
 use crate::encoder::torch::absent;
 use crate::model::Weights;
+use crate::offline::Recipe;
+use crate::random::Generator;
 
 pub enum Learner {}
 
@@ -16,6 +18,7 @@ impl Learner {
 
     pub fn new(
         _weights: &Weights,
+        _moments: Option<&Moments>,
         _recipe: &Recipe,
         _target: Target,
         _threads: usize,
@@ -23,7 +26,7 @@ impl Learner {
         Err(absent("training"))
     }
 
-    pub fn seed_dropout(&mut self, _seed: i64) {
+    pub fn seed_dropout(&mut self, _draws: Generator) {
         match *self {}
     }
 
@@ -32,6 +35,10 @@ impl Learner {
     }
 
     pub fn predict(&self, _batch: &Batch) -> Result<Vec<(usize, usize)>> {
+        match *self {}
+    }
+
+    pub fn moments(&self) -> Result<Moments> {
         match *self {}
     }
 

@@ -1,0 +1,59 @@
+//! Showing the progress of offline work, and ending it when the user asks.
+
+use indicatif::ProgressBar;
+use tracing::info;
+
+use super::output::count;
+use crate::Result;
+use crate::files::progress;
+use crate::offline::{Observer, Progress};
+use crate::pipeline::Stop;
+
+/// What to do about interrupted work that keeps its place, and about work that does not.
+pub const RESUMES: &str = "Run the same command again, and it goes on from there";
+pub const STARTS_AFRESH: &str = "Run it again";
+
+/// Calls `work` with an observer that draws a bar, and that fails once `stop` is requested.
+pub fn metered<T>(
+    stop: &Stop,
+    [name, remedy]: [&str; 2],
+    work: impl FnOnce(Observer) -> Result<T>,
+) -> Result<T> {
+    let bar =
+        progress::bar("{prefix:10} {bar:20.cyan/blue} {percent:>3}% {elapsed:>3}  {wide_msg}");
+    let cause = format!("{name} was interrupted");
+    work(&|progress| {
+        show(&bar, progress);
+        stop.check(&cause, remedy)
+    })
+}
+
+fn show(bar: &ProgressBar, progress: Progress) {
+    let advance = |stage: String, done: usize, total: usize| {
+        if bar.prefix() != stage || bar.length() != Some(total as u64) {
+            bar.set_prefix(stage);
+            bar.set_length(total as u64);
+        }
+        bar.set_position(done as u64);
+    };
+    match progress {
+        Progress::Counted { stage, done, total } => advance(stage.to_owned(), done, total),
+        Progress::Training { parameters, train_clips, val_clips, target } => {
+            let [parameters, train_clips, val_clips] =
+                [parameters, train_clips, val_clips].map(count);
+            info!(
+                "Training {parameters} parameters on {target}, with {train_clips} clips and {val_clips} to validate"
+            );
+            bar.set_message("");
+        }
+        Progress::Batch { epoch, done, total } => advance(format!("epoch {epoch}"), done, total),
+        Progress::Epoch { epoch, loss, val_top1, best_epoch } => {
+            let state = format!("loss {loss:.3}, val {val_top1:.1}%, best epoch {best_epoch}");
+            // Where there is no bar, as in a job's log, each epoch gets a line.
+            if bar.is_hidden() {
+                info!("epoch {epoch}: {state}");
+            }
+            bar.set_message(state);
+        }
+    }
+}

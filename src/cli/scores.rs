@@ -1,0 +1,100 @@
+//! An evaluation's figures as text.
+
+use super::output::{self, Row, count, several};
+use crate::dataset::PARTS;
+use crate::offline::evaluate::Report;
+use crate::offline::evaluate::streaming::Timing;
+use crate::offline::table::{Table, figure, span};
+
+pub fn text(report: &Report) -> String {
+    let mut parts = vec![output::aligned(&facts(report)), conditions(report).to_text()];
+    if report.avgc.is_some() {
+        let avgc = format!(
+            "{}, with a 95% interval of {}",
+            figure(report.avgc),
+            span(report.avgc_interval)
+        );
+        let avgc = if report.avgc_interval.is_some() { avgc } else { figure(report.avgc) };
+        parts.push(output::aligned(&[("AvgC", avgc), ("RR", figure(report.rr))]));
+    }
+    let clean = &report.conditions[0].1;
+    let mut recall = Table::new(["Clean recall@5"].into_iter().chain(PARTS));
+    for subset in [None].into_iter().chain(clean.subsets.keys().map(|name| Some(name.as_str()))) {
+        recall.push(subset.unwrap_or("overall"), clean.recalls(subset).map(figure));
+    }
+    parts.push(recall.to_text());
+    parts.join("\n")
+}
+
+fn facts(report: &Report) -> Vec<Row> {
+    let Report { split, suite, .. } = report;
+    let (clips, videos) = (several(report.clips, "clip"), several(report.videos, "video"));
+    let severity =
+        report.avgc.map_or("clean".to_owned(), |_| format!("at {} severity", suite.severity));
+    let mut rows = vec![("Split", format!("{}: {clips} of {videos}, {severity}", split.name()))];
+    rows.push(match report.clips_without_frames {
+        0 => (
+            "Left out",
+            format!(
+                "{} with no frame before the cutoff",
+                several(report.segments_left_out, "segment")
+            ),
+        ),
+        clips => (
+            "Too early",
+            format!("{} with no frame before the cutoff, as misses", several(clips, "clip")),
+        ),
+    });
+    rows.extend(report.clips_unknown.map(|clips| {
+        (
+            "Unknown",
+            format!("{} with a verb or noun new to the model, as misses", several(clips, "clip")),
+        )
+    }));
+    if let Some(Timing {
+        measured,
+        latency_ms,
+        predictions,
+        skipped,
+        clips_too_late,
+        mean_lead_s,
+    }) = report.streaming
+    {
+        let source = if measured { "measured here without a backbone" } else { "as given" };
+        let (predictions, skipped) = (several(predictions, "prediction"), count(skipped));
+        let lead = mean_lead_s.map_or("-".to_owned(), |lead_s| format!("{lead_s:.2}"));
+        rows.extend([
+            (
+                "Streaming",
+                format!(
+                    "{predictions} of {:.2} ms, {source}; {skipped} skipped",
+                    latency_ms.unwrap_or(0.0)
+                ),
+            ),
+            ("Lead", format!("{lead} s on average from the newest frame seen to the action")),
+            (
+                "Too late",
+                format!(
+                    "{} with no prediction finished in time, as misses",
+                    several(clips_too_late, "clip")
+                ),
+            ),
+        ]);
+    }
+    rows
+}
+
+fn conditions(report: &Report) -> Table {
+    let mut table =
+        Table::new(["", "top-1", "95% interval", "top-5", "recall@5", "verb", "noun", "TRS AUROC"]);
+    for (name, it) in &report.conditions {
+        let auroc = it.trs_auroc.map_or("-".to_owned(), |auroc| format!("{auroc:.2}"));
+        let rest =
+            [it.action.top5, it.action.mean_top5_recall, it.verb.top1, it.noun.top1].map(figure);
+        table.push(
+            name,
+            [figure(it.action.top1), span(it.top1_interval)].into_iter().chain(rest).chain([auroc]),
+        );
+    }
+    table
+}

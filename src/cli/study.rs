@@ -1,0 +1,101 @@
+//! `forelook study`.
+
+use std::path::PathBuf;
+
+use super::data::DataFlag;
+use super::flags::{BackboneFlags, CheckpointFlag, DeviceFlags, RecipeFlags};
+use super::meter::{RESUMES, metered};
+use super::output::Format;
+use super::signals::stop_on_signal;
+use crate::files::text::printable;
+use crate::offline::Trainer;
+use crate::offline::study::{Study, VARIED_KEYS, report};
+use crate::{Error, Result};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    data: DataFlag,
+
+    /// A folder for the models and reports. A study that was begun there is resumed
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+
+    #[command(flatten)]
+    recipe: RecipeFlags,
+
+    /// Each method is trained once with each of these
+    #[arg(long, value_name = "N,N", value_delimiter = ',', default_value = "0,1,2")]
+    seeds: Vec<u64>,
+
+    /// Add your own method as a row, from its predictions for the clips of `forelook export`.
+    /// Repeat a name for each of its seeds
+    #[arg(long, value_name = "NAME=FILE", value_parser = parse_row)]
+    predictions: Vec<(String, PathBuf)>,
+
+    #[command(flatten)]
+    checkpoints: CheckpointFlag,
+
+    #[command(flatten)]
+    backbone: BackboneFlags,
+
+    #[command(flatten)]
+    device: DeviceFlags,
+}
+
+fn parse_row(text: &str) -> Result<(String, PathBuf), &'static str> {
+    let parts =
+        text.split_once('=').filter(|(name, file)| !name.trim().is_empty() && !file.is_empty());
+    parts
+        .map(|(name, file)| (name.trim().to_owned(), file.into()))
+        .ok_or("write it like Mine=predictions.csv")
+}
+
+pub fn execute(args: &Args, format: Format) -> Result<()> {
+    args.check()?;
+    let (recipe, compute) = (&args.recipe.load()?, &args.device.compute());
+    // A build or a device that cannot train is refused before the long work of extraction.
+    Trainer::new(recipe.clone(), 0, compute.clone())?;
+    let stop = stop_on_signal()?;
+    let dataset = &args.data.to_train(recipe, &args.backbone, &args.device, &stop)?;
+
+    let mut outside = Vec::<(String, Vec<PathBuf>)>::new();
+    for (name, file) in args.predictions.iter().cloned() {
+        match outside.iter_mut().find(|(known, _)| *known == name) {
+            Some((_, files)) => files.push(file),
+            None => outside.push((name, vec![file])),
+        }
+    }
+    let folder = args.data.path().canonicalize().unwrap_or_default();
+    let study = Study {
+        dataset,
+        name: folder.file_name().unwrap_or_default().display().to_string(),
+        recipe,
+        seeds: &args.seeds,
+        outside: &outside,
+        compute,
+        checkpoint_every: args.checkpoints.every(),
+    };
+    let results =
+        metered(&stop, ["the study", RESUMES], |observer| study.run(&args.out, observer))?;
+    let page = printable(&args.out.join(report::HTML_FILE).display().to_string());
+    format.print_text(&results, || {
+        format!("{}\nThe charts and the other tables are in {page}\n", report::text(&results))
+    })
+}
+
+impl Args {
+    fn check(&self) -> Result<()> {
+        let mut keys = self.recipe.set.iter().filter_map(|change| change.split('=').next());
+        if let Some(key) = keys.find(|key| VARIED_KEYS.contains(&key.trim())) {
+            let cause = format!("a study tries `{key}` both on and off");
+            return Err(Error::new(cause, "Leave it out of --set").into_usage());
+        }
+        match self.seeds.iter().enumerate().find(|(at, seed)| self.seeds[..*at].contains(seed)) {
+            Some((_, seed)) => {
+                Err(Error::new(format!("--seeds repeats {seed}"), "Give each once").into_usage())
+            }
+            None => Ok(()),
+        }
+    }
+}

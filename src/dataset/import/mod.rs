@@ -1,0 +1,241 @@
+//! From a public dataset's own label files to a dataset folder, which points at the features.
+
+mod egtea;
+mod epic100;
+mod numbered;
+mod rulstm;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::lmdb::Lmdb;
+use super::{
+    Benchmark, Classes, ClipSet, Dataset, LABELS_FILE, Manifest, Sampling, Segment, Split,
+    UNLABELLED_FILE, labels,
+};
+use crate::files::atomic;
+use crate::{Error, Result};
+
+const CLASSES_FILE: &str = "classes.csv";
+/// RULSTM converted every video to this rate, and counts its frames from 1.
+const RULSTM_FPS: f64 = 30.0;
+
+pub struct Import<'a> {
+    /// A folder of a public dataset's label files, or a `labels.csv`.
+    pub labels: &'a Path,
+    pub features: Option<&'a Path>,
+    /// Which of EGTEA's three.
+    pub split: Option<u8>,
+    pub fps: Option<f64>,
+    pub first_frame_s: Option<f64>,
+    pub extractor: Option<&'a str>,
+}
+
+/// What a reader found.
+#[derive(Default)]
+struct Labels {
+    source: String,
+    benchmark: Option<Benchmark>,
+    classes: Option<Classes>,
+    segments: Vec<Segment>,
+    unlabelled: Vec<Segment>,
+    /// Whether times are a clock's, which RULSTM would have cut down to whole frames.
+    has_timestamps: bool,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "import")]
+pub struct Imported {
+    pub source: String,
+    pub benchmark: Option<Benchmark>,
+    pub videos: usize,
+    pub verbs: usize,
+    pub nouns: usize,
+    pub actions: usize,
+    pub segments: usize,
+    /// Segments in each split that the labels give, and in each subset.
+    pub splits: BTreeMap<Split, usize>,
+    pub subsets: BTreeMap<String, usize>,
+    pub unlabelled: usize,
+    pub features: Option<FeatureFacts>,
+}
+
+#[derive(Serialize)]
+pub struct FeatureFacts {
+    pub path: String,
+    pub dim: usize,
+    pub fps: f64,
+    pub sparse: bool,
+    /// Segments with a frame before their cutoff.
+    pub clips: usize,
+}
+
+impl Import<'_> {
+    /// Nothing is written unless every clip can be read at the sampling that `for_rate` gives.
+    pub fn run(
+        &self,
+        out: &Path,
+        for_rate: impl Fn(f64) -> Sampling,
+        after_each: &dyn Fn(usize, usize) -> Result<()>,
+    ) -> Result<Imported> {
+        let mut found = read(self.labels, self.split)?;
+        let manifest = self.manifest(&found)?;
+        if manifest.rulstm_sampling && found.has_timestamps {
+            found.segments.iter_mut().chain(&mut found.unlabelled).for_each(cut_to_frames);
+        }
+        labels::sort(&mut found.segments);
+        labels::sort(&mut found.unlabelled);
+        let files = files_of(&found)?;
+        require_nothing_lost(out, &files)?;
+
+        let check = |path: &PathBuf| -> Result<_> {
+            let segments = found.segments.clone();
+            let dataset = Dataset::new(segments, self.labels.to_owned(), manifest.clone(), path)?;
+            dataset.warn_of_what_may_be_wrong();
+            let all = Vec::from_iter(&dataset.segments);
+            Ok(FeatureFacts {
+                path: path.display().to_string(),
+                dim: dataset.dim,
+                fps: manifest.fps,
+                sparse: dataset.videos.iter().any(super::Video::is_sparse),
+                clips: ClipSet::survey(&dataset, for_rate(manifest.fps), &all, after_each)?.len(),
+            })
+        };
+        let features = manifest.features.as_ref().map(check).transpose()?;
+        files.iter().try_for_each(|(name, bytes)| atomic::write(&out.join(name), bytes))?;
+        manifest.save(out).map(|()| count(found, features))
+    }
+
+    fn manifest(&self, found: &Labels) -> Result<Manifest> {
+        let absolute = |path: &Path| {
+            path.canonicalize().map_err(|error| Error::unreadable(error).in_file(path))
+        };
+        let features = self.features.map(absolute).transpose()?;
+        let store = features.as_deref().and_then(Lmdb::file_at);
+        let described = match self.features.filter(|_| store.is_none()) {
+            Some(path) if path.is_dir() => Manifest::describing_folder(path)?,
+            Some(path) => {
+                let remedy =
+                    "Give an LMDB's folder or data.mdb, or a folder of VIDEO.npy or VIDEO.npz";
+                return Err(Error::new("it is neither a folder nor an LMDB", remedy).in_file(path));
+            }
+            None => None,
+        };
+        let is_rulstms = store.is_some() || (features.is_none() && found.benchmark.is_some());
+        let fps =
+            self.fps.or(described.as_ref().map(|it| it.fps)).or(is_rulstms.then_some(RULSTM_FPS));
+        let fps = fps.ok_or_else(|| {
+            Error::new("the features' rate is unknown", "Give their rows a second with --fps")
+                .into_usage()
+        })?;
+        let first_frame_s = self.first_frame_s.or(described.as_ref().map(|it| it.first_frame_s));
+        let rulstm_sampling =
+            found.benchmark.is_some() && fps == RULSTM_FPS && first_frame_s.is_none();
+
+        // A store's folder is all that tells RGB from flow, or one of EGTEA's TSNs from another.
+        let folder = store.as_deref().and_then(Path::parent).and_then(Path::file_name);
+        let named = folder.zip(found.benchmark).map(|(folder, benchmark)| {
+            format!("{benchmark:?}/").to_lowercase() + &folder.to_string_lossy()
+        });
+        let mut manifest = described.filter(|_| self.extractor.is_none()).unwrap_or_default();
+        manifest.extractor = self.extractor.map(str::to_owned).or(manifest.extractor).or(named);
+        manifest.first_frame_s =
+            if rulstm_sampling { fps.recip() } else { first_frame_s.unwrap_or(0.0) };
+        manifest.classes = found.classes.as_ref().map(|_| CLASSES_FILE.into());
+        (manifest.fps, manifest.features) = (fps, store.or(features));
+        (manifest.benchmark, manifest.rulstm_sampling) = (found.benchmark, rulstm_sampling);
+        manifest.check().map(|()| manifest).map_err(Error::into_usage)
+    }
+}
+
+fn read(path: &Path, split: Option<u8>) -> Result<Labels> {
+    let number = split.unwrap_or(1);
+    let has = |name: &str| path.join(name).exists();
+    let has_any_split = |stem: &str, end: &str| (1..=3).any(|n| has(&format!("{stem}{n}.{end}")));
+    let found = if has_any_split("training", "csv") {
+        rulstm::read_egtea(path, number)?
+    } else if has_any_split("train_split", "txt") {
+        egtea::read(path, number)?
+    } else if has("training.csv") {
+        rulstm::read_epic(path)?
+    } else if has(epic100::VALIDATION_FILE) {
+        epic100::read(path)?
+    } else if !path.is_dir() || has(LABELS_FILE) {
+        let file = if path.is_dir() { path.join(LABELS_FILE) } else { path.to_owned() };
+        Labels {
+            source: "a labels file".to_owned(),
+            segments: labels::read(&file)?,
+            ..Labels::default()
+        }
+    } else {
+        let remedy = "Give a labels.csv, or the folder that holds RULSTM's training.csv or \
+                      training1.csv, EPIC_100_validation.csv, or EGTEA's train_split1.txt";
+        return Err(Error::new("it holds no label files that Forelook knows", remedy).in_file(path));
+    };
+    if split.is_some() && found.benchmark != Some(Benchmark::Egtea) {
+        let cause = format!("--split chooses one of EGTEA's three, but these are {}", found.source);
+        return Err(Error::new(cause, "Leave it out").into_usage());
+    }
+    Ok(found)
+}
+
+fn cut_to_frames(segment: &mut Segment) {
+    for time_s in [&mut segment.start_s, &mut segment.end_s] {
+        *time_s = (*time_s * RULSTM_FPS).floor().max(1.0) / RULSTM_FPS;
+    }
+}
+
+fn files_of(found: &Labels) -> Result<Vec<(&'static str, Vec<u8>)>> {
+    let mut files = vec![(LABELS_FILE, labels::to_csv(&found.segments)?)];
+    if let Some(classes) = &found.classes {
+        files.push((CLASSES_FILE, classes.to_csv()?));
+    }
+    if !found.unlabelled.is_empty() {
+        files.push((UNLABELLED_FILE, labels::to_csv(&found.unlabelled)?));
+    }
+    Ok(files)
+}
+
+/// The same labels may be imported again, to point them at other features.
+fn require_nothing_lost(out: &Path, files: &[(&str, Vec<u8>)]) -> Result<()> {
+    let is_other = |(name, bytes): &&(&str, Vec<u8>)| {
+        std::fs::read(out.join(name)).is_ok_and(|there| there != *bytes)
+    };
+    let manifest = super::manifest::FILE_NAME;
+    let is_foreign = out.join(manifest).exists() && !out.join(LABELS_FILE).exists();
+    if let Some(name) =
+        files.iter().find(is_other).map(|it| it.0).or(is_foreign.then_some(manifest))
+    {
+        let cause = format!("it holds another {name}, which would be replaced");
+        return Err(Error::new(cause, "Import to a new folder").in_file(out));
+    }
+    atomic::check_writable(&out.join(LABELS_FILE), [])
+}
+
+fn count(found: Labels, features: Option<FeatureFacts>) -> Imported {
+    let Labels { source, benchmark, classes, segments, unlabelled, .. } = found;
+    let classes = classes.unwrap_or_else(|| Classes::of(&Vec::from_iter(&segments)));
+    let (mut splits, mut subsets) = (BTreeMap::new(), BTreeMap::new());
+    for segment in &segments {
+        segment.split.into_iter().for_each(|split| *splits.entry(split).or_default() += 1);
+        let tags = segment.subsets.split_whitespace();
+        tags.for_each(|tag| *subsets.entry(tag.to_owned()).or_default() += 1);
+    }
+    Imported {
+        source,
+        benchmark,
+        videos: BTreeSet::from_iter(segments.iter().map(|it| &it.video)).len(),
+        verbs: classes.verbs.len(),
+        nouns: classes.nouns.len(),
+        actions: BTreeSet::from_iter(segments.iter().map(|it| (&it.verb, &it.noun))).len(),
+        segments: segments.len(),
+        splits,
+        subsets,
+        unlabelled: unlabelled.len(),
+        features,
+    }
+}

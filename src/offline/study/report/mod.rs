@@ -1,0 +1,93 @@
+//! A study as people read it: on a terminal, as Markdown, and as one HTML file.
+
+mod charts;
+mod sections;
+mod svg;
+
+use self::sections::Section;
+use super::Results;
+use super::timeline::Timeline;
+use crate::files::text::printable;
+use crate::model::Model;
+use crate::offline::{Examples, table};
+
+pub const HTML_FILE: &str = "report.html";
+const STYLE: &str = include_str!("style.css");
+
+pub fn text(results: &Results) -> String {
+    let section = |it: &Section| format!("\n{}\n{}", it.title, it.table.to_text());
+    let facts = sections::facts(results)
+        .into_iter()
+        .map(|(name, fact)| format!("{name:7} {}\n", printable(&fact)));
+    facts.chain(sections::headline(results).iter().map(section)).collect()
+}
+
+pub fn markdown(results: &Results) -> String {
+    let section =
+        |it: Section| format!("\n## {}\n\n{}\n\n{}", it.title, it.note, it.table.to_markdown());
+    let facts = sections::facts(results)
+        .into_iter()
+        .map(|(name, fact)| format!("- **{name}:** {}\n", table::markdown(&fact)));
+    let all = sections::headline(results).into_iter().chain(sections::details(results));
+    let title = format!("# {}\n\n", table::markdown(&title(results)));
+    [title].into_iter().chain(facts).chain(all.map(section)).collect()
+}
+
+/// `model` is the one whose graph and `timeline` are shown. The page has no script, and loads nothing.
+pub(super) fn html(
+    results: &Results,
+    model: &Model,
+    examples: &Examples,
+    timeline: &Timeline,
+) -> String {
+    let block = |title: &str, note: &str, body: String| {
+        format!("<section>\n<h2>{title}</h2>\n<p>{}</p>\n{body}</section>\n", table::html(note))
+    };
+    let tables = |all: Vec<Section>| -> String {
+        all.into_iter().map(|it| block(it.title, &it.note, it.table.to_html())).collect()
+    };
+    let facts = sections::facts(results).into_iter();
+    let facts: String = facts
+        .map(|(name, fact)| format!("<dt>{name}</dt><dd>{}</dd>\n", table::html(&fact)))
+        .collect();
+    let source = timeline
+        .video
+        .as_ref()
+        .map_or("Test clips laid end to end".to_owned(), |video| format!("The start of {video}"));
+    let charts = [
+        ("Robustness profile", "Top-1 under each condition, at high severity.".to_owned(), charts::profile(results)),
+        ("Severity curves", "Top-1 as each corruption grows. Solid lines have RVG, and dashed ones do not.".to_owned(), charts::severity(results)),
+        (
+            "The verb-noun graph",
+            "Pointwise mutual information in the training labels, commonest classes first. Blue pairs \
+             come more often than chance, and orange ones less. A dot marks a pair that training saw.".to_owned(),
+            charts::graph(model, &examples.pair_counts(0.0)),
+        ),
+        (
+            "Reliability over time",
+            format!(
+                "{source}, streamed through TRS+CA with seed {} while each corruption is injected in \
+                 turn. Each point is a frame's reliability on arrival.",
+                results.seeds[0]
+            ),
+            charts::timeline(timeline),
+        ),
+    ];
+    let charts: String =
+        charts.into_iter().map(|(title, note, chart)| block(title, &note, chart)).collect();
+    let (title, headline, details) = (
+        table::html(&title(results)),
+        tables(sections::headline(results)),
+        tables(sections::details(results)),
+    );
+    format!(
+        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+         <title>{title}</title>\n<style>\n{STYLE}</style>\n<h1>{title}</h1>\n<dl>\n{facts}</dl>\n\
+         {headline}{charts}{details}</html>\n"
+    )
+}
+
+fn title(results: &Results) -> String {
+    format!("Action anticipation under corruption: {}", results.data)
+}

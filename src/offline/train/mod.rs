@@ -1,0 +1,179 @@
+//! From a recipe and a dataset to a model on disk.
+
+#[cfg(feature = "torch")]
+mod adamw;
+mod batch;
+mod checkpoint;
+mod examples;
+#[cfg_attr(not(feature = "torch"), path = "learner_absent.rs")]
+mod learner;
+mod run;
+mod stopping;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Serialize;
+
+pub use self::examples::Examples;
+use self::learner::Learner;
+use self::run::Run;
+use super::evaluate::Calibration;
+use super::{Observer, Progress, Recipe};
+use crate::encoder::{Compute, Target, torch};
+use crate::error::Kind;
+use crate::files::atomic;
+use crate::model::{FORMAT, Graph, Metadata, Model, Weights};
+use crate::{Error, Result};
+
+/// How a model was made. It is stored in the model's file.
+#[derive(Clone, Debug, Serialize)]
+pub struct Training {
+    pub seed: u64,
+    pub train_clips: usize,
+    pub val_clips: usize,
+    pub segments_left_out: usize,
+    pub epochs: usize,
+    pub best_epoch: usize,
+    /// Percent of clean validation clips with both verb and noun right, without RVG.
+    pub val_top1: f64,
+    pub calibration: Option<Calibration>,
+    pub settings: Recipe,
+    pub train_videos: BTreeSet<String>,
+}
+
+/// Where the model goes. Until it is whole, a checkpoint lies beside it.
+#[derive(Clone, Copy)]
+pub struct Saving<'a> {
+    pub model: &'a Path,
+    pub checkpoint_every: Duration,
+}
+
+impl Saving<'_> {
+    pub const USUAL_INTERVAL: Duration = Duration::from_secs(30);
+}
+
+pub struct Trainer {
+    recipe: Recipe,
+    seed: u64,
+    compute: Compute,
+    target: Target,
+    threads: usize,
+}
+
+impl Trainer {
+    pub fn new(recipe: Recipe, seed: u64, compute: Compute) -> Result<Self> {
+        Learner::check_available()?;
+        let (target, threads) =
+            (torch::find(compute.device)?, torch::thread_count(compute.threads));
+        Ok(Self { recipe, seed, compute, target, threads })
+    }
+
+    pub fn recipe(&self) -> &Recipe {
+        &self.recipe
+    }
+
+    /// Goes on from a checkpoint, if the same data, recipe and seed left one.
+    pub fn train(
+        &self,
+        examples: &Examples,
+        saving: Saving,
+        observer: Observer,
+    ) -> Result<Training> {
+        let classes = &examples.classes;
+        let shape =
+            self.recipe.shape(examples.dataset().dim, classes.verbs.len(), classes.nouns.len());
+        shape.check()?;
+        let (train_clips, val_clips) = (examples.train.clips.len(), examples.val.clips.len());
+        let (parameters, target) = (shape.parameters(), self.target);
+        observer(Progress::Training { parameters, train_clips, val_clips, target })?;
+
+        let path = checkpoint::path_for(saving.model, self.run_crc32(examples)?);
+        for other in checkpoint::others(&path) {
+            tracing::warn!(
+                "{} is of a training with other data, recipe or seed. It is not used, and is left there.",
+                other.display()
+            );
+        }
+        let has_folder = !atomic::is_device_or_pipe(saving.model);
+        let checkpoint = has_folder.then_some((path.as_path(), saving.checkpoint_every));
+        let mut run = Run::new(self, examples, shape, checkpoint)?;
+        let trained = run.finish(observer).inspect_err(|error| {
+            // Any other failure may have struck within a step, and spoilt the weights.
+            if error.kind() == Kind::Interrupted {
+                run.save();
+            }
+        });
+        let (weights, stopping) = trained?;
+        let left_out = [&examples.train, &examples.val].map(|it| it.clips.without_frames.len());
+        let training = Training {
+            seed: self.seed,
+            train_clips,
+            val_clips,
+            segments_left_out: left_out.iter().sum(),
+            epochs: stopping.epochs,
+            best_epoch: stopping.best_epoch,
+            val_top1: stopping.best_score,
+            calibration: None,
+            settings: self.recipe.clone(),
+            train_videos: examples.train.clips.segments.iter().map(|it| it.video.clone()).collect(),
+        };
+        let model = self.assemble(weights, examples);
+        let saved = self.calibrate_and_save(model, training, examples, saving.model, observer);
+        match &saved {
+            Ok(_) if path.exists() => std::fs::remove_file(&path)
+                .map_err(|error| Error::io("remove it", &error).in_file(&path))?,
+            Ok(_) => {}
+            Err(_) => run.save(),
+        }
+        saved
+    }
+
+    /// Threads that read and corrupt batches. One keeps ahead of a CPU, but not of a GPU.
+    fn readers(&self) -> usize {
+        if self.target == Target::Cpu { 1 } else { self.threads.min(8) }
+    }
+
+    fn run_crc32(&self, examples: &Examples) -> Result<u32> {
+        let run = serde_json::to_vec(&(examples.crc32(), &self.recipe, self.seed));
+        Ok(crc32fast::hash(&run.map_err(Error::bug)?))
+    }
+
+    fn assemble(&self, weights: Weights, examples: &Examples) -> Model {
+        let (recipe, manifest) = (&self.recipe, &examples.dataset().manifest);
+        let sampling = examples.train.clips.sampling;
+        let metadata = Metadata {
+            format: FORMAT,
+            verbs: examples.classes.verbs.clone(),
+            nouns: examples.classes.nouns.clone(),
+            heads: recipe.heads,
+            lambda: recipe.lambda,
+            step_s: sampling.step_s,
+            horizon_s: sampling.horizon_s,
+            extractor: manifest.made_by(),
+            training_fps: Some(manifest.fps),
+            recipe: Some(recipe.name.clone()),
+            training: None,
+        };
+        Model { metadata, weights, graph: Graph::of(&examples.pair_counts(recipe.graph_smoothing)) }
+    }
+
+    fn calibrate_and_save(
+        &self,
+        mut model: Model,
+        mut training: Training,
+        examples: &Examples,
+        path: &Path,
+        observer: Observer,
+    ) -> Result<Training> {
+        if self.recipe.calibrate_lambda {
+            let (val, grid) = (&examples.val.clips, &self.recipe.lambda_grid);
+            let calibration = Calibration::run(&model, val, grid, &self.compute, observer)?;
+            model.metadata.lambda = calibration.lambda;
+            training.calibration = Some(calibration);
+        }
+        model.metadata.training = Some(serde_json::to_value(&training).map_err(Error::bug)?);
+        model.save(path).map(|()| training)
+    }
+}
