@@ -7,14 +7,13 @@ val video is left out in turn; the test split is never read. Needs numpy.
 """
 
 import csv
-import json
 import statistics
-import subprocess
 import sys
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
+from command import ask
 from numpy.typing import NDArray
 
 HORIZON_S = 1.0
@@ -24,12 +23,6 @@ TIMED_ROUNDS = 3
 
 Rows: TypeAlias = NDArray[np.float64]
 Labels = list[tuple[str, str]]
-
-
-def ask(forelook: str, *arguments: str) -> Any:
-    """The last record that the command prints."""
-    output = subprocess.check_output([forelook, "--quiet", *arguments])
-    return json.loads(output.splitlines()[-1])
 
 
 def label_frames(
