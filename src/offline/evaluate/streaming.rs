@@ -10,9 +10,9 @@ use serde::Serialize;
 
 use super::{Outcome, Runner, Scored, Trial, classes_of, metrics};
 use crate::corruption::{CausalCorruptor, Condition};
-use crate::dataset::{Manifest, Video};
-use crate::engine::{Engine, StepGrid};
-use crate::model::WINDOW;
+use crate::dataset::{ClipSet, Manifest, Segment, Video};
+use crate::engine::{Action, Engine, StepGrid};
+use crate::model::{Model, WINDOW};
 use crate::offline::{counter, workers};
 use crate::{Error, Result};
 
@@ -34,7 +34,24 @@ pub struct Timing {
     pub mean_lead_s: Option<f64>,
 }
 
-/// One recording under one condition.
+/// A video with its segments, and the frames that a stream takes of it.
+struct Recording<'a> {
+    video: &'a Video,
+    segments: &'a [&'a Segment],
+    frames: Vec<usize>,
+}
+
+/// What plays each recording under each condition.
+struct Player<'a> {
+    model: &'a Model,
+    manifest: &'a Manifest,
+    seed: u64,
+    latency_s: Option<f64>,
+    find_class: &'a (dyn Fn(&str, &str) -> (Option<usize>, Option<usize>) + Sync),
+    after_each_step: &'a (dyn Fn() -> Result<()> + Sync),
+}
+
+/// What came of one recording under one condition.
 #[derive(Default)]
 struct Played {
     outcomes: Vec<Outcome>,
@@ -44,12 +61,21 @@ struct Played {
     skipped: usize,
 }
 
+/// A finished prediction.
+struct Said {
+    t_s: f64,
+    best: Option<Action>,
+    scores: Vec<f32>,
+}
+
 /// An engine that works on one window at a time, and then on the newest that is waiting.
 struct Queue {
     free_at_s: f64,
 }
 
 impl Queue {
+    const IDLE: Self = Self { free_at_s: f64::NEG_INFINITY };
+
     /// When a window's prediction is finished. `None` if the next arrives before it can be begun.
     fn finish_s(&mut self, arrival_s: f64, next_arrival_s: f64, latency_s: f64) -> Option<f64> {
         let start_s = self.free_at_s.max(arrival_s);
@@ -68,108 +94,145 @@ pub fn step_frames(video: &Video, manifest: &Manifest, step_s: f64) -> Vec<usize
 
 /// Each prediction is taken to last `latency_s`, or as long as it does here.
 pub fn score(runner: Runner, trial: &Trial, latency_s: Option<f64>) -> Result<(Scored, Timing)> {
-    let (Runner { model, compute, observer }, dataset) = (runner, trial.clips.dataset);
-    if let Some(video) = dataset.videos.iter().find(|video| video.is_sparse()) {
-        let cause = "it is a sparse store, and has no whole recordings to stream";
-        let remedy = "Import a store of every frame, or leave out --streaming";
-        return Err(Error::new(cause, remedy).in_file(&video.path));
-    }
-    let recordings = trial.clips.segments.chunk_by(|a, b| a.video == b.video).map(|segments| {
-        let (video, last) = (dataset.video_of(segments[0]), segments[segments.len() - 1]);
-        let mut frames = step_frames(video, &dataset.manifest, model.step_s());
-        // Nothing after the last action's start can be scored.
-        frames.retain(|&frame| dataset.manifest.time_s(frame) <= last.start_s + model.step_s());
-        (video, segments, frames)
-    });
-    let (recordings, conditions) = (Vec::from_iter(recordings), trial.conditions.len());
-    let total = conditions * recordings.iter().map(|(.., frames)| frames.len()).sum::<usize>();
-    let (done, find) = (AtomicUsize::new(0), classes_of(model).finder());
+    let Runner { model, compute, observer } = runner;
+    let (recordings, conditions) = (&recordings(trial.clips, model.step_s())?, trial.conditions);
+    let steps = conditions.len() * recordings.iter().map(|it| it.frames.len()).sum::<usize>();
+    let done = AtomicUsize::new(0);
+    let player = &Player {
+        model,
+        manifest: &trial.clips.dataset.manifest,
+        seed: trial.seed,
+        latency_s,
+        find_class: &classes_of(model).finder(),
+        after_each_step: &|| {
+            counter(observer, "streaming")(done.fetch_add(1, Ordering::Relaxed) + 1, steps)
+        },
+    };
+    let hire = || {
+        let mut engine = Engine::with(model, compute)?;
+        Ok(move |job: usize| {
+            player.play(
+                &mut engine,
+                &recordings[job / conditions.len()],
+                conditions[job % conditions.len()],
+            )
+        })
+    };
+    let mut totals = Vec::from_iter(conditions.iter().map(|_| Played::default()));
+    workers::in_order(
+        0..recordings.len() * conditions.len(),
+        compute.workers()?,
+        hire,
+        |job, played| {
+            totals[job % conditions.len()].add(played);
+            Ok(())
+        },
+    )?;
 
-    let play = |engine: &mut Engine, job: usize| -> Result<Played> {
-        let ((video, segments, frames), condition) =
-            (&recordings[job / conditions], trial.conditions[job % conditions]);
+    let (timing, mut scored) = (totals[0].timing(latency_s), Scored::blank(trial, Some(model)));
+    for (at, total) in totals.into_iter().enumerate() {
+        scored.outcomes[at][..trial.clips.len()].clone_from_slice(&total.outcomes);
+        scored.reliabilities[at] = total.reliabilities;
+    }
+    Ok((scored, timing))
+}
+
+fn recordings<'a>(clips: &'a ClipSet, step_s: f64) -> Result<Vec<Recording<'a>>> {
+    let manifest = &clips.dataset.manifest;
+    let recording = |segments: &'a [&'a Segment]| {
+        let video = clips.dataset.video_of(segments[0]);
+        if video.is_sparse() {
+            let cause = "it is a sparse store, and has no whole recordings to stream";
+            let remedy = "Import a store of every frame, or leave out --streaming";
+            return Err(Error::new(cause, remedy).in_file(&video.path));
+        }
+        // Nothing after the last action's start can be scored.
+        let (mut frames, last) =
+            (step_frames(video, manifest, step_s), segments[segments.len() - 1]);
+        frames.retain(|&frame| manifest.time_s(frame) <= last.start_s + step_s);
+        Ok(Recording { video, segments, frames })
+    };
+    clips.segments.chunk_by(|a, b| a.video == b.video).map(recording).collect()
+}
+
+impl Player<'_> {
+    fn play(
+        &self,
+        engine: &mut Engine,
+        recording: &Recording,
+        condition: Condition,
+    ) -> Result<Played> {
+        let Recording { video, segments, frames } = recording;
         let mut corruptor =
-            CausalCorruptor::new(trial.seed ^ u64::from(crc32fast::hash(video.name.as_bytes())));
-        let (mut played, mut queue) = (Played::default(), Queue { free_at_s: f64::NEG_INFINITY });
-        // The newest finished prediction: its frame's time, its best action and all its scores.
-        let mut latest = None::<(f64, _, Vec<f32>)>;
-        let judge_before =
-            |time_s: f64, latest: &Option<(f64, _, Vec<f32>)>, played: &mut Played| {
-                let waiting = segments[played.outcomes.len()..].iter();
-                for segment in
-                    waiting.take_while(|it| it.start_s - model.horizon_s() + ROUNDING_S < time_s)
-                {
-                    played.outcomes.push(latest.as_ref().map_or_else(
-                        Outcome::default,
-                        |(t_s, best, scores)| {
-                            played.leads_s.push(segment.start_s - t_s);
-                            let truth = find(&segment.verb, &segment.noun);
-                            Outcome {
-                                best: Clone::clone(best),
-                                ranks: metrics::ranks(scores, model.nouns().len(), truth),
-                            }
-                        },
-                    ));
-                }
-            };
+            CausalCorruptor::new(self.seed ^ u64::from(crc32fast::hash(video.name.as_bytes())));
+        let (mut played, mut queue, mut latest) = (Played::default(), Queue::IDLE, None);
         engine.reset();
         for (step, &frame) in frames.iter().enumerate() {
-            counter(observer, "streaming")(done.fetch_add(1, Ordering::Relaxed) + 1, total)?;
-            let (t_s, clean) = (dataset.manifest.time_s(frame), video.frame(frame)?);
+            (self.after_each_step)()?;
+            let (t_s, clean) = (self.manifest.time_s(frame), video.frame(frame)?);
             let mut features = clean.clone();
             corruptor.apply(condition.fault(), &mut features);
             let began = Instant::now();
             let Some(prediction) = engine.push(t_s, &features)? else { continue };
-            let latency_s = latency_s.unwrap_or(began.elapsed().as_secs_f64());
+            let latency_s = self.latency_s.unwrap_or(began.elapsed().as_secs_f64());
             let is_counted = condition == Condition::Clean || features != clean;
-            if is_counted && model.shape().trs && !prediction.padded[WINDOW - 1] {
+            if is_counted && self.model.shape().trs && !prediction.padded[WINDOW - 1] {
                 played.reliabilities.push(prediction.reliability[WINDOW - 1]);
             }
-            let next_s =
-                frames.get(step + 1).map_or(f64::INFINITY, |&it| dataset.manifest.time_s(it));
+            let next_s = frames.get(step + 1).map_or(f64::INFINITY, |&it| self.manifest.time_s(it));
             let Some(finish_s) = queue.finish_s(t_s, next_s, latency_s) else {
                 played.skipped += 1;
                 continue;
             };
             played.latencies_s.push(latency_s);
-            judge_before(finish_s, &latest, &mut played);
-            latest = Some((t_s, prediction.actions.first().cloned(), engine.scores().to_vec()));
+            self.judge_before(finish_s, segments, latest.as_ref(), &mut played);
+            let best = prediction.actions.first().cloned();
+            latest = Some(Said { t_s, best, scores: engine.scores().to_vec() });
         }
-        judge_before(f64::INFINITY, &latest, &mut played);
+        self.judge_before(f64::INFINITY, segments, latest.as_ref(), &mut played);
         Ok(played)
-    };
+    }
 
-    let (mut scored, mut clean) = (Scored::blank(trial, Some(model)), Played::default());
-    let hire = || Engine::with(model, compute).map(|mut engine| move |job| play(&mut engine, job));
-    let mut filled = vec![0; conditions];
-    workers::in_order(
-        0..recordings.len() * conditions,
-        compute.workers()?,
-        hire,
-        |job, played| {
-            let at = job % conditions;
-            scored.outcomes[at][filled[at]..][..played.outcomes.len()]
-                .clone_from_slice(&played.outcomes);
-            filled[at] += played.outcomes.len();
-            scored.reliabilities[at].extend(played.reliabilities);
-            if trial.conditions[at] == Condition::Clean {
-                clean.leads_s.extend(played.leads_s);
-                clean.latencies_s.extend(played.latencies_s);
-                clean.skipped += played.skipped;
-            }
-            Ok(())
-        },
-    )?;
-    let mean = |values: &[f64]| (!values.is_empty()).then(|| metrics::mean(values.iter().copied()));
-    let timing = Timing {
-        measured: latency_s.is_none(),
-        latency_ms: latency_s.or(mean(&clean.latencies_s)).map(|seconds| 1e3 * seconds),
-        predictions: clean.latencies_s.len(),
-        skipped: clean.skipped,
-        clips_too_late: trial.clips.len() - clean.leads_s.len(),
-        mean_lead_s: mean(&clean.leads_s),
-    };
-    Ok((scored, timing))
+    /// Scores by `latest` each segment that is still waiting, and whose cutoff is before `time_s`.
+    fn judge_before(
+        &self,
+        time_s: f64,
+        segments: &[&Segment],
+        latest: Option<&Said>,
+        played: &mut Played,
+    ) {
+        let is_due = |it: &&&Segment| it.start_s - self.model.horizon_s() + ROUNDING_S < time_s;
+        for segment in segments[played.outcomes.len()..].iter().take_while(is_due) {
+            let truth = (self.find_class)(&segment.verb, &segment.noun);
+            played.leads_s.extend(latest.map(|said| segment.start_s - said.t_s));
+            played.outcomes.push(latest.map_or_else(Outcome::default, |said| Outcome {
+                best: said.best.clone(),
+                ranks: metrics::ranks(&said.scores, self.model.nouns().len(), truth),
+            }));
+        }
+    }
+}
+
+impl Played {
+    fn add(&mut self, other: Self) {
+        self.outcomes.extend(other.outcomes);
+        self.reliabilities.extend(other.reliabilities);
+        self.leads_s.extend(other.leads_s);
+        self.latencies_s.extend(other.latencies_s);
+        self.skipped += other.skipped;
+    }
+
+    fn timing(&self, given_latency_s: Option<f64>) -> Timing {
+        let mean = |all: &[f64]| (!all.is_empty()).then(|| metrics::mean(all.iter().copied()));
+        Timing {
+            measured: given_latency_s.is_none(),
+            latency_ms: given_latency_s.or(mean(&self.latencies_s)).map(|seconds| 1e3 * seconds),
+            predictions: self.latencies_s.len(),
+            skipped: self.skipped,
+            clips_too_late: self.outcomes.len() - self.leads_s.len(),
+            mean_lead_s: mean(&self.leads_s),
+        }
+    }
 }
 
 #[cfg(test)]
@@ -179,7 +242,7 @@ mod tests {
     #[test]
     fn a_slow_engine_skips_to_the_newest_window() {
         let finishes = |latency_s| {
-            let mut queue = Queue { free_at_s: f64::NEG_INFINITY };
+            let mut queue = Queue::IDLE;
             [0.0, 1.0, 2.0, 3.0, 4.0, 5.0].map(|t_s| queue.finish_s(t_s, t_s + 1.0, latency_s))
         };
         assert_eq!(finishes(0.25), [0.25, 1.25, 2.25, 3.25, 4.25, 5.25].map(Some));

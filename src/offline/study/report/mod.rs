@@ -60,7 +60,8 @@ pub(super) fn html(
         (
             "The verb-noun graph",
             "Pointwise mutual information in the training labels, commonest classes first. Blue pairs \
-             come more often than chance, and orange ones less. A dot marks a pair that training saw.".to_owned(),
+             gain in decoding, and orange ones lose. A dot marks a pair that training saw; smoothing gives \
+             the others their values.".to_owned(),
             charts::graph(model, &examples.pair_counts(0.0)),
         ),
         (
