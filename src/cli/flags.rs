@@ -128,7 +128,7 @@ impl RecipeFlags {
 
 #[derive(clap::Args)]
 pub struct CheckpointFlag {
-    /// How often to save an unfinished training, which the same command then resumes
+    /// Whole seconds between saves of an unfinished training, which the same command then resumes
     #[arg(long, value_name = "SECONDS", default_value_t = Saving::USUAL_INTERVAL.as_secs())]
     checkpoint_every: u64,
 }

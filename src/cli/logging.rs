@@ -8,11 +8,12 @@ use tracing_subscriber::fmt::format::Writer;
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
 use tracing_subscriber::registry::LookupSpan;
 
+use crate::files::progress::AboveBars;
 use crate::files::text::printable;
 
 pub fn start(quiet: bool) {
     let level = if quiet { Level::WARN } else { Level::INFO };
-    let logger = tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr);
+    let logger = tracing_subscriber::fmt().with_max_level(level).with_writer(|| AboveBars);
     // Reporting a failed write would panic where standard error is a closed pipe.
     let _ = logger.log_internal_errors(false).event_format(Sentence).try_init();
 }

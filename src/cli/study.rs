@@ -71,6 +71,7 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
         dataset,
         name: folder.file_name().unwrap_or_default().display().to_string(),
         recipe,
+        changes: &args.recipe.set,
         seeds: &args.seeds,
         outside: &outside,
         compute,

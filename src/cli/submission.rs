@@ -6,12 +6,12 @@ use super::flags::ComputeFlags;
 use super::meter::{STARTS_AFRESH, metered};
 use super::output::{Format, several};
 use super::signals::stop_on_signal;
-use crate::Result;
 use crate::dataset::{Dataset, LABELS_FILE, Split};
-use crate::files::atomic;
+use crate::files::{atomic, has_extension};
 use crate::model::Model;
 use crate::offline::evaluate::submission::{self, Levels};
 use crate::offline::evaluate::{Runner, Task};
+use crate::{Error, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,7 +23,7 @@ pub struct Args {
     #[arg(long)]
     model: PathBuf,
 
-    /// Where to write the JSON. The challenge wants it zipped as test.json
+    /// Where to write the JSON. To send it, name it test.json and zip it yourself
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
 
@@ -46,6 +46,10 @@ fn parse_levels(text: &str) -> Result<Levels, &'static str> {
 }
 
 pub fn execute(args: &Args, format: Format) -> Result<()> {
+    if has_extension(&args.out, &["zip"]) {
+        return Err(Error::new("--out is written as JSON", "Name it test.json, and then zip it")
+            .into_usage());
+    }
     let (model, compute, stop) =
         (&Model::load(&args.model)?, &args.compute.compute(), stop_on_signal()?);
     let dataset = &if args.validation {

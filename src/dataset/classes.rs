@@ -8,6 +8,9 @@ use super::Segment;
 use crate::files::table::{self, Row};
 use crate::{Error, Result};
 
+/// A verb's and a noun's number, where each is known.
+pub type Found = (Option<usize>, Option<usize>);
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Classes {
     pub verbs: Vec<Arc<str>>,
@@ -50,7 +53,7 @@ impl Classes {
     }
 
     /// Finds a verb's and a noun's number. Letter case is overlooked, as within one labels file.
-    pub fn finder(&self) -> impl Fn(&str, &str) -> (Option<usize>, Option<usize>) + Sync + use<> {
+    pub fn finder(&self) -> impl Fn(&str, &str) -> Found + Sync + use<> {
         let [verbs, nouns] = [&self.verbs, &self.nouns].map(|names| {
             let loose = names.iter().map(|name| name.to_lowercase()).zip(0..);
             loose

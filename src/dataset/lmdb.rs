@@ -53,6 +53,17 @@ impl Lmdb {
         Ok((store, ends.into_iter().map(|(frames, _)| frames).collect()))
     }
 
+    /// A name from the first frame's bytes, which tells two stores apart wherever they lie.
+    pub fn name_of(path: &Path) -> Result<String> {
+        let read = || {
+            let (store, _) = Self::open(path, &[])?;
+            let transaction = store.env.read_txn()?;
+            let (key, value) = store.database.first(&transaction)?.unwrap_or_default();
+            Ok(format!("store-{:08x}", crc32fast::hash(&[key, value].concat())))
+        };
+        read().map_err(|error: Error| error.in_file(path))
+    }
+
     /// Frames count from 0, and keys from 1.
     pub fn frame(&self, video: &str, frame: usize) -> Result<Vec<f32>> {
         let read = || {
@@ -111,7 +122,7 @@ impl Lmdb {
             format!(
                 "it has no key `{key}`: it is sparse, and holds only the frames just before each action"
             ),
-            "Use the labels that it was made for, with `step_s` 0.25 and `horizon_s` 0.25, 0.5, \
+            "Use the labels and `fps` that it was made for, with `step_s` 0.25 and `horizon_s` 0.25, 0.5, \
              0.75, 1 or 1.25, or use a store of every frame",
         )
     }

@@ -18,7 +18,7 @@ mod videos;
 
 use std::path::{Path, PathBuf};
 
-pub use classes::Classes;
+pub use classes::{Classes, Found};
 pub use clips::{Clip, ClipSet, Sampling};
 pub use footage::Footage;
 pub use labels::{PARTS, Segment};
@@ -83,6 +83,11 @@ impl Dataset {
         }
         let features =
             folder.join(manifest.features.as_deref().unwrap_or(FEATURES_FOLDER.as_ref()));
+        if !features.exists() && (manifest.features.is_some() || manifest.benchmark.is_some()) {
+            let cause = format!("its features are not at {}", features.display());
+            let remedy = "Run `forelook import` again, with --features where they are";
+            return Err(Error::new(cause, remedy).in_file(folder));
+        }
         let other_files =
             [folder.join(manifest::FILE_NAME)].into_iter().chain(classes_path).collect();
         Ok(Self { classes, other_files, ..Self::new(segments, labels_path, manifest, &features)? })

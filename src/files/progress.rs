@@ -1,12 +1,30 @@
 //! Progress bars on standard error.
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use std::io::{self, Write};
+use std::sync::LazyLock;
+
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use tracing::Level;
+
+static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// Standard error, with any bar taken down while a line is written, so that none is left behind.
+pub struct AboveBars;
+
+impl Write for AboveBars {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        BARS.suspend(|| io::stderr().write_all(line)).map(|()| line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
 
 /// Hidden under `--quiet`, and where standard error is no terminal. It clears itself when dropped.
 pub fn bar(template: &str) -> ProgressBar {
     let bar = if tracing::enabled!(Level::INFO) {
-        ProgressBar::no_length()
+        BARS.add(ProgressBar::no_length())
     } else {
         ProgressBar::hidden()
     };

@@ -70,9 +70,15 @@ impl Extractor {
             false => format!("`{}`", it.name),
         });
         let cause = format!("its features are from {found}, but the model's were from {expected}");
-        is_same
-            .then_some(())
-            .ok_or_else(|| Error::new(cause, "Use a model trained on these features"))
+        let or_rename = match is_known {
+            true => String::new(),
+            false => format!(
+                ", or if they are the same, set `extractor = {:?}` in dataset.toml",
+                trained.name
+            ),
+        };
+        let remedy = format!("Use a model trained on these features{or_rename}");
+        is_same.then_some(()).ok_or_else(|| Error::new(cause, remedy))
     }
 }
 

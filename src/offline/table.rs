@@ -1,6 +1,6 @@
 //! A table of results, stated once for the terminal, Markdown and HTML.
 
-use console::measure_text_width;
+use console::{Alignment, Term, measure_text_width, pad_str};
 
 use crate::files::text::printable;
 
@@ -16,16 +16,31 @@ impl Table {
         self.0.push([printable(name)].into_iter().chain(cells).collect());
     }
 
+    /// Columns that a terminal has no room for go in another block below.
     pub fn to_text(&self) -> String {
-        let width = |column: usize| self.0.iter().map(|row| measure_text_width(&row[column])).max();
-        let pad = |(column, cell): (usize, &String)| {
-            let gap = " ".repeat(width(column).unwrap_or(0) - measure_text_width(cell));
-            if column == 0 { format!("{cell}{gap}") } else { format!("  {gap}{cell}") }
-        };
-        self.0
-            .iter()
-            .map(|row| row.iter().enumerate().map(pad).collect::<String>() + "\n")
-            .collect()
+        let terminal = Term::stdout();
+        let room = terminal.size_checked().filter(|_| terminal.is_term());
+        self.in_blocks(room.map_or(usize::MAX, |(_, columns)| columns.into()))
+    }
+
+    fn in_blocks(&self, room: usize) -> String {
+        let widest =
+            |column: usize| self.0.iter().map(|row| measure_text_width(&row[column])).max();
+        let widths = Vec::from_iter((0..self.0[0].len()).filter_map(widest));
+        let (mut blocks, mut used) = (Vec::<Vec<String>>::new(), usize::MAX);
+        for (column, width) in widths.iter().enumerate().skip(1) {
+            if used.saturating_add(2 + width) > room || blocks.is_empty() {
+                let name =
+                    |row: &Vec<String>| pad_str(&row[0], widths[0], Alignment::Left, None).into();
+                blocks.push(self.0.iter().map(name).collect());
+                used = widths[0];
+            }
+            for (line, row) in blocks.last_mut().into_iter().flatten().zip(&self.0) {
+                *line += &pad_str(&row[column], 2 + width, Alignment::Right, None);
+            }
+            used += 2 + width;
+        }
+        Vec::from_iter(blocks.iter().map(|lines| lines.join("\n") + "\n")).join("\n")
     }
 
     pub fn to_markdown(&self) -> String {
@@ -51,11 +66,11 @@ impl Table {
 
 /// To one decimal, or a dash where there is none.
 pub fn figure(value: impl Into<Option<f64>>) -> String {
-    value.into().map_or("-".to_owned(), |value| format!("{value:.1}"))
+    value.into().map_or("-".to_owned(), |value| format!("{value:.1}").replace("-0.0", "0.0"))
 }
 
 pub fn span(interval: Option<[f64; 2]>) -> String {
-    interval.map_or("-".to_owned(), |[low, high]| format!("{low:.1} to {high:.1}"))
+    interval.map_or("-".to_owned(), |[low, high]| format!("{} to {}", figure(low), figure(high)))
 }
 
 /// `text` as text, in an element or an attribute.
@@ -70,4 +85,17 @@ pub fn html(text: &str) -> String {
 pub fn markdown(text: &str) -> String {
     let escape = |c| "\\`*_[]<>|&$~".contains(c).then_some('\\').into_iter().chain([c]);
     printable(text).chars().flat_map(escape).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_table_too_wide_for_its_terminal_goes_on_below_with_its_names() {
+        let mut table = Table::new(["", "a", "b", "c"]);
+        table.push("é", [1.0, -0.01, 30.0].map(figure));
+        assert_eq!(table.in_blocks(17), "     a    b     c\né  1.0  0.0  30.0\n");
+        assert_eq!(table.in_blocks(16), "     a    b\né  1.0  0.0\n\n      c\né  30.0\n");
+    }
 }

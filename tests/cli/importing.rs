@@ -25,6 +25,7 @@ fn with_ek100() -> Sandbox {
         import.result()["features"]["clips"] == 3
             && import.stderr.contains("no `tail:verb` subset")
     );
+    assert!(import.stderr.contains("2 test rows where the published files have 9668"));
     sandbox
 }
 

@@ -91,6 +91,7 @@ fn outside_predictions_are_scored_by_the_same_rules() {
     sandbox.run(&format!("{SCORE} --split val")).assert_refused(1, &["no clip of this split"]);
     for (file, cause) in [
         (clean.replace(",blur,", ",mask,"), "repeats"),
+        (clean.replace("verb,noun", "noun,verb"), "no row has a verb and a noun"),
         (clean.replace(",blur,", ",fog,"), "`fog` is no condition"),
         (clean.replace("0.35", "-2.5"), "line 4: `p` is `-2.5`"),
         (Vec::from_iter(clean.lines().take(100)).join("\n"), "under `clean`"),

@@ -107,6 +107,7 @@ fn the_reports_show_an_outside_row_and_the_papers_figures_and_names_stay_text() 
         "{text}"
     );
     assert!(sandbox.text("s/report.md").contains("| \\<b\\>\\|mine | 100.0 | 0.0 |"));
+    assert!(text.contains("paper-small, width=16, layers=1"), "{text}");
     let page = sandbox.text("s/report.html");
     assert!(page.contains("&lt;script&gt;") && page.matches("<svg").count() == 12);
     for unwanted in ["<script", "<img", "<b>", "http", "url(", "NaN"] {

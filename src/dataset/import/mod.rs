@@ -1,5 +1,6 @@
 //! From a public dataset's own label files to a dataset folder, which points at the features.
 
+mod checks;
 mod egtea;
 mod epic100;
 mod numbered;
@@ -14,10 +15,9 @@ use serde::Serialize;
 
 use super::lmdb::Lmdb;
 use super::{
-    Benchmark, Classes, ClipSet, Dataset, LABELS_FILE, Manifest, Sampling, Segment, Split,
-    UNLABELLED_FILE, labels,
+    Benchmark, Classes, LABELS_FILE, Manifest, Sampling, Segment, Split, UNLABELLED_FILE, labels,
 };
-use crate::files::atomic;
+use crate::files::{array, atomic, folder};
 use crate::{Error, Result};
 
 const CLASSES_FILE: &str = "classes.csv";
@@ -92,19 +92,10 @@ impl Import<'_> {
         let files = files_of(&found)?;
         require_nothing_lost(out, &files)?;
 
-        let check = |path: &PathBuf| -> Result<_> {
-            let segments = found.segments.clone();
-            let dataset = Dataset::new(segments, self.labels.to_owned(), manifest.clone(), path)?;
-            dataset.warn_of_what_may_be_wrong();
-            let all = Vec::from_iter(&dataset.segments);
-            Ok(FeatureFacts {
-                path: path.display().to_string(),
-                dim: dataset.dim,
-                fps: manifest.fps,
-                sparse: dataset.videos.iter().any(super::Video::is_sparse),
-                clips: ClipSet::survey(&dataset, for_rate(manifest.fps), &all, after_each)?.len(),
-            })
-        };
+        checks::warn_of_other_counts(&found);
+        let sampling = for_rate(manifest.fps);
+        let check =
+            |path: &PathBuf| checks::read_all(self, &found, &manifest, path, sampling, after_each);
         let features = manifest.features.as_ref().map(check).transpose()?;
         files.iter().try_for_each(|(name, bytes)| atomic::write(&out.join(name), bytes))?;
         manifest.save(out).map(|()| count(found, features))
@@ -117,11 +108,11 @@ impl Import<'_> {
         let features = self.features.map(absolute).transpose()?;
         let store = features.as_deref().and_then(Lmdb::file_at);
         let described = match self.features.filter(|_| store.is_none()) {
-            Some(path) if path.is_dir() => Manifest::describing_folder(path)?,
+            Some(path) if holds_arrays(path) => Manifest::describing_folder(path)?,
             Some(path) => {
                 let remedy =
                     "Give an LMDB's folder or data.mdb, or a folder of VIDEO.npy or VIDEO.npz";
-                return Err(Error::new("it is neither a folder nor an LMDB", remedy).in_file(path));
+                return Err(Error::new("it holds no features", remedy).in_file(path));
             }
             None => None,
         };
@@ -136,11 +127,7 @@ impl Import<'_> {
         let rulstm_sampling =
             found.benchmark.is_some() && fps == RULSTM_FPS && first_frame_s.is_none();
 
-        // A store's folder is all that tells RGB from flow, or one of EGTEA's TSNs from another.
-        let folder = store.as_deref().and_then(Path::parent).and_then(Path::file_name);
-        let named = folder.zip(found.benchmark).map(|(folder, benchmark)| {
-            format!("{benchmark:?}/").to_lowercase() + &folder.to_string_lossy()
-        });
+        let named = store.as_deref().map(Lmdb::name_of).transpose()?;
         let mut manifest = described.filter(|_| self.extractor.is_none()).unwrap_or_default();
         manifest.extractor = self.extractor.map(str::to_owned).or(manifest.extractor).or(named);
         manifest.first_frame_s =
@@ -181,6 +168,10 @@ fn read(path: &Path, split: Option<u8>) -> Result<Labels> {
         return Err(Error::new(cause, "Leave it out").into_usage());
     }
     Ok(found)
+}
+
+fn holds_arrays(path: &Path) -> bool {
+    folder::entries(path).is_ok_and(|entries| entries.iter().any(|it| array::has_extension(it)))
 }
 
 fn cut_to_frames(segment: &mut Segment) {

@@ -99,7 +99,7 @@ fn read_splits(
                     format!("{ACTIONS_FILE} has no action {action} of verb {verb} and noun {noun}");
                 Error::new(
                     cause,
-                    "Use label files of one dataset, with their columns in RULSTM's order",
+                    "Use whole label files of one dataset, with their columns in RULSTM's order",
                 )
             })?;
             Ok((Segment { split: Some(split), ..timed([id, video, start, end])? }, listed))
@@ -143,7 +143,7 @@ fn tag_by_id(segments: &mut [Segment], tag: &str, path: &Path) -> Result<()> {
         true => Ok(id),
         false => Err(Error::new(
             format!("validation.csv has no `{id}`"),
-            "Use label files of one release",
+            "Use whole label files of one release, or take the row out of this list too",
         )),
     });
     let listed = BTreeSet::from_iter(listed?);

@@ -3,7 +3,7 @@ use std::fs;
 use tempfile::TempDir;
 
 use super::*;
-use crate::files::array;
+use crate::dataset::{ClipSet, Dataset};
 use crate::model::WINDOW;
 use crate::testing::write_lmdb;
 
@@ -242,4 +242,31 @@ fn the_same_labels_may_be_imported_again_and_others_are_kept() {
     assert!(
         clips(&folder, SAMPLING).unwrap_err().to_string().contains("line 3: `Fry` is not among")
     );
+}
+
+#[test]
+fn a_store_is_known_by_its_values_wherever_it_lies() {
+    let folder = with(&RULSTM_EGTEA);
+    let (out, path) = (folder.path().join("out"), |name| folder.path().join(name));
+    let extractor = |features| {
+        import(&folder, features, None).unwrap();
+        Manifest::of_dataset(&out).unwrap().extractor.unwrap()
+    };
+    store(&folder, 1..=400);
+    let first = extractor("rgb");
+    fs::rename(path("rgb"), path("moved")).unwrap();
+    assert!(clips(&folder, SAMPLING).unwrap_err().to_string().contains("`forelook import` again"));
+    assert_eq!(extractor("moved"), first);
+
+    let all = |value| {
+        (1..=400).map(move |it| (format!("OP01-R01-Pasta_frame_{it:010}.jpg"), vec![value]))
+    };
+    write_lmdb(&path("rgb"), all(0.5));
+    assert_ne!(extractor("rgb"), first);
+    write_lmdb(&path("rgb"), all(f32::NAN));
+    for (features, cause) in
+        [("rgb", "no segment has a usable frame"), ("out", "holds no features")]
+    {
+        assert!(import(&folder, features, None).err().unwrap().to_string().contains(cause));
+    }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use rand::RngExt;
 
+use crate::dataset::Found;
 use crate::random::generator;
 
 const RESAMPLES: usize = 2000;
@@ -24,11 +25,7 @@ pub fn marginals(scores: &[f32], nouns: usize) -> (f32, [Vec<f64>; 2]) {
 
 /// The places of the true pair, verb and noun, from `scores` [verbs, nouns] of pairs. A verb's or a
 /// noun's probability is the sum over its pairs.
-pub fn ranks(
-    scores: &[f32],
-    nouns: usize,
-    (verb, noun): (Option<usize>, Option<usize>),
-) -> [Option<usize>; 3] {
+pub fn ranks(scores: &[f32], nouns: usize, (verb, noun): Found) -> [Option<usize>; 3] {
     let (_, [by_verb, by_noun]) = marginals(scores, nouns);
     [
         verb.zip(noun).map(|(verb, noun)| place(scores, verb * nouns + noun)),

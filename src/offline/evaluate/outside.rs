@@ -6,7 +6,7 @@ use std::path::Path;
 use super::export::clip_ids;
 use super::{Outcome, Scored, Trial};
 use crate::corruption::{Condition, Severity};
-use crate::dataset::Segment;
+use crate::dataset::{Classes, Segment};
 use crate::engine::Action;
 use crate::files::table::{self, Row};
 use crate::{Error, Result};
@@ -45,6 +45,15 @@ pub fn score(trial: &Trial, severity: Severity, path: &Path) -> Result<Scored> {
         let (clip, p) = parse().map_err(|error| error.on_line(line).in_file(path))?;
         let guess = Guess { verb: verb.to_lowercase(), noun: noun.to_lowercase(), p, line };
         guesses.entry((clip, condition)).or_default().push(guess);
+    }
+
+    let find = Classes::of(&Vec::from_iter(&trial.clips.dataset.segments)).finder();
+    let mut found = guesses.values().flatten().map(|guess| find(&guess.verb, &guess.noun));
+    if !guesses.is_empty() && !found.any(|(verb, noun)| verb.is_some() && noun.is_some()) {
+        let remedy = "Give their names as clips.csv has them, each in its own column";
+        return Err(
+            Error::new("no row has a verb and a noun of this dataset", remedy).in_file(path)
+        );
     }
 
     let mut scored = Scored::blank(trial, None);

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::{Outcome, Runner, Scored, Trial, classes_of, metrics};
 use crate::corruption::{CausalCorruptor, Condition};
-use crate::dataset::{ClipSet, Manifest, Segment, Video};
+use crate::dataset::{ClipSet, Found, Manifest, Segment, Video};
 use crate::engine::{Action, Engine, StepGrid};
 use crate::model::{Model, WINDOW};
 use crate::offline::{counter, workers};
@@ -47,7 +47,7 @@ struct Player<'a> {
     manifest: &'a Manifest,
     seed: u64,
     latency_s: Option<f64>,
-    find_class: &'a (dyn Fn(&str, &str) -> (Option<usize>, Option<usize>) + Sync),
+    find_class: &'a (dyn Fn(&str, &str) -> Found + Sync),
     after_each_step: &'a (dyn Fn() -> Result<()> + Sync),
 }
 

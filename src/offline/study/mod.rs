@@ -36,6 +36,8 @@ pub struct Study<'a> {
     /// What to call the dataset.
     pub name: String,
     pub recipe: &'a Recipe,
+    /// What `--set` changed in it.
+    pub changes: &'a [String],
     pub seeds: &'a [u64],
     /// Other methods: each a name, and a file of predictions for each of its runs.
     pub outside: &'a [(String, Vec<PathBuf>)],

@@ -56,7 +56,7 @@ pub(super) fn html(
         .map_or("Test clips laid end to end".to_owned(), |video| format!("The start of {video}"));
     let charts = [
         ("Robustness profile", "Top-1 under each condition, at high severity.".to_owned(), charts::profile(results)),
-        ("Severity curves", "Top-1 as each corruption grows. Solid lines have RVG, and dashed ones do not.".to_owned(), charts::severity(results)),
+        ("Severity curves", "Top-1 as each corruption grows. Solid lines have RVG, and dashed ones do not. An outside row has clean and high alone.".to_owned(), charts::severity(results)),
         (
             "The verb-noun graph",
             "Pointwise mutual information in the training labels, commonest classes first. Blue pairs \

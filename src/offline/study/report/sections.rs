@@ -5,7 +5,7 @@ use crate::dataset::{PARTS, Split};
 use crate::offline::study::results::{Estimate, Measure, Results, SplitUsed};
 use crate::offline::table::{Table, figure, span};
 
-const PAPER_NOTE: &str = " The paper's figures are on EGTEA split 1 with TSN RGB features.";
+const PAPER_NOTE: &str = " The paper's figures are on all of EGTEA split 1, with TSN RGB features.";
 
 pub struct Section {
     pub title: &'static str,
@@ -14,7 +14,8 @@ pub struct Section {
 }
 
 pub fn facts(results: &Results) -> [(&'static str, String); 4] {
-    let Results { recipe, suite, version, .. } = results;
+    let Results { suite, version, .. } = results;
+    let recipe = list([&results.recipe].into_iter().chain(&results.changes).cloned());
     let split = |(split, used): (&Split, &SplitUsed)| {
         format!("{} {} clips of {} videos", split.name(), used.clips, used.videos.len())
     };
@@ -78,7 +79,7 @@ fn graphs(results: &Results) -> Section {
 
 fn claims(results: &Results) -> Section {
     let (header, with_paper) =
-        (["Claim", "Measure", "Difference", "95% interval", "Verdict"], has_paper(results));
+        (["Claim", "Verdict", "Difference", "95% interval", "Measure"], has_paper(results));
     let mut table = Table::new(header.into_iter().chain(with_paper.then_some("Paper's")));
     for claim in &results.claims {
         let Estimate { mean, interval, .. } = claim.difference;
@@ -87,7 +88,7 @@ fn claims(results: &Results) -> Section {
             Measure::Familiar => "Mask, Noise, Combined",
         };
         let cells =
-            [measure.to_owned(), format!("{mean:+.1}"), span(interval), claim.verdict.to_owned()];
+            [claim.verdict.to_owned(), format!("{mean:+.1}"), span(interval), measure.to_owned()];
         let paper = claim.paper.map_or("-".to_owned(), |points| format!("{points:+.1}"));
         table.push(claim.claim, cells.into_iter().chain(with_paper.then_some(paper)));
     }
