@@ -51,8 +51,8 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
     let (model, name) = match &args.model {
         Some(path) => (Model::load(path)?, path.display().to_string()),
         None => {
-            let shape = Recipe::load(&args.config, &[])?.shape(1024, 19, 51);
-            (Model::untrained(shape, 0), format!("{} with random weights", args.config))
+            let model = Recipe::load(&args.config, &[])?.untrained(1024, 19, 51);
+            (model, format!("{} with random weights", args.config))
         }
     };
     if let Some(path) = &args.json {

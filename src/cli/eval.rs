@@ -44,6 +44,10 @@ pub struct Args {
     #[arg(long, value_name = "MS", requires = "streaming", value_parser = parse_latency, help_heading = "Streaming")]
     latency_ms: Option<f64>,
 
+    /// Join each recording after this share of it, from 0 to 0.9, and score only the actions from there
+    #[arg(long, value_name = "SHARE", requires = "streaming", value_parser = parse_share, help_heading = "Streaming")]
+    join_at: Option<f64>,
+
     /// Score this CSV of predictions for the clips of `forelook export`, in place of a model
     #[arg(long, value_name = "FILE", conflicts_with_all = ["model", "streaming"], help_heading = "Your own method")]
     predictions: Option<PathBuf>,
@@ -63,6 +67,13 @@ fn parse_latency(text: &str) -> Result<f64, &'static str> {
         .ok()
         .filter(|ms| (0.0..=MAX_LATENCY_MS).contains(ms))
         .ok_or("give milliseconds, 0 or more")
+}
+
+fn parse_share(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|share| (0.0..=0.9).contains(share))
+        .ok_or("give a share from 0 to 0.9")
 }
 
 pub fn execute(args: &Args, format: Format) -> Result<()> {
@@ -88,7 +99,11 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
 
     let TrialFlags { split, severity, seed, .. } = args.trial;
     let report = metered(&stop, ["evaluation", STARTS_AFRESH], |observer| {
-        let clips = &task.clips(&dataset, split, observer)?;
+        let mut clips = task.clips(&dataset, split, observer)?;
+        if let Some(share) = args.join_at {
+            streaming::leave_out_start(&mut clips, share)?;
+        }
+        let clips = &clips;
         let trial = &Trial { clips, conditions: &args.trial.conditions(), seed };
         let (scored, timing) = match (&model, &args.predictions) {
             (Some(model), _) => {
@@ -96,9 +111,8 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
                 let (runner, latency_s) =
                     (Runner { model, compute, observer }, args.latency_ms.map(|ms| ms / 1e3));
                 match args.streaming {
-                    true => {
-                        streaming::score(runner, trial, latency_s).map(|it| (it.0, Some(it.1)))?
-                    }
+                    true => streaming::score(runner, trial, latency_s, args.join_at.unwrap_or(0.0))
+                        .map(|it| (it.0, Some(it.1)))?,
                     false => (runner.score(trial)?, None),
                 }
             }

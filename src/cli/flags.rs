@@ -111,7 +111,7 @@ impl ServingFlags {
 
 #[derive(clap::Args)]
 pub struct RecipeFlags {
-    /// paper, paper-small, egtea, ek100, epic-90-10, or a TOML file
+    /// stream, paper, paper-small, ridge, egtea, ek100, epic-90-10, or a TOML file
     #[arg(long, value_name = "NAME|FILE", default_value = Recipe::DEFAULT)]
     pub config: String,
 

@@ -4,6 +4,7 @@ use super::output::{self, Row, count, several};
 use crate::dataset::PARTS;
 use crate::offline::evaluate::Report;
 use crate::offline::evaluate::streaming::Timing;
+use crate::offline::evaluate::whole::WholeRecordings;
 use crate::offline::table::{Table, figure, span};
 
 pub fn text(report: &Report) -> String {
@@ -23,7 +24,37 @@ pub fn text(report: &Report) -> String {
         recall.push(subset.unwrap_or("overall"), clean.recalls(subset).map(figure));
     }
     parts.push(recall.to_text());
+    parts.extend(report.streaming.as_ref().and_then(|it| it.whole.as_ref()).map(every_step));
     parts.join("\n")
+}
+
+fn every_step(whole: &WholeRecordings) -> String {
+    let WholeRecordings {
+        top1,
+        top5,
+        leading_top1,
+        best_changes_per_min,
+        leading_changes_per_min,
+        unsure,
+        ..
+    } = whole;
+    let [when_unsure, otherwise] = [whole.top1_when_unsure, whole.top1_otherwise].map(figure);
+    output::aligned(&[
+        (
+            "Every step",
+            format!(
+                "top-1 {top1:.1}, top-5 {top5:.1}, calibration error {}",
+                figure(whole.calibration_error)
+            ),
+        ),
+        (
+            "Leading",
+            format!(
+                "top-1 {leading_top1:.1}; {leading_changes_per_min:.1} changes a minute, against the best's {best_changes_per_min:.1}"
+            ),
+        ),
+        ("Unsure", format!("{unsure:.0}% of steps, with top-1 {when_unsure} against {otherwise}")),
+    ])
 }
 
 fn facts(report: &Report) -> Vec<Row> {
@@ -58,6 +89,7 @@ fn facts(report: &Report) -> Vec<Row> {
         skipped,
         clips_too_late,
         mean_lead_s,
+        ..
     }) = report.streaming
     {
         let source = if measured { "measured here without a backbone" } else { "as given" };

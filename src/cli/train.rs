@@ -72,7 +72,7 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
         (
             "Validation",
             format!(
-                "{val_top1:.1}% top-1 on {}, without the verb-noun graph",
+                "{val_top1:.1}% top-1 on {}, by the encoder alone, without the verb-noun graph",
                 several(val_clips, "clean clip")
             ),
         ),

@@ -16,7 +16,7 @@ use crate::dataset::Truth;
 use crate::model::Model;
 use crate::pipeline::output::{Strip, View};
 use crate::pipeline::record::{Event, Happening, Notice, PredictionRecord, Record, StreamId};
-use crate::pipeline::{Faults, Ledger, Stream};
+use crate::pipeline::{Faults, Forgetting, Ledger, Stream};
 use crate::video::{Incident, Picture, picture};
 
 const POINTS_KEPT: usize = 240;
@@ -45,6 +45,7 @@ pub struct StreamBoard {
     pub source: String,
     pub has_pictures: bool,
     pub faults: Faults,
+    pub forgetting: Forgetting,
     pub truth: Option<Truth>,
     pub link: Link,
     /// Why the link is as it is, if an event said.
@@ -96,6 +97,7 @@ impl Shared {
             source: stream.name.clone(),
             has_pictures: stream.has_pictures(),
             faults: stream.faults.clone(),
+            forgetting: stream.forgetting.clone(),
             truth: stream.truth.clone(),
             link: Link::Waiting,
             reason: None,

@@ -51,6 +51,7 @@ pub fn router(board: Arc<Shared>, access: Access) -> Router {
         .route("/streams/{stream}/state", get(state))
         .route("/streams/{stream}/picture", get(picture))
         .route("/streams/{stream}/fault", post(fault))
+        .route("/streams/{stream}/forget", post(forget))
         .route("/metrics", get(scrape))
         .route("/health", get(health))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
@@ -120,6 +121,11 @@ async fn fault(
     faults
         .set(wanted.fault)
         .map_err(|error| (StatusCode::UNPROCESSABLE_ENTITY, error.to_string()))?;
+    Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+async fn forget(State(board): Board, Path(stream): Path<usize>) -> Answer {
+    board.lock().streams.get(stream).ok_or_else(no_such_stream)?.forgetting.request();
     Ok(StatusCode::NO_CONTENT.into_response())
 }
 

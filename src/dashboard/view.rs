@@ -32,6 +32,7 @@ pub fn of_stream(board: &Board, index: usize, version: u64) -> Option<Value> {
         "fault": stream.fault,
         "faults": Kind::ALL.map(describe),
         "prediction": prediction,
+        "actions": prediction.map(|prediction| Vec::from_iter(prediction.shown_actions())),
         "window": prediction.map(|prediction| window(stream, prediction)),
         "truth": truth,
         "history": stream.history,

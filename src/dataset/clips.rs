@@ -26,12 +26,23 @@ impl Sampling {
         video: &Video,
         manifest: &Manifest,
     ) -> [Option<usize>; WINDOW] {
+        self.earlier_frames(segment, 0, video, manifest)
+    }
+
+    /// The same for the window that lies `windows_back` whole windows before it.
+    fn earlier_frames(
+        self,
+        segment: &Segment,
+        windows_back: usize,
+        video: &Video,
+        manifest: &Manifest,
+    ) -> [Option<usize>; WINDOW] {
         let Manifest { fps, first_frame_s, rulstm_sampling, .. } = *manifest;
         let newest = ((segment.start_s - self.horizon_s - first_frame_s) * fps + ROUNDING).floor();
         // What a sparse store lacks is an error, and not the end of its video.
         let end = if video.is_sparse() { f64::from(u32::MAX) } else { video.frames as f64 };
         std::array::from_fn(|position| {
-            let back_s = (WINDOW - 1 - position) as f64 * self.step_s;
+            let back_s = ((windows_back + 1) * WINDOW - 1 - position) as f64 * self.step_s;
             let frame = if rulstm_sampling {
                 // In exactly this order: a sparse store holds the frames that it gives, and no others.
                 ((segment.start_s - (self.horizon_s + back_s)) * fps).floor()
@@ -99,6 +110,18 @@ impl<'a> ClipSet<'a> {
 
     pub fn len(&self) -> usize {
         self.segments.len()
+    }
+
+    /// The windows before a clip as far as `reach_s`, oldest first. One with no usable frame is `None`.
+    pub fn past(&self, index: usize, reach_s: f64) -> impl Iterator<Item = Result<Option<Clip>>> {
+        let (segment, manifest) = (self.segments[index], &self.dataset.manifest);
+        let span_s = reach_s.min(segment.start_s - manifest.first_frame_s);
+        let windows = (span_s / self.sampling.step_s / WINDOW as f64).ceil() as usize;
+        let video = self.dataset.video_of(segment);
+        let read = move |back| {
+            Clip::read(video, self.sampling.earlier_frames(segment, back, video, manifest))
+        };
+        (1..=windows).rev().map(read)
     }
 
     pub fn clip(&self, index: usize) -> Result<Clip> {

@@ -117,6 +117,15 @@ impl Dataset {
             .chain([&self.labels_path].into_iter().chain(&self.other_files).map(PathBuf::as_path))
     }
 
+    /// A model with a memory needs every frame.
+    pub fn require_past(&self) -> Result<()> {
+        self.videos.iter().find(|video| video.is_sparse()).map_or(Ok(()), |video| {
+            let cause = "it is a sparse store, which has no past for a memory to hold";
+            let remedy = "Train with `--config paper`, or import a store of every frame";
+            Err(Error::new(cause, remedy).in_file(&video.path))
+        })
+    }
+
     /// `segment` must be one of this dataset's.
     pub fn video_of(&self, segment: &Segment) -> &Video {
         &self.videos[self.videos.partition_point(|video| video.name < segment.video)]

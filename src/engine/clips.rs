@@ -1,51 +1,93 @@
-//! The engine for evaluation: each clip is a stream of its own, and several are encoded at once.
+//! The engine for offline work: several streams in step, encoded together when they are asked.
 
 use std::sync::Arc;
 
-use super::{Embedder, Outcome, Scorer, Snapshot};
+use super::{Embedder, Outcome, Scorer};
 use crate::encoder::{Backend, Compute, Logits};
 use crate::model::{Model, WINDOW};
 use crate::{Error, Result};
 
+/// Each of its streams takes one version of the same frames.
 pub struct ClipEncoder {
-    scorer: Scorer,
+    scorers: Vec<Scorer>,
     backend: Backend,
+    steps: usize,
+    is_ready: bool,
+    lost: Vec<f32>,
+}
+
+/// All that a stream gives the decoder.
+pub struct Encoded {
+    pub logits: Logits,
+    pub recalled: Vec<f32>,
+    pub reliability: [f32; WINDOW],
 }
 
 impl ClipEncoder {
-    pub fn new(model: &Model, compute: &Compute) -> Result<Self> {
+    pub fn new(model: &Model, compute: &Compute, versions: usize) -> Result<Self> {
         let backend = compute.backend(&model.weights)?;
-        let embedder = Arc::new(Embedder::new(&model.weights, backend.kernel)?);
-        Ok(Self { scorer: Scorer::new(embedder, model.step_s()), backend })
+        let embedder = Arc::new(Embedder::new(model, backend.kernel)?);
+        let scorers = (0..versions).map(|_| Scorer::new(embedder.clone(), model)).collect();
+        Ok(Self {
+            scorers,
+            backend,
+            steps: 0,
+            is_ready: false,
+            lost: vec![f32::NAN; model.feature_dim()],
+        })
     }
 
-    /// The logits and the reliabilities of `versions` of one clip, each [WINDOW, dim].
-    pub fn encode(
-        &mut self,
-        versions: &[Vec<f32>],
-        padded: [bool; WINDOW],
-    ) -> Result<Vec<(Logits, [f32; WINDOW])>> {
-        let windows = versions.iter().map(|frames| Ok(self.score(frames, padded)?.window));
-        let windows = windows.collect::<Result<Vec<_>>>()?;
-        let mut logits = vec![Logits::new(self.scorer.shape()); windows.len()];
-        self.backend.encoder.encode(&windows, &mut logits)?;
-        let reliabilities = windows.iter().map(|window| window.suppression.map(|it| 1.0 - it));
-        Ok(logits.into_iter().zip(reliabilities).collect())
+    pub fn reset(&mut self) {
+        self.scorers.iter_mut().for_each(Scorer::reset);
+        (self.steps, self.is_ready) = (0, false);
     }
 
-    fn score(&mut self, frames: &[f32], padded: [bool; WINDOW]) -> Result<Snapshot> {
-        self.scorer.reset();
-        let lost = vec![f32::NAN; frames.len() / WINDOW];
-        let mut outcome = Outcome::EmptyWindow;
-        for (position, frame) in frames.chunks(lost.len()).enumerate() {
-            let t_s = position as f64 * self.scorer.step_s();
-            outcome = self.scorer.push(t_s, if padded[position] { &lost } else { frame })?.outcome;
+    /// Gives each stream its next frames, [steps, dim], but for those that are `padded`.
+    pub fn push(&mut self, versions: &[Vec<f32>], padded: &[bool]) -> Result<()> {
+        self.is_ready = true;
+        for (scorer, frames) in self.scorers.iter_mut().zip(versions) {
+            let mut outcome = Outcome::EmptyWindow;
+            for (at, frame) in frames.chunks(self.lost.len()).enumerate() {
+                let t_s = (self.steps + at) as f64 * scorer.step_s();
+                outcome = scorer.push(t_s, if padded[at] { &self.lost } else { frame })?.outcome;
+            }
+            self.is_ready &= outcome == Outcome::Ready;
         }
-        if outcome != Outcome::Ready {
+        self.steps += padded.len();
+        Ok(())
+    }
+
+    /// Lets steps with no frame go by.
+    pub fn skip(&mut self, steps: usize) {
+        self.steps += steps;
+    }
+
+    /// Whether every stream's window has a frame.
+    pub fn is_ready(&self) -> bool {
+        self.is_ready
+    }
+
+    /// What the first stream's memory holds.
+    pub fn remembered(&mut self) -> &[f32] {
+        self.scorers[0].remembered()
+    }
+
+    pub fn encode(&mut self) -> Result<Vec<Encoded>> {
+        if !self.is_ready {
             return Err(Error::new("a clip has no usable frame", "Scale the features down"));
         }
-        let mut snapshot = Snapshot::new(self.scorer.shape());
-        self.scorer.snapshot(&mut snapshot);
-        Ok(snapshot)
+        let take = |scorer: &mut Scorer| {
+            let mut snapshot = scorer.blank_snapshot();
+            scorer.snapshot(&mut snapshot);
+            ((snapshot.window, snapshot.recalled), Logits::new(scorer.shape()))
+        };
+        let ((windows, recalled), mut logits): ((Vec<_>, Vec<_>), Vec<_>) =
+            self.scorers.iter_mut().map(take).unzip();
+        self.backend.encoder.encode(&windows, &mut logits)?;
+        let reliabilities = windows.iter().map(|window| window.suppression.map(|it| 1.0 - it));
+        let each = logits.into_iter().zip(recalled).zip(reliabilities);
+        Ok(each
+            .map(|((logits, recalled), reliability)| Encoded { logits, recalled, reliability })
+            .collect())
     }
 }

@@ -1,11 +1,11 @@
-//! RVG decoding: `score(v, n) = log p(v) + log p(n) + λ G[v, n]`, over all pairs.
+//! RVG decoding: `score(v, n) = log p(v) + log p(n) + λ G[v, n]`, over all pairs, blended with any memory.
 
 use std::sync::Arc;
 
 use super::prediction::TOP_ACTIONS;
-use super::{Action, Prediction, Snapshot, State};
+use super::{Action, Lead, Prediction, Snapshot, State};
 use crate::encoder::Logits;
-use crate::model::{Model, WINDOW};
+use crate::model::{Blend, Conduct, Model, WINDOW};
 use crate::{Error, Result};
 
 /// A window with less reliability than this in all has not one frame more trusted than doubted.
@@ -17,6 +17,11 @@ pub struct Decoder {
     /// `λ G`, as [verbs, nouns].
     bonus: Vec<f32>,
     scores: Vec<f32>,
+    /// Of `exp(score - best)`, from the last decoding.
+    total: f32,
+    conduct: Conduct,
+    /// With the place in `scores` of each of the memory's actions.
+    blend: Option<(Blend, Vec<usize>)>,
 }
 
 impl Decoder {
@@ -26,24 +31,34 @@ impl Decoder {
 
     /// With another table in place of the model's own `λ G`.
     pub fn with_bonus(model: &Model, bonus: Vec<f32>) -> Self {
-        let scores = vec![0.0; bonus.len()];
-        Self { verbs: model.verbs().to_vec(), nouns: model.nouns().to_vec(), bonus, scores }
+        let (verbs, nouns) = (model.verbs().to_vec(), model.nouns().to_vec());
+        let blend = model.memory.as_ref().map(|memory| {
+            let places = memory.facts.actions.iter().map(|(verb, noun)| verb * nouns.len() + noun);
+            (memory.facts.blend, places.collect())
+        });
+        let (scores, conduct) = (vec![0.0; bonus.len()], model.metadata.conduct);
+        Self { verbs, nouns, bonus, scores, total: 1.0, conduct, blend }
     }
 
+    /// `lead` is that of the snapshot's stream.
     pub fn decode(
         &mut self,
         snapshot: &Snapshot,
         logits: &Logits,
+        lead: &mut Lead,
         prediction: &mut Prediction,
     ) -> Result<()> {
-        self.rank(logits, &mut prediction.actions)?;
+        let best = self.rank(logits, &snapshot.recalled, &mut prediction.actions)?;
+        let leader = lead.update(&self.scores, best, self.conduct.lead_margin.ln_1p() as f32);
+        prediction.leading = self.action(leader, best);
         prediction.t_s = snapshot.t_s;
         prediction.reliability = snapshot.window.suppression.map(|suppression| 1.0 - suppression);
         prediction.padded = snapshot.window.padded;
         let padded = prediction.padded.iter().filter(|&&is_padded| is_padded).count();
         let is_mostly_lost = !snapshot.is_warming && padded > WINDOW / 2;
         let is_distrusted = prediction.reliability.iter().sum::<f32>() < MIN_TOTAL_RELIABILITY;
-        prediction.state = if is_mostly_lost || is_distrusted {
+        let is_unlikely = f64::from(prediction.actions[0].p) < self.conduct.unsure_below;
+        prediction.state = if is_mostly_lost || is_distrusted || is_unlikely {
             State::Unsure
         } else if snapshot.is_warming {
             State::Warming
@@ -58,8 +73,13 @@ impl Decoder {
         &self.scores
     }
 
-    /// Fills `actions` with the best, and keeps every score.
-    pub fn rank(&mut self, logits: &Logits, actions: &mut Vec<Action>) -> Result<()> {
+    /// Fills `actions` with the best, keeps every score, and gives the place of the highest.
+    pub fn rank(
+        &mut self,
+        logits: &Logits,
+        recalled: &[f32],
+        actions: &mut Vec<Action>,
+    ) -> Result<usize> {
         let nouns = self.nouns.len();
         // Each head's normaliser is the same for every pair, so raw logits give the same softmax.
         let rows = self.scores.chunks_exact_mut(nouns).zip(self.bonus.chunks_exact(nouns));
@@ -67,6 +87,9 @@ impl Decoder {
             for ((score, bonus), noun) in scores.iter_mut().zip(bonus).zip(&logits.nouns) {
                 *score = verb + noun + bonus;
             }
+        }
+        if let Some((blend, places)) = &self.blend {
+            blend.apply(&mut self.scores, places, recalled);
         }
         if !self.scores.iter().all(|score| score.is_finite()) {
             return Err(Error::new(
@@ -76,15 +99,22 @@ impl Decoder {
         }
 
         let leaders = leaders(&self.scores);
-        let best = leaders[0].1;
-        let total: f64 = self.scores.iter().map(|score| f64::from((score - best).exp())).sum();
+        let (best, highest) = leaders[0];
+        self.total =
+            self.scores.iter().map(|score| f64::from((score - highest).exp())).sum::<f64>() as f32;
         actions.clear();
-        actions.extend(leaders.iter().take(self.scores.len()).map(|&(pair, score)| Action {
-            verb: self.verbs[pair / nouns].clone(),
-            noun: self.nouns[pair % nouns].clone(),
-            p: (score - best).exp() / total as f32,
-        }));
-        Ok(())
+        actions.extend(
+            leaders.iter().take(self.scores.len()).map(|&(pair, _)| self.action(pair, best)),
+        );
+        Ok(best)
+    }
+
+    fn action(&self, pair: usize, best: usize) -> Action {
+        Action {
+            verb: self.verbs[pair / self.nouns.len()].clone(),
+            noun: self.nouns[pair % self.nouns.len()].clone(),
+            p: (self.scores[pair] - self.scores[best]).exp() / self.total,
+        }
     }
 }
 

@@ -6,9 +6,9 @@
 
 use crate::Result;
 use crate::encoder::cpu::{Arena, Kernel, Linear, Packer, add};
-use crate::model::{Affine, Shape, TRS_HIDDEN, WINDOW, Weights};
+use crate::model::{Affine, Model, Shape, TRS_HIDDEN, WINDOW};
 
-/// The layers before the encoder, shared by all streams.
+/// The layers outside the encoder, shared by all streams.
 pub struct Embedder {
     shape: Shape,
     kernel: &'static dyn Kernel,
@@ -17,6 +17,8 @@ pub struct Embedder {
     /// [WINDOW, width].
     positions: Vec<f32>,
     trs: Option<PackedTrs>,
+    /// The memory's projection and read-out.
+    memory: Option<[Linear; 2]>,
 }
 
 struct PackedTrs {
@@ -28,14 +30,20 @@ struct PackedTrs {
 }
 
 impl Embedder {
-    pub fn new(weights: &Weights, kernel: &'static dyn Kernel) -> Result<Self> {
-        let layers = weights.layers();
+    pub fn new(model: &Model, kernel: &'static dyn Kernel) -> Result<Self> {
+        let layers = model.weights.layers();
         let mut packer = Packer::default();
         let input = packer.add(&layers.input);
         let mut trs = layers.trs.as_ref().map(|trs| PackedTrs {
             fc1: packer.add(&Affine { weight: trs.fc1.weight, bias: &[0.0; TRS_HIDDEN] }),
             fc2: packer.add(&trs.fc2),
             position_terms: [[0.0; TRS_HIDDEN]; WINDOW],
+        });
+        let memory = model.memory.as_ref().map(|memory| {
+            let layers = [&memory.projection, &memory.readout];
+            layers.map(|layer| {
+                packer.add(&Affine { weight: &layer.weight[..], bias: &layer.bias[..] })
+            })
         });
         let arena = packer.finish()?;
         if let Some((packed, trs)) = trs.as_mut().zip(layers.trs.as_ref()) {
@@ -44,7 +52,7 @@ impl Embedder {
             terms.iter_mut().for_each(|term| add(term, trs.fc1.bias));
         }
         let positions = layers.position.to_vec();
-        Ok(Self { shape: weights.shape(), kernel, arena, input, positions, trs })
+        Ok(Self { shape: model.shape(), kernel, arena, input, positions, trs, memory })
     }
 
     pub fn shape(&self) -> Shape {
@@ -60,9 +68,24 @@ impl Embedder {
         self.kernel.linear(self.arena.panels(self.input), features, projection);
     }
 
+    /// What the memory keeps of a frame.
+    pub fn memorise(&self, features: &[f32], components: &mut [f32]) {
+        if let Some([projection, _]) = self.memory {
+            self.kernel.linear(self.arena.panels(projection), features, components);
+        }
+    }
+
+    /// The score that the memory gives each of its actions.
+    pub fn recall(&self, remembered: &[f32], scores: &mut [f32]) {
+        if let Some([_, readout]) = self.memory {
+            self.kernel.linear(self.arena.panels(readout), remembered, scores);
+        }
+    }
+
     /// The suppression that a frame has at each position of the window.
-    pub fn score(&self, projection: &[f32]) -> [f32; WINDOW] {
-        let Some(trs) = &self.trs else { return [0.0; WINDOW] };
+    pub fn score(&self, projection: &[f32], context_logit: Option<f32>) -> [f32; WINDOW] {
+        let sigmoid = |logit: f32| (1.0 + (-logit).exp()).recip();
+        let Some(trs) = &self.trs else { return [context_logit.map_or(0.0, sigmoid); WINDOW] };
         let mut frame_term = [0.0; TRS_HIDDEN];
         self.kernel.linear(self.arena.panels(trs.fc1), projection, &mut frame_term);
         let mut hidden = trs.position_terms;
@@ -70,6 +93,6 @@ impl Embedder {
         self.kernel.gelu(hidden.as_flattened_mut());
         let mut logits = [0.0; WINDOW];
         self.kernel.linear(self.arena.panels(trs.fc2), hidden.as_flattened(), &mut logits);
-        logits.map(|logit| (1.0 + (-logit).exp()).recip())
+        logits.map(|logit| sigmoid(logit + context_logit.unwrap_or(0.0)))
     }
 }

@@ -5,8 +5,13 @@
 //! pipeline gives each a thread.
 
 mod clips;
+mod context;
 mod decoder;
 mod embedder;
+mod lead;
+mod memory;
+#[cfg(test)]
+mod memory_tests;
 mod prediction;
 mod sampler;
 mod scorer;
@@ -17,9 +22,11 @@ mod tests;
 use std::slice;
 use std::sync::Arc;
 
-pub(crate) use clips::ClipEncoder;
+pub(crate) use clips::{ClipEncoder, Encoded};
+pub(crate) use context::context_logit;
 pub(crate) use decoder::Decoder;
 pub(crate) use embedder::Embedder;
+pub(crate) use lead::Lead;
 pub use prediction::{Action, Prediction, State};
 pub(crate) use sampler::{Sampled, Sampler};
 pub(crate) use scorer::{Arrival, Outcome, Scorer, Snapshot, check_frame};
@@ -36,6 +43,7 @@ pub struct Engine {
     scorer: Scorer,
     backend: Backend,
     decoder: Decoder,
+    lead: Lead,
     snapshot: Snapshot,
     logits: Logits,
     prediction: Prediction,
@@ -49,12 +57,13 @@ impl Engine {
 
     pub(crate) fn with(model: &Model, compute: &Compute) -> Result<Self> {
         let backend = compute.backend(&model.weights)?;
-        let embedder = Arc::new(Embedder::new(&model.weights, backend.kernel)?);
+        let scorer = Scorer::new(Arc::new(Embedder::new(model, backend.kernel)?), model);
         Ok(Self {
-            scorer: Scorer::new(embedder, model.step_s()),
+            snapshot: scorer.blank_snapshot(),
+            scorer,
             backend,
             decoder: Decoder::new(model),
-            snapshot: Snapshot::new(model.shape()),
+            lead: Lead::default(),
             logits: Logits::new(model.shape()),
             prediction: Prediction::blank(),
         })
@@ -86,7 +95,7 @@ impl Engine {
         self.scorer.snapshot(&mut self.snapshot);
         let window = slice::from_ref(&self.snapshot.window);
         self.backend.encoder.encode(window, slice::from_mut(&mut self.logits))?;
-        self.decoder.decode(&self.snapshot, &self.logits, &mut self.prediction)
+        self.decoder.decode(&self.snapshot, &self.logits, &mut self.lead, &mut self.prediction)
     }
 
     /// Says that `steps` steps were lost before the next frame, as when a camera reconnects.
@@ -99,5 +108,12 @@ impl Engine {
     /// Forgets the stream, to start another.
     pub fn reset(&mut self) {
         self.scorer.reset();
+        self.lead = Lead::default();
+    }
+
+    /// Empties the model's memory of the stream, if it has one, as when the wearer starts a task
+    /// afresh. The stream and its window go on.
+    pub fn forget(&mut self) {
+        self.scorer.forget();
     }
 }

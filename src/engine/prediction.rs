@@ -18,6 +18,9 @@ pub struct Prediction {
     pub state: State,
     /// The five likeliest actions, best first; fewer only if the model knows fewer.
     pub actions: Vec<Action>,
+    /// The action to show or act on. It is the likeliest, but that a model may hold on to the one
+    /// before until another is clearly likelier, so that it does not flicker.
+    pub leading: Action,
     /// From 0 to 1 for each frame of the window, oldest first, and 0 where padded.
     pub reliability: [f32; WINDOW],
     /// The positions that hold no frame: before the stream began, or lost.
@@ -31,6 +34,7 @@ impl Prediction {
             t_s: 0.0,
             state: State::Warming,
             actions: Vec::with_capacity(TOP_ACTIONS),
+            leading: Action { verb: "".into(), noun: "".into(), p: 0.0 },
             reliability: [0.0; WINDOW],
             padded: [true; WINDOW],
         }
@@ -58,7 +62,7 @@ pub enum State {
     Warming,
     /// The window has filled.
     Ready,
-    /// Too little of the window can be trusted to act on the prediction.
+    /// Too little of the window can be trusted, or no action is likely enough, to act on it.
     Unsure,
 }
 

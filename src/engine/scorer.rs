@@ -1,4 +1,4 @@
-//! One stream's state: the ring of its newest frames, each scored as it arrives.
+//! One stream's state: the ring of its newest frames, each scored as it arrives, and its memory.
 
 use std::sync::Arc;
 
@@ -6,10 +6,12 @@ use ringbuf::LocalRb;
 use ringbuf::storage::Heap;
 
 use super::Embedder;
+use super::context::context_logit;
+use super::memory::Means;
 use super::steps::{Placement, StepGrid};
 use crate::encoder::Window;
 use crate::encoder::cpu::add;
-use crate::model::{Shape, WINDOW, is_usable};
+use crate::model::{Model, Shape, WINDOW, is_usable};
 use crate::{Error, Result};
 
 /// Past this, an f64 no longer holds a time to the millisecond.
@@ -21,9 +23,16 @@ pub struct Scorer {
     /// Always full, oldest first.
     ring: LocalRb<Heap<Slot>>,
     newest_t_s: f64,
+    has_context: bool,
+    means: Option<Means>,
+    /// Of the frame that is being memorised.
+    components: Vec<f32>,
+    memory_actions: usize,
 }
 
 struct Slot {
+    /// Kept only for TRS's context.
+    features: Vec<f32>,
     projection: Vec<f32>,
     /// At each position that the frame will pass through.
     suppression: [f32; WINDOW],
@@ -54,26 +63,39 @@ pub struct Snapshot {
     pub t_s: f64,
     pub is_warming: bool,
     pub window: Window,
-}
-
-impl Snapshot {
-    pub fn new(shape: Shape) -> Self {
-        Self { t_s: 0.0, is_warming: true, window: Window::new(shape) }
-    }
+    /// The memory's score for each of its actions. Empty without one.
+    pub recalled: Vec<f32>,
 }
 
 impl Scorer {
-    pub fn new(embedder: Arc<Embedder>, step_s: f64) -> Self {
+    pub fn new(embedder: Arc<Embedder>, model: &Model) -> Self {
+        let (has_context, memory) = (model.metadata.conduct.trs_context, model.memory.as_ref());
         let mut ring = LocalRb::new(WINDOW);
         ring.push_iter(
             std::iter::repeat_with(|| Slot {
+                features: vec![0.0; if has_context { model.feature_dim() } else { 0 }],
                 projection: vec![0.0; embedder.shape().width],
                 suppression: [1.0; WINDOW],
                 padded: true,
             })
             .take(WINDOW),
         );
-        Self { embedder, grid: StepGrid::new(step_s), ring, newest_t_s: 0.0 }
+        Self {
+            embedder,
+            grid: StepGrid::new(model.step_s()),
+            ring,
+            newest_t_s: 0.0,
+            has_context,
+            means: memory.map(|memory| Means::new(memory, model.step_s())),
+            components: vec![0.0; memory.map_or(0, |memory| memory.components())],
+            memory_actions: memory.map_or(0, |memory| memory.facts.actions.len()),
+        }
+    }
+
+    /// Something for [`snapshot`](Self::snapshot) to fill.
+    pub fn blank_snapshot(&self) -> Snapshot {
+        let (window, recalled) = (Window::new(self.shape()), vec![0.0; self.memory_actions]);
+        Snapshot { t_s: 0.0, is_warming: true, window, recalled }
     }
 
     pub fn shape(&self) -> Shape {
@@ -101,6 +123,9 @@ impl Scorer {
         for _ in 0..placement.missed_steps.min(WINDOW as u64) {
             self.advance(None);
         }
+        if let Some(means) = &mut self.means {
+            means.age(placement.missed_steps.saturating_add(1));
+        }
         let usable = is_usable(features).then_some(features);
         self.advance(usable);
         self.newest_t_s = placement.t_s;
@@ -116,11 +141,25 @@ impl Scorer {
     pub fn reset(&mut self) {
         self.grid.reset();
         (0..WINDOW).for_each(|_| self.advance(None));
+        self.forget();
+    }
+
+    /// Empties the memory, and keeps the window.
+    pub fn forget(&mut self) {
+        self.means.iter_mut().for_each(Means::forget);
+    }
+
+    /// What the memory's read-out would take now. Empty without a memory.
+    pub fn remembered(&mut self) -> &[f32] {
+        self.means.as_mut().map_or(&[], Means::features)
     }
 
     pub fn snapshot(&mut self, snapshot: &mut Snapshot) {
         snapshot.t_s = self.newest_t_s;
         snapshot.is_warming = self.grid.steps_so_far() < WINDOW as u64;
+        if let Some(means) = &mut self.means {
+            self.embedder.recall(means.features(), &mut snapshot.recalled);
+        }
         let Window { tokens, suppression, padded } = &mut snapshot.window;
         tokens.copy_from_slice(self.embedder.positions());
         let tokens = tokens.chunks_exact_mut(self.embedder.shape().width);
@@ -137,7 +176,16 @@ impl Scorer {
         slot.padded = features.is_none();
         if let Some(features) = features {
             self.embedder.project(features, &mut slot.projection);
-            slot.suppression = self.embedder.score(&slot.projection);
+            let context = self.has_context.then(|| {
+                slot.features.copy_from_slice(features);
+                let before = self.ring.iter().filter(|slot| !slot.padded);
+                context_logit(features, before.map(|slot| &slot.features[..]))
+            });
+            slot.suppression = self.embedder.score(&slot.projection, context);
+            if let Some(means) = &mut self.means {
+                self.embedder.memorise(features, &mut self.components);
+                means.add(&self.components, 1.0 - slot.suppression[WINDOW - 1]);
+            }
         } else {
             slot.projection.fill(0.0);
             slot.suppression = [1.0; WINDOW];

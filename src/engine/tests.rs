@@ -133,11 +133,11 @@ fn a_window_that_is_mostly_lost_is_unsure() {
 
 #[test]
 fn a_window_that_cannot_be_trusted_is_unsure() {
-    let mut snapshot = Snapshot::new(SMALL);
+    let mut snapshot = cpu_engine(&lively_model(SMALL, 0)).snapshot;
     snapshot.window.suppression = [0.99; WINDOW];
     let mut prediction = Prediction::blank();
     let mut decoder = Decoder::new(&lively_model(SMALL, 0));
-    decoder.decode(&snapshot, &Logits::new(SMALL), &mut prediction).unwrap();
+    decoder.decode(&snapshot, &Logits::new(SMALL), &mut Lead::default(), &mut prediction).unwrap();
     assert_eq!(prediction.state, State::Unsure);
 }
 

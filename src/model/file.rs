@@ -10,7 +10,7 @@ use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensorError, SafeTensors};
 use serde::{Deserialize, Serialize};
 
-use super::{FORMAT, Graph, Metadata, Model, Shape, Weights};
+use super::{Affine, FORMAT, Graph, Memory, MemoryFacts, Metadata, Model, Shape, Weights};
 use crate::files::{array, atomic, versioned};
 use crate::{Error, Result};
 
@@ -22,26 +22,34 @@ const MAX_FILE_BYTES: u64 = 3 << 30;
 struct Header {
     #[serde(flatten)]
     metadata: Metadata,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    memory: Option<MemoryFacts>,
     /// Safetensors has no checksum, and damaged values would still give plausible predictions.
     tensors_crc32: Option<u32>,
 }
 
 pub fn save(model: &Model, path: &Path) -> Result<()> {
-    let encode = array::encode_little_endian;
     let shape = model.shape();
     let weights = model.weights.tensors().iter();
     let encoded: Vec<_> = weights
-        .map(|tensor| (tensor.spec.name.as_str(), tensor.spec.dims.clone(), encode(&tensor.values)))
-        .chain([(GRAPH, vec![shape.verbs, shape.nouns], encode(&model.graph.values))])
+        .map(|tensor| (tensor.spec.name.clone(), tensor.spec.dims.clone(), &tensor.values[..]))
+        .chain([(GRAPH.to_owned(), vec![shape.verbs, shape.nouns], &model.graph.values[..])])
+        .chain(model.memory.iter().flat_map(Memory::tensors))
+        .map(|(name, dims, values)| (name, dims, array::encode_little_endian(values)))
         .collect();
     let views = encoded
         .iter()
-        .map(|(name, dims, bytes)| Ok((*name, TensorView::new(Dtype::F32, dims.clone(), bytes)?)))
+        .map(|(name, dims, bytes)| {
+            Ok((name.as_str(), TensorView::new(Dtype::F32, dims.clone(), bytes)?))
+        })
         .collect::<Result<Vec<_>, SafeTensorError>>()
         .map_err(Error::bug)?;
 
-    let header =
-        Header { metadata: model.metadata.clone(), tensors_crc32: Some(checksum(views.clone())) };
+    let header = Header {
+        metadata: model.metadata.clone(),
+        memory: model.memory.as_ref().map(|it| it.facts.clone()),
+        tensors_crc32: Some(checksum(views.clone())),
+    };
     let json = serde_json::to_string(&header).map_err(Error::bug)?;
     let metadata = HashMap::from([(METADATA_KEY.to_owned(), json)]);
     atomic::write(path, &safetensors::serialize(views, Some(metadata)).map_err(Error::bug)?)
@@ -74,13 +82,18 @@ fn parse(bytes: &[u8]) -> Result<Model> {
     let file = SafeTensors::deserialize(bytes).map_err(unsound)?;
     let json = index.metadata().as_ref().and_then(|entries| entries.get(METADATA_KEY));
     let json = json.ok_or_else(|| not_a_model("it has no `forelook` metadata"))?;
-    let Header { metadata, tensors_crc32 } = parse_header(json)?;
+    let Header { metadata, memory, tensors_crc32 } = parse_header(json)?;
 
     let shape = infer_shape(&file, &metadata)?;
     let weights = Weights::collect(shape, |spec| read_tensor(&file, &spec.name, &spec.dims))?;
     let graph = Graph { values: read_tensor(&file, GRAPH, &[shape.verbs, shape.nouns])? };
-    let is_known =
-        |name: &str| name == GRAPH || weights.tensors().iter().any(|t| t.spec.name == name);
+    let memory = memory.map(|facts| read_memory(&file, facts, shape.dim)).transpose()?;
+    let is_known = |name: &str| {
+        let mut of_memory = memory.iter().flat_map(Memory::tensors);
+        name == GRAPH
+            || weights.tensors().iter().any(|t| t.spec.name == name)
+            || of_memory.any(|it| it.0 == name)
+    };
     if let Some(name) = file.names().into_iter().filter(|name| !is_known(name)).min() {
         return Err(damaged(format!("tensor `{name}` is no part of this model")));
     }
@@ -90,13 +103,29 @@ fn parse(bytes: &[u8]) -> Result<Model> {
             "Copy it again or, if you edited them, remove `tensors_crc32` from its metadata",
         ));
     }
-    Ok(Model { metadata, weights, graph })
+    Ok(Model { metadata, weights, graph, memory })
+}
+
+fn read_memory(file: &SafeTensors, facts: MemoryFacts, dim: usize) -> Result<Memory> {
+    let layer = |name: &str, outputs: usize, inputs: usize| -> Result<_> {
+        let weight = read_tensor(file, &format!("memory.{name}.weight"), &[outputs, inputs])?;
+        Ok(Affine { weight, bias: read_tensor(file, &format!("memory.{name}.bias"), &[outputs])? })
+    };
+    let components =
+        find(file, "memory.projection.bias")?.shape().first().map_or(1, |size| (*size).max(1));
+    Ok(Memory {
+        projection: layer("projection", components, dim)?,
+        readout: layer("readout", facts.actions.len(), facts.half_lives_s.len() * components)?,
+        facts,
+    })
 }
 
 fn parse_header(json: &str) -> Result<Header> {
     let invalid = |fault: &dyn Display| damaged(format!("its metadata is invalid: {fault}"));
     let header: Header = versioned::parse(json, FORMAT, |error| invalid(&error))?;
-    header.metadata.fault().map_or(Ok(header), |fault| Err(invalid(&fault)))
+    let Metadata { verbs, nouns, .. } = &header.metadata;
+    let of_memory = header.memory.as_ref().and_then(|it| it.fault(verbs.len(), nouns.len()));
+    header.metadata.fault().or(of_memory).map_or(Ok(header), |fault| Err(invalid(&fault)))
 }
 
 fn infer_shape(file: &SafeTensors, metadata: &Metadata) -> Result<Shape> {

@@ -5,6 +5,7 @@ use std::convert::Infallible;
 use super::{Shape, TRS_HIDDEN, WINDOW};
 
 /// A linear layer in PyTorch's `[out, in]` layout, or a LayerNorm's gain and shift.
+#[derive(Clone)]
 pub struct Affine<T> {
     pub weight: T,
     pub bias: T,

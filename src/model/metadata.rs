@@ -21,6 +21,8 @@ pub struct Metadata {
     pub lambda: f64,
     pub step_s: f64,
     pub horizon_s: f64,
+    #[serde(flatten)]
+    pub conduct: Conduct,
     /// Absent when the dataset did not say.
     pub extractor: Option<Extractor>,
     /// The rate of the features that it was trained on.
@@ -28,6 +30,18 @@ pub struct Metadata {
     pub recipe: Option<String>,
     /// How the model was made. Predictions do not depend on it; evaluation takes its split from it.
     pub training: Option<Value>,
+}
+
+/// What a model does on a stream beyond the paper's method. The default is none of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Conduct {
+    /// Whether TRS also compares a frame with those before it.
+    pub trs_context: bool,
+    /// A prediction whose best action is less likely than this is unsure.
+    pub unsure_below: f64,
+    /// By what share of its own probability the leading action must be passed to lose its place.
+    pub lead_margin: f64,
 }
 
 /// What made the features.
@@ -92,6 +106,11 @@ impl Metadata {
             (has_repeats(&self.nouns), "`nouns` repeats a name"),
             (!(0.0..=1e3).contains(&self.lambda), "`lambda` is not from 0 to 1000"),
             (!(1e-6..=1e6).contains(&self.step_s), "`step_s` is not a positive time"),
+            (
+                !(0.0..=1.0).contains(&self.conduct.unsure_below),
+                "`unsure_below` is not from 0 to 1",
+            ),
+            (self.conduct.lead_margin < 0.0, "`lead_margin` is negative"),
             (self.horizon_s < 0.0, "`horizon_s` is negative"),
         ]
         .into_iter()

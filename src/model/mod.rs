@@ -3,6 +3,7 @@
 mod file;
 mod graph;
 mod layers;
+mod memory;
 mod metadata;
 mod shape;
 #[cfg(test)]
@@ -15,7 +16,8 @@ use std::sync::Arc;
 
 pub(crate) use graph::{Graph, PairCounts};
 pub(crate) use layers::{Affine, Block, Layers};
-pub(crate) use metadata::{Extractor, FORMAT, Metadata};
+pub(crate) use memory::{Blend, MAX_HALF_LIVES, Memory, MemoryFacts};
+pub(crate) use metadata::{Conduct, Extractor, FORMAT, Metadata};
 pub use shape::WINDOW;
 pub(crate) use shape::{Shape, TRS_HIDDEN};
 pub(crate) use weights::Weights;
@@ -48,6 +50,7 @@ pub struct Model {
     pub(crate) metadata: Metadata,
     pub(crate) weights: Weights,
     pub(crate) graph: Graph,
+    pub(crate) memory: Option<Memory>,
 }
 
 impl Model {
@@ -71,13 +74,14 @@ impl Model {
             lambda: 2.0,
             step_s: 0.25,
             horizon_s: 1.0,
+            conduct: Conduct::default(),
             extractor: None,
             training_fps: None,
             recipe: None,
             training: None,
         };
         let graph = Graph::of(&PairCounts::new([], shape.verbs, shape.nouns, 1.0));
-        Self { metadata, weights: Weights::fresh(shape, seed), graph }
+        Self { metadata, weights: Weights::fresh(shape, seed), graph, memory: None }
     }
 
     /// The number of values in one frame's features.
@@ -132,6 +136,11 @@ impl Model {
     pub(crate) fn require_extractor(&self, found: Option<&Extractor>) -> Result<()> {
         let both = found.zip(self.metadata.extractor.as_ref());
         both.map_or(Ok(()), |(found, trained)| found.require_same(trained))
+    }
+
+    /// Whether its reliabilities say anything.
+    pub(crate) fn scores_frames(&self) -> bool {
+        self.shape().trs || self.metadata.conduct.trs_context
     }
 
     pub(crate) fn shape(&self) -> Shape {

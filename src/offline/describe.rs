@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::Recipe;
 use crate::dataset::{Dataset, Manifest, Split, Video};
-use crate::model::{Metadata, Model, Shape, WINDOW};
+use crate::model::{MemoryFacts, Metadata, Model, Shape, WINDOW};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "model")]
@@ -15,6 +15,7 @@ pub struct ModelFacts {
     pub trs_parameters: usize,
     pub window: usize,
     pub shape: Shape,
+    pub memory: Option<MemoryFacts>,
     #[serde(flatten)]
     pub metadata: Metadata,
 }
@@ -27,6 +28,7 @@ impl ModelFacts {
             trs_parameters: shape.trs_parameters(),
             window: WINDOW,
             shape,
+            memory: model.memory.as_ref().map(|memory| memory.facts.clone()),
             metadata: model.metadata.clone(),
         }
     }

@@ -8,14 +8,16 @@ use toml::{Table, Value};
 use crate::corruption::{Augmentation, FrameDrop};
 use crate::dataset::{Sampling, SplitRule};
 use crate::files::settings::{self, require};
-use crate::model::{Shape, WINDOW};
+use crate::model::{Conduct, MAX_HALF_LIVES, Memory, Model, Shape, WINDOW};
 use crate::{Error, Result};
 
 /// States every key, so it is what a recipe without a `base` starts from.
 const PAPER: &str = include_str!("../../configs/paper.toml");
-const BUILT_IN: [(&str, &str); 5] = [
+const BUILT_IN: [(&str, &str); 7] = [
+    ("stream", include_str!("../../configs/stream.toml")),
     ("paper", PAPER),
     ("paper-small", include_str!("../../configs/paper-small.toml")),
+    ("ridge", include_str!("../../configs/ridge.toml")),
     ("egtea", include_str!("../../configs/egtea.toml")),
     ("ek100", include_str!("../../configs/ek100.toml")),
     ("epic-90-10", include_str!("../../configs/epic-90-10.toml")),
@@ -57,6 +59,19 @@ pub struct Recipe {
     pub calibrate_lambda: bool,
     pub lambda_grid: Vec<f64>,
     pub graph_smoothing: f64,
+    pub trs_context: bool,
+    pub memory: bool,
+    pub memory_half_lives: Vec<f64>,
+    pub memory_components: usize,
+    pub memory_whitening: f64,
+    pub memory_bands: bool,
+    pub memory_weighted: bool,
+    pub memory_ridge: f64,
+    pub memory_early_cutoffs: usize,
+    pub memory_refit: bool,
+    pub blend_encoder: bool,
+    pub unsure_below: f64,
+    pub lead_margin: f64,
     pub val_fraction: f64,
     pub test_fraction: f64,
     pub split_seed: u64,
@@ -64,7 +79,7 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    pub const DEFAULT: &str = "paper";
+    pub const DEFAULT: &str = "stream";
 
     /// `source` is a built-in name or a TOML file. Each of `changes` is `KEY=VALUE`.
     pub fn load(source: &str, changes: &[String]) -> Result<Self> {
@@ -97,6 +112,22 @@ impl Recipe {
 
     pub fn sampling(&self, fps: f64) -> Sampling {
         Sampling { horizon_s: self.horizon_s, step_s: self.step_s }.no_faster_than(fps)
+    }
+
+    pub fn conduct(&self) -> Conduct {
+        let Self { trs_context, unsure_below, lead_margin, .. } = *self;
+        Conduct { trs_context, unsure_below, lead_margin }
+    }
+
+    /// With random weights, to be timed.
+    pub fn untrained(&self, dim: usize, verbs: usize, nouns: usize) -> Model {
+        let (shape, components) = (self.shape(dim, verbs, nouns), self.memory_components.min(dim));
+        let mut model = Model::untrained(shape, 0);
+        model.metadata.conduct = self.conduct();
+        model.memory = self
+            .memory
+            .then(|| Memory::untrained(shape, components, self.memory_half_lives.clone()));
+        model
     }
 
     pub fn split_rule(&self) -> SplitRule {
@@ -142,6 +173,12 @@ impl Recipe {
             ("frame_drop_positions", recipe.frame_drop_positions as f64, 1.0, WINDOW as f64),
             ("lambda", recipe.lambda, 0.0, 1000.0),
             ("graph_smoothing", recipe.graph_smoothing, 1e-6, 1e6),
+            ("memory_components", recipe.memory_components as f64, 1.0, 1024.0),
+            ("memory_whitening", recipe.memory_whitening, 0.0, 0.5),
+            ("memory_ridge", recipe.memory_ridge, 1e-3, 1e6),
+            ("memory_early_cutoffs", recipe.memory_early_cutoffs as f64, 0.0, 100.0),
+            ("unsure_below", recipe.unsure_below, 0.0, 1.0),
+            ("lead_margin", recipe.lead_margin, 0.0, 1000.0),
             ("val_fraction", recipe.val_fraction, 0.01, 0.5),
             ("test_fraction", recipe.test_fraction, 0.0, 0.5),
         ] {
@@ -158,12 +195,18 @@ impl Recipe {
             recipe.ca_blur_width,
             "that is odd",
         )?;
-        let grid = &recipe.lambda_grid;
-        let is_grid = (2..=MAX_LAMBDAS).contains(&grid.len())
-            && grid.is_sorted_by(|a, b| a < b)
-            && grid.iter().all(|lambda| (0.0..=1000.0).contains(lambda));
-        let rule = format!("of 2 to {MAX_LAMBDAS} rising numbers from 0 to 1000");
-        require(is_grid, "lambda_grid", format!("{grid:?}"), &rule).map(|()| recipe)
+        for (key, list, lengths, least) in [
+            ("lambda_grid", &recipe.lambda_grid, 2..=MAX_LAMBDAS, 0.0),
+            ("memory_half_lives", &recipe.memory_half_lives, 1..=MAX_HALF_LIVES, 0.001),
+        ] {
+            let is_sound = lengths.contains(&list.len())
+                && list.is_sorted_by(|a, b| a < b)
+                && list.iter().all(|value| (least..=1000.0).contains(value));
+            let (fewest, most) = lengths.into_inner();
+            let rule = format!("of {fewest} to {most} rising numbers from {least} to 1000");
+            require(is_sound, key, format!("{list:?}"), &rule)?;
+        }
+        Ok(recipe)
     }
 }
 

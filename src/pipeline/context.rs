@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::counts::Counts;
 use super::ledger::Ledger;
 use super::output::{Logged, Outputs, View};
-use super::{Faults, Stop};
+use super::{Faults, Forgetting, Stop};
 use crate::Result;
 use crate::video::{Picture, picture};
 
@@ -19,6 +19,7 @@ pub struct Context {
     pub name: String,
     pub is_live: bool,
     pub faults: Faults,
+    pub forgetting: Forgetting,
     pub ledger: Arc<Ledger>,
     pub outputs: Arc<Outputs>,
     pub stop: Stop,

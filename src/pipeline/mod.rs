@@ -11,6 +11,7 @@ mod context;
 mod counts;
 mod faults;
 mod feed;
+mod forgetting;
 mod handover;
 mod lane;
 mod latency;
@@ -37,6 +38,7 @@ use std::time::Duration;
 use crossbeam_channel::bounded;
 
 pub use faults::Faults;
+pub use forgetting::Forgetting;
 pub use latency::Percentiles;
 pub use ledger::Ledger;
 pub use source::Stream;
@@ -86,7 +88,7 @@ impl Pipeline<'_> {
     fn run_with_patience(self, stop: &Stop, patience: Duration) -> Result<Summary> {
         let start = Record::Event(self.start_event());
         let Self { model, backend, streams, sink, outputs, .. } = self;
-        let embedder = Arc::new(Embedder::new(&model.weights, backend.kernel)?);
+        let embedder = Arc::new(Embedder::new(model, backend.kernel)?);
         let ledger = Arc::new(Ledger::new(streams.len())?);
         let mut supervisor = Supervisor::new(stop.clone(), ledger.clone(), patience);
 
@@ -104,18 +106,16 @@ impl Pipeline<'_> {
         }
 
         let mut lanes = Vec::new();
-        for (stream, Stream { name, input, speed, is_live, faults, .. }) in
+        for (stream, Stream { name, input, speed, is_live, faults, forgetting, .. }) in
             streams.into_iter().enumerate()
         {
             let (lane, jobs) = lane::new(stream, is_live, ledger.clone());
             lanes.push(jobs);
             let (ledger, outputs, stop) = (ledger.clone(), outputs.clone(), stop.clone());
-            let context = Context { stream, name, is_live, faults, ledger, outputs, stop };
-            let scorer = ScorerStage::new(
-                context.clone(),
-                Scorer::new(embedder.clone(), model.step_s()),
-                lane,
-            );
+            let context =
+                Context { stream, name, is_live, faults, forgetting, ledger, outputs, stop };
+            let scorer =
+                ScorerStage::new(context.clone(), Scorer::new(embedder.clone(), model), lane);
             let (feed, fed) = bounded(FRAME_QUEUE);
             supervisor
                 .spawn(&format!("scorer-{stream}"), Role::Separate, move || scorer.run(&fed))?;
@@ -128,7 +128,14 @@ impl Pipeline<'_> {
             shared_stages::encode(encoder, shape, &lanes, &to_decoder)
         })?;
         let (decoder, horizon_s) = (Decoder::new(model), model.horizon_s());
-        let stage = DecoderStage { decoder, horizon_s, to_sink: to_sink.clone(), outputs, ledger };
+        let stage = DecoderStage {
+            leads: Default::default(),
+            decoder,
+            horizon_s,
+            to_sink: to_sink.clone(),
+            outputs,
+            ledger,
+        };
         supervisor.spawn("decoder", Role::Shared, move || stage.run(&encoded))?;
         supervisor.wait(to_sink)
     }

@@ -51,10 +51,19 @@ pub struct PredictionRecord {
     pub horizon_s: f64,
     pub state: State,
     pub actions: Vec<Action>,
+    pub leading: Action,
     pub reliability: [f32; WINDOW],
     pub padded: [bool; WINDOW],
     pub latency_ms: f64,
     pub wall_time_s: f64,
+}
+
+impl PredictionRecord {
+    /// As views list them: the leading action, and then the likeliest of the others.
+    pub fn shown_actions(&self) -> impl Iterator<Item = &Action> {
+        let others = self.actions.iter().filter(|action| **action != self.leading);
+        [&self.leading].into_iter().chain(others).take(self.actions.len())
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -107,6 +116,7 @@ pub enum Notice {
         fault: Fault,
     },
     FaultEnded,
+    MemoryReset,
     #[serde(untagged)]
     Capture(Incident),
 }
@@ -128,6 +138,7 @@ impl fmt::Display for Happening {
             }
             Self::Notice(Notice::FaultStarted { fault }) => write!(f, "injecting {fault}"),
             Self::Notice(Notice::FaultEnded) => f.write_str("the injected fault ended"),
+            Self::Notice(Notice::MemoryReset) => f.write_str("the memory was emptied"),
             Self::Notice(Notice::Capture(incident)) => incident.fmt(f),
             Self::OutputFailed { output, error } => write!(f, "the {output} stopped: {error}"),
             Self::UnusableFrame => {
@@ -151,6 +162,7 @@ pub struct ModelInfo {
     pub window: usize,
     pub step_s: f64,
     pub horizon_s: f64,
+    pub has_memory: bool,
 }
 
 impl ModelInfo {
@@ -163,6 +175,7 @@ impl ModelInfo {
             window: WINDOW,
             step_s: model.step_s(),
             horizon_s: model.horizon_s(),
+            has_memory: model.memory.is_some(),
         }
     }
 }

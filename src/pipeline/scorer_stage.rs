@@ -14,7 +14,7 @@ use super::record::{Event, Happening, Notice};
 use super::supervisor::catch_panic;
 use crate::Result;
 use crate::corruption::{CausalCorruptor, Fault};
-use crate::engine::{Arrival, Outcome, Scorer, Snapshot};
+use crate::engine::{Arrival, Outcome, Scorer};
 use crate::video::Incident;
 
 pub struct ScorerStage {
@@ -99,6 +99,9 @@ impl ScorerStage {
         let started = Instant::now();
         let placement = self.scorer.place(frame.t_s, &frame.features)?;
         self.t_s = Some(placement.t_s);
+        if self.context.forgetting.take() {
+            self.notice(Notice::MemoryReset, arrived);
+        }
         if placement.is_step {
             let fault = fault.unwrap_or_else(|| self.context.faults.at(placement.t_s));
             if std::mem::replace(&mut self.fault, fault) != fault {
@@ -115,7 +118,7 @@ impl ScorerStage {
         let seq = (arrival.outcome == Outcome::Ready).then_some(self.next_seq);
         self.next_seq += u64::from(seq.is_some());
         let step = seq.filter(|_| !is_withheld).map(|seq| {
-            let mut snapshot = Snapshot::new(self.scorer.shape());
+            let mut snapshot = self.scorer.blank_snapshot();
             self.scorer.snapshot(&mut snapshot);
             Step { seq, arrived, stages: Stages { scorer: started.elapsed(), ..stages }, snapshot }
         });
@@ -154,6 +157,9 @@ impl ScorerStage {
     fn notice(&mut self, notice: Notice, arrived: Instant) {
         if let Notice::Capture(incident @ Incident::CutShort { .. }) = &notice {
             self.context.ledger.record_warning(format!("{}: {incident}.", self.context.name));
+        }
+        if notice == Notice::MemoryReset {
+            self.scorer.forget();
         }
         self.context.log(arrived, Logged::Notice(notice.clone()));
         self.events.push(self.event(Happening::Notice(notice)));

@@ -3,6 +3,7 @@
 //! Each ends when its input closes, or quietly when its output does: the stage that went first
 //! reports the cause.
 
+use std::collections::HashMap;
 use std::slice;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -19,7 +20,7 @@ use super::record::{PredictionRecord, Record, wall_time_s};
 use super::sink::Sink;
 use crate::Result;
 use crate::encoder::{Encoder, Logits};
-use crate::engine::{Decoder, Prediction};
+use crate::engine::{Decoder, Lead, Prediction};
 use crate::model::Shape;
 
 const IDLE_AFTER: Duration = Duration::from_millis(100);
@@ -57,6 +58,8 @@ pub fn encode(
 
 pub struct DecoderStage {
     pub decoder: Decoder,
+    /// By stream. A replay skips the predictions that its run did, so it has the same leads.
+    pub leads: HashMap<usize, Lead>,
     pub horizon_s: f64,
     pub to_sink: Sender<Record>,
     pub outputs: Arc<Outputs>,
@@ -77,11 +80,16 @@ impl DecoderStage {
 
     fn decode(&mut self, stream: usize, step: &Step, logits: &Logits) -> Result<Record> {
         let (started, mut prediction) = (Instant::now(), Prediction::blank());
-        self.decoder.decode(&step.snapshot, logits, &mut prediction)?;
+        self.decoder.decode(
+            &step.snapshot,
+            logits,
+            self.leads.entry(stream).or_default(),
+            &mut prediction,
+        )?;
         let (stages, latency) =
             (Stages { decoder: started.elapsed(), ..step.stages }, step.arrived.elapsed());
         self.ledger.record_latency(latency, stages);
-        let Prediction { t_s, state, actions, reliability, padded } = prediction;
+        let Prediction { t_s, state, actions, leading, reliability, padded } = prediction;
         Ok(Record::Prediction(PredictionRecord {
             stream: stream.into(),
             seq: step.seq,
@@ -89,6 +97,7 @@ impl DecoderStage {
             horizon_s: self.horizon_s,
             state,
             actions,
+            leading,
             reliability,
             padded,
             latency_ms: milliseconds(latency),

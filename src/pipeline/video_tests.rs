@@ -97,6 +97,7 @@ fn frames_between_steps_are_never_converted() {
 fn a_stuck_backbone_gets_the_newest_frame_and_the_rest_are_counted() {
     let ((key, camera_is_done), ledger) = (gate(), Arc::new(Ledger::new(1).unwrap()));
     let context = Context {
+        forgetting: Default::default(),
         stream: 0,
         name: "camera".into(),
         is_live: true,

@@ -83,3 +83,16 @@ fn each_stream_has_its_own_view_and_features_have_no_camera_faults() {
     browser.wait_for("$('#status').textContent === 'Waiting' && !$('[data-fault=mask]').disabled");
     assert_eq!(browser.value("$$('#camera-faults button').every((it) => it.disabled)"), true);
 }
+
+#[cfg(feature = "torch")]
+#[test]
+#[ignore = "needs Chromium"]
+fn a_button_empties_the_memory() {
+    let (sandbox, browser) = (crate::memory::trained(), Browser::start());
+    let mut run =
+        Running::start(&mut sandbox.command("run data/features/v5.npy --model s --listen 0"));
+    browser.open(&run.logged("Dashboard: "));
+    browser.wait_for("!$('#forget').hidden && $('#actions .name').textContent !== ''");
+    browser.click("#forget");
+    run.next("memory_reset");
+}

@@ -14,6 +14,8 @@ mod extraction;
 mod importing;
 #[cfg(feature = "video")]
 mod media;
+#[cfg(feature = "torch")]
+mod memory;
 #[cfg(feature = "video")]
 mod network;
 mod own_method;

@@ -67,10 +67,12 @@ async function takePicture(after) {
   return Number(response.headers.get("picture-number"));
 }
 
+const send = (route, request) => ask(route, request).catch((error) => (byId("event").textContent = error.message));
+
 async function inject(kind) {
   const fault = kind ? `${kind}:${byId("severity").value}` : null;
   const request = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify({ fault }) };
-  await ask("fault", request).catch((error) => (byId("event").textContent = error.message));
+  await send("fault", request);
 }
 
 const activeKind = () => state?.fault?.split(":")[0];
@@ -79,6 +81,7 @@ byId("faults").addEventListener("click", ({ target }) => {
   const kind = target.dataset.fault;
   if (kind || target.id === "clear") inject(kind === activeKind() ? null : kind);
 });
+byId("forget").addEventListener("click", () => send("forget", { method: "POST" }));
 byId("severity").addEventListener("change", () => activeKind() && inject(activeKind()));
 byId("stream").addEventListener("change", ({ target }) => (stream = target.selectedIndex));
 addEventListener("keydown", ({ key }) => key === "Escape" && inject(null));

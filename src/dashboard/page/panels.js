@@ -74,13 +74,13 @@ function showStage({ link, reason, has_pictures, fault }) {
   Object.assign(byId("injected"), { textContent: fault ? `${faultName(kind)} · ${severity}` : "", hidden: !fault });
 }
 
-function showActions({ prediction, truth }) {
+function showActions({ actions, prediction, truth }) {
   // An action that is still far off is not the one that the model is being asked about.
   const isNear = truth?.next && truth.next.start_s - prediction.t <= 2 * prediction.horizon_s;
   byId("actions").classList.toggle("unsure", prediction?.state === "unsure");
   const build = () => make("li", "", make("span", "name"), make("span", "chance"), make("div", "bar", make("div", "")));
-  rows("actions", prediction?.actions.length ?? TOP_ACTIONS, build).forEach((row, rank) => {
-    const action = prediction?.actions[rank];
+  rows("actions", actions?.length ?? TOP_ACTIONS, build).forEach((row, rank) => {
+    const action = actions?.[rank];
     const [name, chance, bar] = row.children;
     name.textContent = name.title = action ? actionName(action) : "";
     chance.textContent = action ? percent(action.p) : "";
@@ -122,7 +122,7 @@ function showFigures({ latency_ms, stages_ms, history }) {
   setText("stages", stages.slice(0, 3).map(([name, ms]) => `${name} ${percent(ms / total)}`).join(" · "));
 }
 
-function showFaults({ faults, fault, link }) {
+function showFaults({ start, faults, fault, link }) {
   const isOver = link === "ended" || link === "failed";
   for (const [id, onPixels] of [["camera-faults", true], ["feature-faults", false]]) {
     const group = faults.filter((it) => it.on_pixels === onPixels);
@@ -137,4 +137,5 @@ function showFaults({ faults, fault, link }) {
     });
   }
   byId("clear").disabled = isOver;
+  Object.assign(byId("forget"), { hidden: !start.model.has_memory, disabled: isOver });
 }

@@ -189,6 +189,10 @@ fn a_sparse_store_a_dense_one_and_arrays_all_give_rulstms_frames() {
         assert_eq!((facts.dim, facts.sparse, facts.clips), (2, is_sparse, 2));
         assert_eq!(clips(folder, SAMPLING).unwrap(), RULSTM_FRAMES);
     }
+    let past = |folder: &TempDir| Dataset::open(&folder.path().join("out")).unwrap().require_past();
+    assert!(
+        past(&dense).is_ok() && past(&sparse).unwrap_err().to_string().contains("--config paper")
+    );
     for horizon_s in [0.5, 1.1] {
         let message = clips(&sparse, Sampling { horizon_s, ..SAMPLING }).unwrap_err().to_string();
         assert!(

@@ -76,16 +76,26 @@ impl Network {
         upload(values, dims, self.device)
     }
 
-    /// The whole model on `frames` [batch, WINDOW, dim], where `padded` is [batch, WINDOW].
-    pub fn forward(&self, frames: &Tensor, padded: &Tensor, mode: Mode) -> Result<Output> {
+    /// The whole model on `frames` [batch, WINDOW, dim], where `padded` is [batch, WINDOW], as is the
+    /// `context` that is added to TRS's logits.
+    pub fn forward(
+        &self,
+        frames: &Tensor,
+        padded: &Tensor,
+        context: Option<Tensor>,
+        mode: Mode,
+    ) -> Result<Output> {
         let frames = frames.f_masked_fill(&padded.f_unsqueeze(-1)?, 0.0)?;
         let tokens = linear(&frames, &self.layers.input)?.f_add(&self.layers.position)?;
         let scores = self.layers.trs.as_ref().map(|trs| -> Result<Tensor> {
             let hidden = self.dropout(linear(&tokens, &trs.fc1)?.f_gelu("none")?, mode)?;
             Ok(linear(&hidden, &trs.fc2)?.f_squeeze_dim(-1)?)
         });
-        let suppression_logits = scores.transpose()?;
-        let suppression = match &suppression_logits {
+        let suppression_logits = match (scores.transpose()?, &context) {
+            (Some(learnt), Some(context)) => Some(learnt.f_add(context)?),
+            (learnt, _) => learnt,
+        };
+        let suppression = match suppression_logits.as_ref().or(context.as_ref()) {
             Some(logits) => logits.f_sigmoid()?,
             None => padded.f_to_kind(Kind::Float)?,
         };

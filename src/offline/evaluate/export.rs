@@ -65,7 +65,8 @@ pub fn write(
     let mut arrays = arrays.collect::<Result<Vec<_>>>()?;
     let mut padded = Vec::new();
     for index in 0..clips.len() {
-        let (clip, versions) = trial.versions(index)?;
+        let clip = clips.clip(index)?;
+        let versions = trial.versions(&clip, index);
         for (array, mut frames) in arrays.iter_mut().zip(versions) {
             // As our own models get it.
             frames.chunks_mut(dim).zip(clip.padded).filter(|it| it.1).for_each(|it| it.0.fill(0.0));

@@ -82,6 +82,18 @@ pub fn interval(runs: &[Vec<f64>], clips: &[f64]) -> Option<[f64; 2]> {
     (clips.len() > 1).then(|| [means[tail], means[RESAMPLES - 1 - tail]])
 }
 
+/// How far probabilities are from how often they come true, in points: the mean gap over ten equal
+/// bins, each by its share. `said` holds probabilities, each with whether it came true.
+pub fn calibration_error(said: impl IntoIterator<Item = (f32, bool)>) -> Option<f64> {
+    let gaps = said.into_iter().map(|(p, is_right)| {
+        (((10.0 * p) as u8).min(9), f64::from(p) - f64::from(u8::from(is_right)))
+    });
+    let (gap, count) = grouped(gaps)
+        .iter()
+        .fold((0.0, 0.0), |total, bin| (total.0 + bin.0.abs(), total.1 + bin.1));
+    (count > 0.0).then(|| 100.0 * gap / count)
+}
+
 /// The chance that a corrupted frame is trusted less than a clean one. A tie counts half.
 pub fn auroc(corrupted: &[f32], clean: &[f32]) -> Option<f64> {
     let mut clean = clean.to_vec();
@@ -105,6 +117,13 @@ mod tests {
         assert_eq!(ranks(&scores, 2, (Some(1), Some(1))), [Some(2), Some(0), Some(1)]);
         assert_eq!(ranks(&scores, 2, (Some(1), None)), [None, Some(0), None]);
         assert_eq!(ranks(&[1.0; 4], 2, (Some(1), Some(0))), [Some(2), Some(1), Some(0)]);
+    }
+
+    #[test]
+    fn too_much_and_too_little_confidence_do_not_cancel() {
+        let said = [(0.25, true), (0.25, false), (1.0, true), (1.0, false)];
+        assert_eq!(calibration_error(said), Some(37.5));
+        assert_eq!(calibration_error([]), None);
     }
 
     #[test]

@@ -9,6 +9,7 @@ mod report;
 mod runner;
 pub mod streaming;
 pub mod submission;
+pub mod whole;
 
 use std::collections::BTreeSet;
 
@@ -22,8 +23,8 @@ use crate::corruption::Condition;
 use crate::dataset::{
     Benchmark, Classes, Clip, ClipSet, Dataset, Sampling, Segment, Split, SplitRule,
 };
-use crate::engine::Action;
-use crate::model::Model;
+use crate::engine::{Action, ClipEncoder};
+use crate::model::{Model, WINDOW};
 use crate::{Error, Result};
 
 /// What decides which clips a split has.
@@ -72,8 +73,9 @@ impl Task {
         model.require_width(dataset.dim)?;
         model.require_rate(dataset.manifest.fps)?;
         model.require_extractor(dataset.manifest.made_by().as_ref())?;
+        model.memory.as_ref().map_or(Ok(()), |_| dataset.require_past())?;
         let rule = match model.metadata.training.as_ref().and_then(|it| it.get("settings")) {
-            None => Recipe::load(Recipe::DEFAULT, &[])?.split_rule(),
+            None => Recipe::load("paper", &[])?.split_rule(),
             Some(settings) => serde_json::from_value(settings.clone()).map_err(|error| {
                 let cause = format!("the model's record of its split is invalid: {error}");
                 Error::new(cause, "Train it again")
@@ -111,16 +113,39 @@ impl<'a> Trial<'a> {
         self.clips.segments.iter().chain(missed).copied()
     }
 
-    /// The clip at `index` as it is, and its frames under each condition.
-    fn versions(&self, index: usize) -> Result<(Clip, Vec<Vec<f32>>)> {
-        let (clip, video) = (self.clips.clip(index)?, &self.clips.segments[index].video);
+    /// The frames of `clip`, which is of the video of the one at `index`, under each condition.
+    fn versions(&self, clip: &Clip, index: usize) -> Vec<Vec<f32>> {
         let corrupted = |condition: &Condition| {
             let mut frames = clip.frames.clone();
-            condition.apply(&mut frames, self.seed, video, clip.last_frame);
+            condition.apply(
+                &mut frames,
+                self.seed,
+                &self.clips.segments[index].video,
+                clip.last_frame,
+            );
             frames
         };
-        let versions = self.conditions.iter().map(corrupted).collect();
-        Ok((clip, versions))
+        self.conditions.iter().map(corrupted).collect()
+    }
+
+    /// Streams the clip at `index` through `encoder` under each condition, and gives it with
+    /// its versions. A memory gets the past first, with each window of it corrupted alone.
+    fn show(
+        &self,
+        index: usize,
+        model: &Model,
+        encoder: &mut ClipEncoder,
+    ) -> Result<(Clip, Vec<Vec<f32>>)> {
+        encoder.reset();
+        for earlier in model.memory.iter().flat_map(|it| self.clips.past(index, it.reach_s())) {
+            match earlier? {
+                Some(clip) => encoder.push(&self.versions(&clip, index), &clip.padded)?,
+                None => encoder.skip(WINDOW),
+            }
+        }
+        let clip = self.clips.clip(index)?;
+        let versions = self.versions(&clip, index);
+        encoder.push(&versions, &clip.padded).map(|()| (clip, versions))
     }
 
     /// The sum for each video of `values`, of which there is one for each segment.
@@ -166,6 +191,13 @@ fn classes_of(model: &Model) -> Classes {
 /// Adding or removing videos after training can move one across a split that we made.
 pub fn warn_of_seen_videos(model: &Model, clips: &ClipSet, split: Split) {
     let training = model.metadata.training.as_ref();
+    let has_refit = training.is_some_and(|it| it["settings"]["memory_refit"] == true);
+    if split == Split::Val && model.memory.is_some() && has_refit {
+        tracing::warn!(
+            "the model's memory also learnt from its validation clips, so figures on those flatter it. \
+             Train with `--set memory_refit=false` to compare models there."
+        );
+    }
     let seen = training.and_then(|it| it["train_videos"].as_array()).into_iter().flatten();
     let ours = clips.segments.iter().filter(|it| it.split != Some(split) && split != Split::Train);
     let ours: BTreeSet<_> = ours.map(|segment| segment.video.as_str()).collect();

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::metrics::{auroc, class_mean, hit, interval, mean};
+use super::metrics::{auroc, calibration_error, class_mean, hit, interval, mean};
 use super::streaming::Timing;
 use super::{Outcome, Scored, Trial};
 use crate::corruption::{Condition, Severity, suite};
@@ -48,6 +48,8 @@ pub struct Figures {
     pub top1_interval: Option<[f64; 2]>,
     pub verb: Accuracy,
     pub noun: Accuracy,
+    /// Of the best action's probability, in points.
+    pub calibration_error: Option<f64>,
     pub trs_auroc: Option<f64>,
     /// By name and then by part. One with no clip in this split is absent.
     pub subsets: BTreeMap<String, BTreeMap<String, Option<Subset>>>,
@@ -93,6 +95,11 @@ impl Report {
                 verb: accuracy(&judged, 1),
                 noun: accuracy(&judged, 2),
                 top1_interval: interval(scored.outcomes[at].iter().map(Outcome::top1).collect()),
+                calibration_error: calibration_error(
+                    scored.outcomes[at]
+                        .iter()
+                        .filter_map(|it| Some((it.best.as_ref()?.p, it.top1() > 0.0))),
+                ),
                 trs_auroc: auroc(&scored.reliabilities[at], &scored.reliabilities[0])
                     .filter(|_| at > 0),
                 subsets: subset_names

@@ -4,7 +4,7 @@ use super::{Outcome, Scored, Trial, classes_of, metrics};
 use crate::Result;
 use crate::corruption::Condition;
 use crate::encoder::Compute;
-use crate::engine::{ClipEncoder, Decoder};
+use crate::engine::{ClipEncoder, Decoder, Encoded};
 use crate::model::{Model, WINDOW};
 use crate::offline::{Observer, counter, workers};
 
@@ -26,19 +26,18 @@ impl Runner<'_> {
         let Self { model, compute, observer } = *self;
         let find = &classes_of(model).finder();
         let hire = || {
-            let mut encoder = ClipEncoder::new(model, compute)?;
+            let mut encoder = ClipEncoder::new(model, compute, trial.conditions.len())?;
             let decoders = bonuses.iter().map(|bonus| Decoder::with_bonus(model, bonus.clone()));
             let (mut decoders, mut actions) = (Vec::from_iter(decoders), Vec::new());
             Ok(move |index: usize| {
                 let (segment, (clip, versions)) =
-                    (trial.clips.segments[index], trial.versions(index)?);
-                let encoded =
-                    encoder.encode(&versions, clip.padded).map_err(|e| e.at(&segment.video))?;
+                    (trial.clips.segments[index], trial.show(index, model, &mut encoder)?);
+                let encoded = encoder.encode().map_err(|e| e.at(&segment.video))?;
                 let truth = find(&segment.verb, &segment.noun);
                 let mut judged = Vec::new();
-                for (at, (logits, reliability)) in encoded.iter().enumerate() {
+                for (at, Encoded { logits, recalled, reliability }) in encoded.iter().enumerate() {
                     let mut decode = |decoder: &mut Decoder| {
-                        decoder.rank(logits, &mut actions)?;
+                        decoder.rank(logits, recalled, &mut actions)?;
                         let ranks = metrics::ranks(decoder.scores(), model.nouns().len(), truth);
                         Ok(Outcome { best: actions.first().cloned(), ranks })
                     };
@@ -59,7 +58,7 @@ impl Runner<'_> {
             for (condition, (outcomes, reliabilities)) in judged.into_iter().enumerate() {
                 for (scored, outcome) in results.iter_mut().zip(outcomes) {
                     scored.outcomes[condition][index] = outcome;
-                    if model.shape().trs {
+                    if model.scores_frames() {
                         scored.reliabilities[condition].extend(&reliabilities);
                     }
                 }

@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use serde::Serialize;
 
+use super::whole::{Moment, WholeRecordings};
 use super::{Outcome, Runner, Scored, Trial, classes_of, metrics};
 use crate::corruption::{CausalCorruptor, Condition};
 use crate::dataset::{ClipSet, Found, Manifest, Segment, Video};
@@ -32,6 +33,7 @@ pub struct Timing {
     pub clips_too_late: usize,
     /// From the newest frame of the prediction that was scored to its action's start.
     pub mean_lead_s: Option<f64>,
+    pub whole: Option<WholeRecordings>,
 }
 
 /// A video with its segments, and the frames that a stream takes of it.
@@ -59,6 +61,7 @@ struct Played {
     leads_s: Vec<f64>,
     latencies_s: Vec<f64>,
     skipped: usize,
+    moments: Vec<Moment>,
 }
 
 /// A finished prediction.
@@ -92,10 +95,35 @@ pub fn step_frames(video: &Video, manifest: &Manifest, step_s: f64) -> Vec<usize
     (0..video.frames).filter(|&frame| grid.place(manifest.time_s(frame)).is_step).collect()
 }
 
-/// Each prediction is taken to last `latency_s`, or as long as it does here.
-pub fn score(runner: Runner, trial: &Trial, latency_s: Option<f64>) -> Result<(Scored, Timing)> {
+/// Keeps only the clips whose cutoff a stream would see if it joined after `share` of its recording.
+pub fn leave_out_start(clips: &mut ClipSet, share: f64) -> Result<()> {
+    let (dataset, horizon_s) = (clips.dataset, clips.sampling.horizon_s);
+    let is_seen = |it: &&Segment| {
+        it.start_s - horizon_s >= join_s(dataset.video_of(it), &dataset.manifest, share)
+    };
+    clips.segments.retain(is_seen);
+    clips.without_frames.retain(is_seen);
+    match clips.len() {
+        0 => Err(Error::new("no action starts after the stream joins", "Lower --join-at")),
+        _ => Ok(()),
+    }
+}
+
+fn join_s(video: &Video, manifest: &Manifest, share: f64) -> f64 {
+    manifest.time_s((share * video.frames as f64) as usize)
+}
+
+/// Each prediction is taken to last `latency_s`, or as long as it does here. The first `unseen`
+/// share of each recording is not played.
+pub fn score(
+    runner: Runner,
+    trial: &Trial,
+    latency_s: Option<f64>,
+    unseen: f64,
+) -> Result<(Scored, Timing)> {
     let Runner { model, compute, observer } = runner;
-    let (recordings, conditions) = (&recordings(trial.clips, model.step_s())?, trial.conditions);
+    let (recordings, conditions) =
+        (&recordings(trial.clips, model.step_s(), unseen)?, trial.conditions);
     let steps = conditions.len() * recordings.iter().map(|it| it.frames.len()).sum::<usize>();
     let done = AtomicUsize::new(0);
     let player = &Player {
@@ -129,7 +157,8 @@ pub fn score(runner: Runner, trial: &Trial, latency_s: Option<f64>) -> Result<(S
         },
     )?;
 
-    let (timing, mut scored) = (totals[0].timing(latency_s), Scored::blank(trial, Some(model)));
+    let (timing, mut scored) =
+        (totals[0].timing(latency_s, model.step_s()), Scored::blank(trial, Some(model)));
     for (at, total) in totals.into_iter().enumerate() {
         scored.outcomes[at][..trial.clips.len()].clone_from_slice(&total.outcomes);
         scored.reliabilities[at] = total.reliabilities;
@@ -137,7 +166,7 @@ pub fn score(runner: Runner, trial: &Trial, latency_s: Option<f64>) -> Result<(S
     Ok((scored, timing))
 }
 
-fn recordings<'a>(clips: &'a ClipSet, step_s: f64) -> Result<Vec<Recording<'a>>> {
+fn recordings<'a>(clips: &'a ClipSet, step_s: f64, unseen: f64) -> Result<Vec<Recording<'a>>> {
     let manifest = &clips.dataset.manifest;
     let recording = |segments: &'a [&'a Segment]| {
         let video = clips.dataset.video_of(segments[0]);
@@ -149,7 +178,8 @@ fn recordings<'a>(clips: &'a ClipSet, step_s: f64) -> Result<Vec<Recording<'a>>>
         // Nothing after the last action's start can be scored.
         let (mut frames, last) =
             (step_frames(video, manifest, step_s), segments[segments.len() - 1]);
-        frames.retain(|&frame| manifest.time_s(frame) <= last.start_s + step_s);
+        let played_s = join_s(video, manifest, unseen)..=last.start_s + step_s;
+        frames.retain(|&frame| played_s.contains(&manifest.time_s(frame)));
         Ok(Recording { video, segments, frames })
     };
     clips.segments.chunk_by(|a, b| a.video == b.video).map(recording).collect()
@@ -176,7 +206,7 @@ impl Player<'_> {
             let Some(prediction) = engine.push(t_s, &features)? else { continue };
             let latency_s = self.latency_s.unwrap_or(began.elapsed().as_secs_f64());
             let is_counted = condition == Condition::Clean || features != clean;
-            if is_counted && self.model.shape().trs && !prediction.padded[WINDOW - 1] {
+            if is_counted && self.model.scores_frames() && !prediction.padded[WINDOW - 1] {
                 played.reliabilities.push(prediction.reliability[WINDOW - 1]);
             }
             let next_s = frames.get(step + 1).map_or(f64::INFINITY, |&it| self.manifest.time_s(it));
@@ -185,6 +215,13 @@ impl Player<'_> {
                 continue;
             };
             played.latencies_s.push(latency_s);
+            let is_to_come =
+                |it: &&&Segment| it.start_s - self.model.horizon_s() + ROUNDING_S >= t_s;
+            if let Some(next) =
+                segments.iter().find(is_to_come).filter(|_| condition == Condition::Clean)
+            {
+                played.moments.push(Moment::new(prediction, next, played.moments.last()));
+            }
             self.judge_before(finish_s, segments, latest.as_ref(), &mut played);
             let best = prediction.actions.first().cloned();
             latest = Some(Said { t_s, best, scores: engine.scores().to_vec() });
@@ -220,9 +257,10 @@ impl Played {
         self.leads_s.extend(other.leads_s);
         self.latencies_s.extend(other.latencies_s);
         self.skipped += other.skipped;
+        self.moments.extend(other.moments);
     }
 
-    fn timing(&self, given_latency_s: Option<f64>) -> Timing {
+    fn timing(&self, given_latency_s: Option<f64>, step_s: f64) -> Timing {
         let mean = |all: &[f64]| (!all.is_empty()).then(|| metrics::mean(all.iter().copied()));
         Timing {
             measured: given_latency_s.is_none(),
@@ -231,6 +269,10 @@ impl Played {
             skipped: self.skipped,
             clips_too_late: self.outcomes.len() - self.leads_s.len(),
             mean_lead_s: mean(&self.leads_s),
+            whole: WholeRecordings::of(
+                &self.moments,
+                (self.moments.len() + self.skipped) as f64 * step_s / 60.0,
+            ),
         }
     }
 }

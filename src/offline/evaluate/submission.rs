@@ -6,7 +6,8 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Runner, classes_of, metrics};
+use super::{Runner, Trial, classes_of, metrics};
+use crate::corruption::Condition;
 use crate::dataset::{Benchmark, ClipSet, Dataset, Sampling, Segment};
 use crate::engine::{ClipEncoder, Decoder};
 use crate::files::atomic::Replacement;
@@ -51,13 +52,19 @@ pub fn write(
     file.append(format!("{},\"results\":{{", head.to_string().trim_end_matches('}')).as_bytes())?;
     let all = Vec::from_iter(clips.segments.iter().chain(&clips.without_frames));
     let hire = || {
-        let (mut encoder, mut decoder) = (ClipEncoder::new(model, compute)?, Decoder::new(model));
+        let (mut encoder, mut decoder) =
+            (ClipEncoder::new(model, compute, 1)?, Decoder::new(model));
         Ok(move |index: usize| {
             if index >= clips.len() {
                 return Ok(entry(&vec![0.0; model.graph.values.len()], nouns));
             }
-            let clip = clips.clip(index)?;
-            decoder.rank(&encoder.encode(&[clip.frames], clip.padded)?[0].0, &mut Vec::new())?;
+            Trial { clips, conditions: &[Condition::Clean], seed: 0 }.show(
+                index,
+                model,
+                &mut encoder,
+            )?;
+            let encoded = encoder.encode()?;
+            decoder.rank(&encoded[0].logits, &encoded[0].recalled, &mut Vec::new())?;
             Ok(entry(decoder.scores(), nouns))
         })
     };

@@ -6,7 +6,7 @@ use super::paper;
 use super::results::{Estimate, Measure, Row};
 
 /// What is claimed, the row that should be better, the row that it should beat, and by what measure.
-const CLAIMS: [(&str, &str, &str, Measure); 9] = {
+const CLAIMS: [(&str, &str, &str, Measure); 11] = {
     use Measure::*;
     [
         ("CA helps", "CA", "baseline", Avgc),
@@ -18,6 +18,8 @@ const CLAIMS: [(&str, &str, &str, Measure); 9] = {
         ("RVG beats a shuffled graph", "TRS+CA+RVG", "TRS+CA+shuffled", Familiar),
         ("RVG beats frequencies alone", "TRS+CA+RVG", "TRS+CA+frequency", Familiar),
         ("RVG beats a mask of seen pairs (ours)", "TRS+CA+RVG", "TRS+CA+seen-pairs", Familiar),
+        ("stream beats TRS+CA+RVG (ours)", "stream", "TRS+CA+RVG", Avgc),
+        ("stream beats ridge (ours)", "stream", "ridge", Avgc),
     ]
 };
 

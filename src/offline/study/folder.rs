@@ -33,7 +33,7 @@ struct Plan {
 impl<'a> Folder<'a> {
     /// `path` must be new, empty, or the folder of this same study.
     pub fn claim(path: &'a Path, recipe: &Recipe, data_crc32: [u32; 2]) -> Result<Self> {
-        let settings = serde_json::to_value(Method::TrsCa.recipe(recipe)).map_err(Error::bug)?;
+        let settings = serde_json::to_value(recipe).map_err(Error::bug)?;
         let plan = Plan { format: FORMAT, suite_version: suite::VERSION, data_crc32, settings };
         let plan_path = path.join(PLAN_FILE);
         let refusal = if plan_path.exists() {

@@ -1,7 +1,8 @@
-//! What a study compares: four ways to train, and five ways to decode.
+//! What a study compares: ways to train, and ways to decode.
 
 use rand::seq::SliceRandom;
 
+use crate::Result;
 use crate::model::{Graph, Model, PairCounts};
 use crate::offline::{Examples, Recipe};
 use crate::random::generator;
@@ -10,7 +11,7 @@ use crate::random::generator;
 const BARRED: f64 = -1e4;
 
 /// The rows of the tables.
-pub const ROWS: [(Method, Decoding); 11] = {
+pub const ROWS: [(Method, Decoding); 13] = {
     use Decoding::*;
     use Method::*;
     [
@@ -25,6 +26,8 @@ pub const ROWS: [(Method, Decoding); 11] = {
         (TrsCa, Shuffled),
         (TrsCa, Frequency),
         (TrsCa, SeenPairs),
+        (Ridge, Own),
+        (Stream, Own),
     ]
 };
 
@@ -34,6 +37,9 @@ pub enum Method {
     Ca,
     TrsCa,
     FrameDrop,
+    Ridge,
+    /// The recipe as it is, where it has a memory.
+    Stream,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,24 +52,64 @@ pub enum Decoding {
     Frequency,
     /// Only the pairs that training saw, with no weights.
     SeenPairs,
+    /// As `run` decodes, for a method that has only this row.
+    Own,
 }
 
 impl Method {
-    pub const ALL: [Self; 4] = [Self::Baseline, Self::Ca, Self::TrsCa, Self::FrameDrop];
-
-    pub fn name(self) -> &'static str {
-        ["baseline", "CA", "TRS+CA", "FrameDrop"][self as usize]
+    /// The paper's four, and two more for a recipe with a memory.
+    pub fn all(base: &Recipe) -> &'static [Self] {
+        let all =
+            &[Self::Baseline, Self::Ca, Self::TrsCa, Self::FrameDrop, Self::Ridge, Self::Stream];
+        if base.memory { all } else { &all[..Self::Ridge as usize] }
     }
 
-    pub fn recipe(self, base: &Recipe) -> Recipe {
+    pub fn name(self) -> &'static str {
+        ["baseline", "CA", "TRS+CA", "FrameDrop", "ridge", "stream"][self as usize]
+    }
+
+    pub fn recipe(self, base: &Recipe) -> Result<Recipe> {
         let (trs, frame_drop) = (self == Self::TrsCa, self == Self::FrameDrop);
-        Recipe { ca: trs || self == Self::Ca, trs, frame_drop, ..base.clone() }
+        let Recipe {
+            horizon_s,
+            step_s,
+            val_fraction,
+            test_fraction,
+            split_seed,
+            test_from_train,
+            ..
+        } = *base;
+        Ok(match self {
+            Self::Stream => base.clone(),
+            Self::Ridge => {
+                let ridge = Recipe::load("ridge", &[])?;
+                Recipe {
+                    horizon_s,
+                    step_s,
+                    val_fraction,
+                    test_fraction,
+                    split_seed,
+                    test_from_train,
+                    ..ridge
+                }
+            }
+            _ => {
+                let plain = Recipe {
+                    memory: false,
+                    trs_context: false,
+                    unsure_below: 0.0,
+                    lead_margin: 0.0,
+                    ..base.clone()
+                };
+                Recipe { ca: trs || self == Self::Ca, trs, frame_drop, ..plain }
+            }
+        })
     }
 }
 
 impl Decoding {
     pub fn name(self) -> &'static str {
-        ["plain", "RVG", "shuffled", "frequency", "seen-pairs"][self as usize]
+        ["plain", "RVG", "shuffled", "frequency", "seen-pairs", "own"][self as usize]
     }
 
     /// What is added to each pair's score, as [verbs, nouns]. Each seed has its own shuffle.
@@ -71,7 +117,7 @@ impl Decoding {
         let lambda = model.metadata.lambda;
         match self {
             Self::Plain => model.graph.weighted(0.0),
-            Self::Rvg => model.graph.weighted(lambda),
+            Self::Rvg | Self::Own => model.graph.weighted(lambda),
             Self::Shuffled => shuffled(&model.graph, model.nouns().len(), seed).weighted(lambda),
             Self::Frequency => frequency(&examples.pair_counts(smoothing)).weighted(lambda),
             Self::SeenPairs => seen_pairs(&examples.pair_counts(0.0)).values,
@@ -81,7 +127,7 @@ impl Decoding {
 
 pub fn row_name(method: Method, decoding: Decoding) -> String {
     match decoding {
-        Decoding::Plain => method.name().to_owned(),
+        Decoding::Plain | Decoding::Own => method.name().to_owned(),
         _ => format!("{}+{}", method.name(), decoding.name()),
     }
 }

@@ -57,11 +57,12 @@ impl Study<'_> {
         let outside = self.score_outside(trial)?;
         let folder = Folder::claim(out, recipe, [examples.crc32(), clips.crc32])?;
 
-        let jobs = seeds.iter().flat_map(|&seed| Method::ALL.map(|method| (method, seed)));
+        let methods = Method::all(recipe);
+        let jobs = seeds.iter().flat_map(|&seed| methods.iter().map(move |&method| (method, seed)));
         let mut runs = Vec::new();
         for (number, (method, seed)) in (1..).zip(jobs) {
             let (finished, total) =
-                (folder.scores(method, seed, &trial)?, seeds.len() * Method::ALL.len());
+                (folder.scores(method, seed, &trial)?, seeds.len() * methods.len());
             let state = if finished.is_some() { ": done already" } else { "" };
             tracing::info!("Run {number} of {total}, {} with seed {seed}{state}", method.name());
             let scores = match finished {
@@ -83,13 +84,14 @@ impl Study<'_> {
             runs.push((method, scores));
         }
 
-        let ours = ROWS.iter().map(|&(method, graph)| {
+        let ours = ROWS.iter().filter(|row| methods.contains(&row.0)).map(|&(method, graph)| {
             let own = runs.iter().filter(|run| run.0 == method).map(|run| run.1.with(graph));
             Ok(Row { name: methods::row_name(method, graph), runs: own.collect::<Result<_>>()? })
         });
         let rows = ours.chain(outside.into_iter().map(Ok)).collect::<Result<Vec<_>>>()?;
         let results = Results::new(self, &examples, &trial, &rows, &runs)?;
-        let model = self.model(&folder, &examples, Method::TrsCa, seeds[0], observer)?;
+        let shown = if recipe.memory { Method::Stream } else { Method::TrsCa };
+        let model = self.model(&folder, &examples, shown, seeds[0], observer)?;
         let timeline = Timeline::of(&model, clips, self.compute)?;
         folder
             .write_reports(&results, &report::html(&results, &model, &examples, &timeline))
@@ -107,7 +109,7 @@ impl Study<'_> {
     ) -> Result<Model> {
         let path = folder.model_path(method, seed);
         if !path.exists() {
-            let trainer = Trainer::new(method.recipe(self.recipe), seed, self.compute.clone())?;
+            let trainer = Trainer::new(method.recipe(self.recipe)?, seed, self.compute.clone())?;
             let saving = Saving { model: &path, checkpoint_every: self.checkpoint_every };
             trainer.train(examples, saving, observer)?;
         }

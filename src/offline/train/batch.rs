@@ -2,6 +2,7 @@
 
 use super::examples::Labelled;
 use crate::Result;
+use crate::engine::context_logit;
 use crate::model::WINDOW;
 use crate::offline::Recipe;
 use crate::random::Generator;
@@ -14,6 +15,8 @@ pub struct Batch {
     pub padded: Vec<[bool; WINDOW]>,
     /// TRS's labels.
     pub corrupted: Vec<[bool; WINDOW]>,
+    /// Added to TRS's logits, [clips, WINDOW]. Empty for a model without context.
+    pub context: Vec<f32>,
     pub pairs: Vec<Option<(usize, usize)>>,
 }
 
@@ -38,6 +41,19 @@ impl Batch {
         }
         if let Some(augmentation) = recipe.augmentation() {
             self.corrupted = augmentation.apply(&mut self.frames, dim, random);
+        }
+        self
+    }
+
+    /// As the scorer would give it, but that no frame before the clip is known.
+    pub fn with_context(mut self, recipe: &Recipe) -> Self {
+        let dim = self.frames.len() / self.padded.as_flattened().len();
+        let clips =
+            self.frames.chunks(WINDOW * dim).zip(&self.padded).filter(|_| recipe.trs_context);
+        for (clip, padded) in clips {
+            let frame = |at: usize| &clip[at * dim..][..dim];
+            let before = |at| (0..at).filter(|&earlier| !padded[earlier]).map(frame);
+            self.context.extend((0..WINDOW).map(|at| context_logit(frame(at), before(at))));
         }
         self
     }

@@ -29,6 +29,9 @@ impl<'a> Examples<'a> {
 
     pub fn load(dataset: &'a Dataset, recipe: &Recipe, observer: Observer) -> Result<Self> {
         Self::check(dataset, recipe)?;
+        if recipe.memory {
+            dataset.require_past()?;
+        }
         let survey = |split| {
             let segments = dataset.segments_of(split, recipe.split_rule());
             let sampling = recipe.sampling(dataset.manifest.fps);

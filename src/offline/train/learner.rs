@@ -79,7 +79,9 @@ impl Learner {
         let (clips, window) = (batch.padded.len() as i64, WINDOW as i64);
         let frames = self.network.upload(&batch.frames, &[clips, window, -1])?;
         let padded = self.network.upload(batch.padded.as_flattened(), &[clips, window])?;
-        Ok((self.network.forward(&frames, &padded, mode)?, padded))
+        let context = (!batch.context.is_empty())
+            .then(|| self.network.upload(&batch.context, &[clips, window]));
+        Ok((self.network.forward(&frames, &padded, context.transpose()?, mode)?, padded))
     }
 
     fn loss(&self, batch: &Batch, mode: Mode) -> Result<Tensor> {

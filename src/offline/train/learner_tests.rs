@@ -18,7 +18,7 @@ fn one_clip(shape: Shape, padded: [bool; WINDOW], corrupted: [bool; WINDOW], see
         frame.fill(f32::NAN);
     }
     let pairs = vec![Some((shape.verbs - 1, shape.nouns / 2))];
-    Batch { frames, padded: vec![padded], corrupted: vec![corrupted], pairs }
+    Batch { frames, padded: vec![padded], corrupted: vec![corrupted], context: Vec::new(), pairs }
 }
 
 proptest! {

@@ -7,6 +7,7 @@ mod checkpoint;
 mod examples;
 #[cfg_attr(not(feature = "torch"), path = "learner_absent.rs")]
 mod learner;
+mod memory;
 mod run;
 mod stopping;
 
@@ -85,6 +86,7 @@ impl Trainer {
         let shape =
             self.recipe.shape(examples.dataset().dim, classes.verbs.len(), classes.nouns.len());
         shape.check()?;
+        memory::check(&self.recipe, shape.dim)?;
         let (train_clips, val_clips) = (examples.train.clips.len(), examples.val.clips.len());
         let (parameters, target) = (shape.parameters(), self.target);
         observer(Progress::Training { parameters, train_clips, val_clips, target })?;
@@ -151,12 +153,18 @@ impl Trainer {
             lambda: recipe.lambda,
             step_s: sampling.step_s,
             horizon_s: sampling.horizon_s,
+            conduct: recipe.conduct(),
             extractor: manifest.made_by(),
             training_fps: Some(manifest.fps),
             recipe: Some(recipe.name.clone()),
             training: None,
         };
-        Model { metadata, weights, graph: Graph::of(&examples.pair_counts(recipe.graph_smoothing)) }
+        Model {
+            metadata,
+            weights,
+            graph: Graph::of(&examples.pair_counts(recipe.graph_smoothing)),
+            memory: None,
+        }
     }
 
     fn calibrate_and_save(
@@ -172,6 +180,11 @@ impl Trainer {
             let calibration = Calibration::run(&model, val, grid, &self.compute, observer)?;
             model.metadata.lambda = calibration.lambda;
             training.calibration = Some(calibration);
+        }
+        if self.recipe.memory {
+            let Self { recipe, seed, compute, .. } = self;
+            memory::Fitting { recipe, seed: *seed, compute, examples, observer }
+                .add_to(&mut model)?;
         }
         model.metadata.training = Some(serde_json::to_value(&training).map_err(Error::bug)?);
         model.save(path).map(|()| training)

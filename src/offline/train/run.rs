@@ -94,7 +94,8 @@ impl<'a> Run<'a> {
         let batches = Vec::from_iter(order.chunks(recipe.batch_size));
         let prepare = |index: usize| {
             Ok(Batch::read(train, batches[index])?
-                .augmented(recipe, &mut random("corruption", index)))
+                .augmented(recipe, &mut random("corruption", index))
+                .with_context(recipe))
         };
         let to_do = self.place.batches_done..batches.len();
         workers::in_order(
@@ -126,7 +127,8 @@ impl<'a> Run<'a> {
         let (val, mut hits) = (&self.examples.val, 0);
         let order = Vec::from_iter(0..val.clips.len());
         let batches = Vec::from_iter(order.chunks(self.trainer.recipe.batch_size));
-        let read = |index: usize| Batch::read(val, batches[index]);
+        let read =
+            |index: usize| Ok(Batch::read(val, batches[index])?.with_context(&self.trainer.recipe));
         workers::in_order(
             0..batches.len(),
             self.trainer.readers(),

@@ -67,7 +67,7 @@ fn actions(prediction: &PredictionRecord) -> Vec<String> {
         text((right, 42), 18, QUIET, END, &format!("{t_s:.2} s, {}", state.name())),
         text((COLUMN_X, 82), 16, QUIET, "", &format!("Next action, {horizon_s} s ahead")),
     ];
-    for (rank, Action { verb, noun, p }) in (0..).zip(&prediction.actions) {
+    for (rank, Action { verb, noun, p }) in (0..).zip(prediction.shown_actions()) {
         let is_leading = rank == 0 && *state != State::Unsure;
         let (fill, weight) = if is_leading { (ACCENT, BOLD) } else { (QUIET, "") };
         let y = 124 + 62 * rank;

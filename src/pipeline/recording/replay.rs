@@ -38,8 +38,10 @@ pub fn open(path: &Path, model: &Model) -> Result<Vec<Replay>> {
     let header = reader.header.clone();
     check(&header, model).map_err(|error| error.in_file(path))?;
     if header.part > 1 {
+        let lacking =
+            if model.memory.is_some() { "the memory lacks" } else { "its first windows lack" };
         tracing::warn!(
-            "{}: it is part {}, so its first windows lack the frames before it.",
+            "{}: it is part {}, so {lacking} the frames before it. Replay the first part to have them.",
             path.display(),
             header.part
         );

@@ -114,7 +114,7 @@ impl StreamPanel {
             style(format!("Next action, {horizon_s} s ahead")).dim().to_string(),
         ]);
         let bar_columns = columns.saturating_sub(LABEL_COLUMNS + 8).min(MAX_BAR_COLUMNS);
-        for (rank, action) in prediction.actions.iter().enumerate() {
+        for (rank, action) in prediction.shown_actions().enumerate() {
             let is_leading = rank == 0 && prediction.state != State::Unsure;
             let look = if is_leading { Style::new().cyan().bold() } else { Style::new() };
             let name =
@@ -150,8 +150,10 @@ impl StreamPanel {
 
 /// What matters most comes first, since a narrow terminal cuts the end.
 pub fn prediction_line(prediction: &PredictionRecord) -> String {
-    let best =
-        prediction.actions.first().map(|best| format!("{:3.0}% {}", 100.0 * best.p, label(best)));
+    let best = prediction
+        .shown_actions()
+        .next()
+        .map(|best| format!("{:3.0}% {}", 100.0 * best.p, label(best)));
     let best =
         pad_str(&best.unwrap_or_default(), LABEL_COLUMNS, Alignment::Left, None).into_owned();
     let (gauges, state) = (gauges(prediction, 1).concat(), prediction.state.name());
@@ -214,7 +216,8 @@ mod tests {
                 t_s: 12.5,
                 horizon_s: 1.0,
                 state: State::Ready,
-                actions: vec![Action { verb: "cut\x1b[2J".into(), noun: "tomato".into(), p: 0.41 }],
+                actions: vec![Action { verb: "wash".into(), noun: "cup".into(), p: 0.45 }],
+                leading: Action { verb: "cut\x1b[2J".into(), noun: "tomato".into(), p: 0.41 },
                 reliability: [0.0, 0.02, 0.5, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0],
                 padded: std::array::from_fn(|position| position == 0),
                 latency_ms: 1.2,

@@ -13,8 +13,8 @@ pub use pace::{Pacer, Speed};
 pub use piped::PipeFormat;
 
 use self::rows::RowTimes;
-use super::Faults;
 use super::recording::Replay;
+use super::{Faults, Forgetting};
 use crate::Result;
 use crate::dataset::Truth;
 use crate::video::Capture;
@@ -28,6 +28,7 @@ pub struct Stream {
     /// A live stream skips predictions to keep up. Any other waits, and loses nothing.
     pub is_live: bool,
     pub faults: Faults,
+    pub forgetting: Forgetting,
     pub truth: Option<Truth>,
 }
 
@@ -58,6 +59,7 @@ impl Stream {
             speed,
             is_live: false,
             faults: Faults::default(),
+            forgetting: Forgetting::default(),
             truth: None,
         }
     }

@@ -4,7 +4,7 @@ use super::sections::condition_names;
 use super::svg::{self, Plot};
 use crate::corruption::{Condition, Severity};
 use crate::model::{Model, PairCounts};
-use crate::offline::study::methods::{Decoding, ROWS};
+use crate::offline::study::methods::{Decoding, ROWS, row_name};
 use crate::offline::study::results::{Results, Summary};
 use crate::offline::study::timeline::Timeline;
 use crate::offline::table::html;
@@ -13,15 +13,15 @@ const GREY: &str = "#8b93a1";
 const ORANGE: &str = "#e69f00";
 const BLUE: &str = "#1b86d0";
 const RED: &str = "#d55e00";
-const METHOD_COLOURS: [&str; 4] = [GREY, ORANGE, BLUE, "#009e73"];
-const OUTSIDE_COLOURS: [&str; 3] = ["#cc79a7", RED, "#8a63d2"];
+const METHOD_COLOURS: [&str; 6] = [GREY, ORANGE, BLUE, "#009e73", "#a0764a", RED];
+const OUTSIDE_COLOURS: [&str; 3] = ["#cc79a7", "#8a63d2", "#56b4e9"];
 const MAX_VERBS: usize = 32;
 const MAX_NOUNS: usize = 54;
 
 struct Line<'a> {
     row: &'a Summary,
     colour: &'static str,
-    /// Absent for an outside row.
+    /// Absent for a row that has no twin.
     has_rvg: Option<bool>,
 }
 
@@ -149,17 +149,19 @@ pub fn timeline(timeline: &Timeline) -> String {
 }
 
 /// Every row but the control graphs.
-fn lines(results: &Results) -> Vec<Line<'_>> {
-    let (ours, outside) = results.rows.split_at(ROWS.len());
-    let ours =
-        ours.iter().zip(ROWS).filter(|(_, row)| matches!(row.1, Decoding::Plain | Decoding::Rvg));
-    let ours = ours.map(|(row, (method, decoding))| Line {
-        row,
-        colour: METHOD_COLOURS[method as usize],
-        has_rvg: Some(decoding == Decoding::Rvg),
-    });
-    let outside = outside.iter().zip(OUTSIDE_COLOURS.iter().cycle());
-    ours.chain(outside.map(|(row, colour)| Line { row, colour, has_rvg: None })).collect()
+fn lines<'a>(results: &'a Results) -> Vec<Line<'a>> {
+    let mut spare_colours = OUTSIDE_COLOURS.into_iter().cycle();
+    let line = |row: &'a Summary| {
+        let (colour, has_rvg) = match ROWS.iter().find(|it| row_name(it.0, it.1) == row.name) {
+            Some(&(method, Decoding::Plain)) => (METHOD_COLOURS[method as usize], Some(false)),
+            Some(&(method, Decoding::Rvg)) => (METHOD_COLOURS[method as usize], Some(true)),
+            Some(&(method, Decoding::Own)) => (METHOD_COLOURS[method as usize], None),
+            Some(_) => return None,
+            None => (spare_colours.next()?, None),
+        };
+        Some(Line { row, colour, has_rvg })
+    };
+    results.rows.iter().filter_map(line).collect()
 }
 
 /// So that all panels share one scale.

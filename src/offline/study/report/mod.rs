@@ -67,9 +67,10 @@ pub(super) fn html(
         (
             "Reliability over time",
             format!(
-                "{source}, streamed through TRS+CA with seed {} while each corruption is injected in \
+                "{source}, streamed through {} with seed {} while each corruption is injected in \
                  turn. Each point is a frame's reliability on arrival.",
-                results.seeds[0]
+                if results.settings.memory { "the stream model" } else { "TRS+CA" },
+results.seeds[0]
             ),
             charts::timeline(timeline),
         ),

@@ -61,7 +61,12 @@ fn accuracy(results: &Results) -> Section {
     let note = "Percent of test clips with both verb and noun right, at high severity, as the mean \
         over seeds. AvgC leaves out Blur, and ± is its standard deviation over seeds. Intervals \
         resample videos and seeds. RR is AvgC as a share of clean.";
-    Section { title: "Top-1 accuracy", note: noted(note, results), table }
+    let pasts = if results.settings.memory {
+        " Ridge and stream remember the past, and all of it is corrupted."
+    } else {
+        ""
+    };
+    Section { title: "Top-1 accuracy", note: noted(note, results) + pasts, table }
 }
 
 fn graphs(results: &Results) -> Section {
@@ -121,7 +126,7 @@ fn recall(results: &Results) -> Section {
 fn auroc(results: &Results) -> Section {
     let corruptions = &condition_names()[1..];
     let mut table = Table::new(["Method"].iter().chain(corruptions));
-    for row in results.rows.iter().filter(|row| row.name == "TRS+CA") {
+    for row in results.rows.iter().filter(|row| row.name == "TRS+CA" || row.name == "stream") {
         let each = corruptions.iter().map(|name| row.conditions[name].trs_auroc);
         table.push(
             &row.name,
