@@ -105,9 +105,10 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
         }
         let clips = &clips;
         let trial = &Trial { clips, conditions: &args.trial.conditions(), seed };
+        let trained_on =
+            model.as_ref().is_some_and(|it| evaluate::was_trained_on(it, clips, split));
         let (scored, timing) = match (&model, &args.predictions) {
             (Some(model), _) => {
-                evaluate::warn_of_seen_videos(model, clips, split);
                 let (runner, latency_s) =
                     (Runner { model, compute, observer }, args.latency_ms.map(|ms| ms / 1e3));
                 match args.streaming {
@@ -122,7 +123,7 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
         if let Some(path) = &args.csv {
             atomic::write(path, &evaluate::to_csv(trial, &scored)?)?;
         }
-        Ok(Report { streaming: timing, ..Report::new(trial, &scored, split, severity) })
+        Ok(Report { streaming: timing, trained_on, ..Report::new(trial, &scored, split, severity) })
     })?;
     if let Some(path) = &args.json {
         atomic::write_json(path, &report)?;

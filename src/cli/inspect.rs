@@ -97,13 +97,8 @@ fn model_rows(facts: &ModelFacts) -> Vec<Row> {
             facts.memory.as_ref().map_or("none".to_owned(), |memory| {
                 let half_lives =
                     Vec::from_iter(memory.half_lives_s.iter().map(|time_s| format!("{time_s:.1}")));
-                let (actions, blend) = (several(memory.actions.len(), "action"), memory.blend);
-                format!(
-                    "half-lives {} s, {actions}; weights {:.2} for the encoder and {:.1} for it",
-                    half_lives.join(", "),
-                    blend.encoder,
-                    blend.memory
-                )
+                let actions = several(memory.actions.len(), "action");
+                format!("half-lives {} s, for {actions}", half_lives.join(", "))
             }),
         ),
         ("Training", training.unwrap_or(UNSTATED.to_owned())),

@@ -43,7 +43,8 @@ fn every_step(whole: &WholeRecordings) -> String {
         (
             "Every step",
             format!(
-                "top-1 {top1:.1}, top-5 {top5:.1}, calibration error {}",
+                "{}: top-1 {top1:.1}, top-5 {top5:.1}, calibration error {}",
+                several(whole.steps, "prediction"),
                 figure(whole.calibration_error)
             ),
         ),
@@ -63,11 +64,17 @@ fn facts(report: &Report) -> Vec<Row> {
     let severity =
         report.avgc.map_or("clean".to_owned(), |_| format!("at {} severity", suite.severity));
     let mut rows = vec![("Split", format!("{}: {clips} of {videos}, {severity}", split.name()))];
+    if report.trained_on {
+        rows.push(("Beware", "the model was trained on these clips".to_owned()));
+    }
+    if let Some(share) = report.streaming.as_ref().map(|it| it.joined_at).filter(|it| *it > 0.0) {
+        rows.push(("Joined", format!("after {:.0}% of each recording", 100.0 * share)));
+    }
     rows.push(match report.clips_without_frames {
         0 => (
             "Left out",
             format!(
-                "{} with no frame before the cutoff",
+                "{} with no usable frame in the window",
                 several(report.segments_left_out, "segment")
             ),
         ),

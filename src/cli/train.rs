@@ -78,7 +78,7 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
         ),
         (
             "Left out",
-            format!("{} with no frame before the cutoff", several(segments_left_out, "segment")),
+            format!("{} with no usable frame in the window", several(segments_left_out, "segment")),
         ),
     ];
     if let Some(calibration) = &training.calibration {

@@ -57,7 +57,7 @@ impl Decoder {
         let padded = prediction.padded.iter().filter(|&&is_padded| is_padded).count();
         let is_mostly_lost = !snapshot.is_warming && padded > WINDOW / 2;
         let is_distrusted = prediction.reliability.iter().sum::<f32>() < MIN_TOTAL_RELIABILITY;
-        let is_unlikely = f64::from(prediction.actions[0].p) < self.conduct.unsure_below;
+        let is_unlikely = f64::from(prediction.leading.p) < self.conduct.unsure_below;
         prediction.state = if is_mostly_lost || is_distrusted || is_unlikely {
             State::Unsure
         } else if snapshot.is_warming {

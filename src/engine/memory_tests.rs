@@ -166,7 +166,7 @@ fn a_frozen_camera_is_unsure_and_does_not_poison_the_memory() {
 }
 
 #[test]
-fn an_unlikely_best_action_is_unsure_and_the_leading_one_changes_less() {
+fn the_leading_action_changes_less_than_the_best_and_is_unsure_if_unlikely() {
     let predictions = |conduct| {
         let mut model = remembering(SMALL, 1);
         model.metadata.conduct = conduct;
@@ -179,7 +179,7 @@ fn an_unlikely_best_action_is_unsure_and_the_leading_one_changes_less() {
     let steady = predictions(Conduct { unsure_below, lead_margin: 0.5, ..Conduct::default() });
     for (steady, plain) in steady.iter().zip(&plain) {
         assert!(steady.actions == plain.actions && 1.5 * steady.leading.p >= plain.actions[0].p);
-        assert_eq!(steady.state == State::Unsure, f64::from(plain.actions[0].p) < unsure_below);
+        assert_eq!(steady.state == State::Unsure, f64::from(steady.leading.p) < unsure_below);
     }
     let changes = |all: &[Prediction]| {
         all.windows(2).filter(|it| it[0].leading.noun != it[1].leading.noun).count()

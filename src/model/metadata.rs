@@ -38,7 +38,7 @@ pub struct Metadata {
 pub struct Conduct {
     /// Whether TRS also compares a frame with those before it.
     pub trs_context: bool,
-    /// A prediction whose best action is less likely than this is unsure.
+    /// A prediction whose leading action is less likely than this is unsure.
     pub unsure_below: f64,
     /// By what share of its own probability the leading action must be passed to lose its place.
     pub lead_margin: f64,

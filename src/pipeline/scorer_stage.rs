@@ -25,6 +25,8 @@ pub struct ScorerStage {
     fault: Option<Fault>,
     /// Raised since the last were sent.
     events: Vec<Event>,
+    /// Those of a replay that were raised with the frame that follows them, and take its time.
+    held_notices: Vec<Notice>,
     next_seq: u64,
     t_s: Option<f64>,
     is_window_empty: bool,
@@ -39,6 +41,7 @@ impl ScorerStage {
             lane,
             fault: None,
             events: Vec::new(),
+            held_notices: Vec::new(),
             next_seq: 0,
             t_s: None,
             is_window_empty: false,
@@ -78,6 +81,14 @@ impl ScorerStage {
             };
             let step = match received {
                 Some(Ok(Fed::Frame(captured))) => self.score(captured)?,
+                Some(Ok(Fed::Notice(
+                    notice @ (Notice::FaultStarted { .. }
+                    | Notice::FaultEnded
+                    | Notice::MemoryReset),
+                ))) => {
+                    self.held_notices.push(notice);
+                    None
+                }
                 Some(Ok(Fed::Notice(notice))) => {
                     self.notice(notice, Instant::now());
                     None
@@ -99,8 +110,9 @@ impl ScorerStage {
         let started = Instant::now();
         let placement = self.scorer.place(frame.t_s, &frame.features)?;
         self.t_s = Some(placement.t_s);
-        if self.context.forgetting.take() {
-            self.notice(Notice::MemoryReset, arrived);
+        let requested = self.context.forgetting.take().then_some(Notice::MemoryReset);
+        for notice in std::mem::take(&mut self.held_notices).into_iter().chain(requested) {
+            self.notice(notice, arrived);
         }
         if placement.is_step {
             let fault = fault.unwrap_or_else(|| self.context.faults.at(placement.t_s));

@@ -69,7 +69,9 @@ fn it_learns_what_the_window_cannot_show_and_sees_repeats() {
             && figure(&stream, "drop", "trs_auroc") > 0.99
     );
 
-    assert!(sandbox.run(&format!("{EVAL} --split val")).stderr.contains("flatter"));
+    let val = sandbox.run(&format!("{EVAL} --split val"));
+    assert!(val.stderr.contains("training scores") && val.result()["trained_on"] == true);
+    assert_eq!(stream["trained_on"], false);
     sandbox.run(&format!("{TRAIN} --out again")).result();
     assert!(sandbox.read("again") == sandbox.read("s"));
 }
@@ -132,7 +134,10 @@ fn the_memory_is_emptied_on_request_and_a_replay_does_the_same() {
     );
 
     let live = run.predictions_seen();
-    let replayed = sandbox.run("run r.mcap --model s --speed max --device cpu").predictions();
+    let replay = sandbox.run("run r.mcap --model s --speed max --device cpu");
+    let reset = replay.records().into_iter().find(|it| it["event"] == "memory_reset");
+    assert_eq!(reset.unwrap()["t"], 7.5);
+    let replayed = replay.predictions();
     assert_agree(&live, &replayed, 0.0);
     assert!(
         live.iter()

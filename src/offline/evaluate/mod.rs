@@ -188,14 +188,16 @@ fn classes_of(model: &Model) -> Classes {
     Classes { verbs: model.verbs().to_vec(), nouns: model.nouns().to_vec() }
 }
 
-/// Adding or removing videos after training can move one across a split that we made.
-pub fn warn_of_seen_videos(model: &Model, clips: &ClipSet, split: Split) {
+/// Whether the model is known to have learnt from some of `clips`, with a warning where that may be
+/// a surprise. Adding or removing videos after training can move one across a split that we made.
+pub fn was_trained_on(model: &Model, clips: &ClipSet, split: Split) -> bool {
     let training = model.metadata.training.as_ref();
     let has_refit = training.is_some_and(|it| it["settings"]["memory_refit"] == true);
-    if split == Split::Val && model.memory.is_some() && has_refit {
+    let is_refit = split == Split::Val && model.memory.is_some() && has_refit;
+    if is_refit {
         tracing::warn!(
-            "the model's memory also learnt from its validation clips, so figures on those flatter it. \
-             Train with `--set memory_refit=false` to compare models there."
+            "the model's memory also learnt from its validation clips, so these are training scores. \
+             To compare models there, give `train` `--set memory_refit=false`."
         );
     }
     let seen = training.and_then(|it| it["train_videos"].as_array()).into_iter().flatten();
@@ -209,4 +211,5 @@ pub fn warn_of_seen_videos(model: &Model, clips: &ClipSet, split: Split) {
             both.join(", ")
         );
     }
+    split == Split::Train || is_refit || !both.is_empty()
 }

@@ -14,6 +14,8 @@ use crate::dataset::{PARTS, Segment, Split};
 #[serde(tag = "type", rename = "evaluation")]
 pub struct Report {
     pub split: Split,
+    /// Whether the model is known to have learnt from some of these clips.
+    pub trained_on: bool,
     pub videos: usize,
     pub clips: usize,
     pub segments_left_out: usize,
@@ -120,6 +122,7 @@ impl Report {
         let clips_without_frames = clips - trial.clips.len();
         Self {
             split,
+            trained_on: false,
             videos: clips_by_video.len(),
             clips,
             segments_left_out: trial.clips.without_frames.len() - clips_without_frames,

@@ -26,6 +26,8 @@ pub struct Timing {
     /// Whether `latency_ms` is this machine's mean, and not a figure that was given.
     pub measured: bool,
     pub latency_ms: Option<f64>,
+    /// The share of each recording that was not played.
+    pub joined_at: f64,
     pub predictions: usize,
     /// Windows that a newer one replaced while the engine was busy.
     pub skipped: usize,
@@ -158,7 +160,7 @@ pub fn score(
     )?;
 
     let (timing, mut scored) =
-        (totals[0].timing(latency_s, model.step_s()), Scored::blank(trial, Some(model)));
+        (totals[0].timing(latency_s, model.step_s(), unseen), Scored::blank(trial, Some(model)));
     for (at, total) in totals.into_iter().enumerate() {
         scored.outcomes[at][..trial.clips.len()].clone_from_slice(&total.outcomes);
         scored.reliabilities[at] = total.reliabilities;
@@ -260,11 +262,12 @@ impl Played {
         self.moments.extend(other.moments);
     }
 
-    fn timing(&self, given_latency_s: Option<f64>, step_s: f64) -> Timing {
+    fn timing(&self, given_latency_s: Option<f64>, step_s: f64, joined_at: f64) -> Timing {
         let mean = |all: &[f64]| (!all.is_empty()).then(|| metrics::mean(all.iter().copied()));
         Timing {
             measured: given_latency_s.is_none(),
             latency_ms: given_latency_s.or(mean(&self.latencies_s)).map(|seconds| 1e3 * seconds),
+            joined_at,
             predictions: self.latencies_s.len(),
             skipped: self.skipped,
             clips_too_late: self.outcomes.len() - self.leads_s.len(),

@@ -55,6 +55,27 @@ impl Batch {
             let before = |at| (0..at).filter(|&earlier| !padded[earlier]).map(frame);
             self.context.extend((0..WINDOW).map(|at| context_logit(frame(at), before(at))));
         }
+        // A repeat that the data itself has would otherwise teach TRS to undo its context.
+        let labels = self.corrupted.as_flattened_mut().iter_mut().zip(&self.context);
+        labels.for_each(|(is_corrupted, logit)| *is_corrupted |= *logit > 0.0);
         self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repeat_in_the_data_is_labelled_corrupted_only_where_trs_has_context() {
+        let labels = |recipe| {
+            let frames = [1.0, 1.0, 2.0, 2.0, 3.0, 0.0, 4.0, 2.0, 5.0, 6.0].into();
+            let (padded, corrupted) =
+                (vec![std::array::from_fn(|at| at == 0)], vec![[false; WINDOW]]);
+            let batch = Batch { frames, padded, corrupted, ..Batch::default() };
+            batch.with_context(&Recipe::load(recipe, &[]).unwrap()).corrupted[0].map(u8::from)
+        };
+        assert_eq!(labels("stream"), [0, 0, 0, 1, 0, 1, 0, 1, 0, 0]);
+        assert_eq!(labels("paper"), [0; WINDOW]);
     }
 }

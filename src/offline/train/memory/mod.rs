@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 
 use self::algebra::Products;
 use self::rehearsal::{Pair, Rehearsal};
+use super::batch::Batch;
 use super::examples::{Examples, Labelled};
 use crate::encoder::Compute;
 use crate::model::{Affine, Blend, Memory, MemoryFacts, Model, WINDOW, is_usable};
@@ -19,6 +20,8 @@ use crate::{Error, Result};
 const MAX_WIDTH: usize = 8192;
 /// Enough to find the principal components from.
 const MAX_SAMPLED_FRAMES: usize = 20_000;
+
+const FEW_VALIDATION_CLIPS: usize = 50;
 
 pub struct Fitting<'a> {
     pub recipe: &'a Recipe,
@@ -44,6 +47,7 @@ pub fn check(recipe: &Recipe, dim: usize) -> Result<()> {
 impl Fitting<'_> {
     pub fn add_to(&self, model: &mut Model) -> Result<()> {
         let Self { recipe, examples, .. } = *self;
+        self.warn_of_poor_data()?;
         let pace_s = self.pace_s();
         let actions =
             Vec::from_iter(BTreeSet::from_iter(examples.train.pairs.iter().flatten().copied()));
@@ -82,6 +86,28 @@ impl Fitting<'_> {
             memory.readout = learn_from(&examples.val, model)?;
         }
         model.memory = Some(memory);
+        Ok(())
+    }
+
+    fn warn_of_poor_data(&self) -> Result<()> {
+        let Examples { train, val, .. } = self.examples;
+        if val.clips.len() < FEW_VALIDATION_CLIPS {
+            tracing::warn!(
+                "with under {FEW_VALIDATION_CLIPS} validation clips, probabilities and `unsure` are rough, and often too confident."
+            );
+        }
+        let sample =
+            Vec::from_iter((0..train.clips.len()).step_by(train.clips.len().div_ceil(100)));
+        let batch = Batch::read(train, &sample)?.with_context(self.recipe);
+        let frames = batch.corrupted.as_flattened().iter().zip(batch.padded.as_flattened());
+        let are_stale =
+            Vec::from_iter(frames.filter(|(_, is_padded)| !**is_padded).map(|it| *it.0));
+        let percent = 100 * are_stale.iter().filter(|it| **it).count() / are_stale.len();
+        if percent >= 25 {
+            tracing::warn!(
+                "{percent}% of training frames are blank or repeat another, and are distrusted. Check the features and their `fps`."
+            );
+        }
         Ok(())
     }
 
