@@ -6,13 +6,13 @@ use clap::value_parser;
 
 use super::flags::ComputeFlags;
 use super::output::{Format, Row, count};
+use crate::Result;
 use crate::files::atomic;
 use crate::model::Model;
 use crate::offline::Recipe;
 use crate::pipeline::MAX_STREAMS;
 use crate::pipeline::bench::{self, Plan, Report};
 use crate::pipeline::source::parse_rate;
-use crate::{Error, Result};
 
 const BACK_TO_BACK_FRAMES: u64 = 500;
 const PACED_S: f64 = 10.0;
@@ -74,10 +74,7 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
 
     let report = bench::run(&model, &name, &args.compute.compute(), plan)?;
     if let Some(path) = &args.json {
-        atomic::write(
-            path,
-            (serde_json::to_string_pretty(&report).map_err(Error::bug)? + "\n").as_bytes(),
-        )?;
+        atomic::write_json(path, &report)?;
     }
     format.print(&report, &rows(&report))
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::extract::extracted_dataset;
-use super::flags::{BackboneFlags, DeviceFlags};
+use super::flags::BackboneFlags;
 use crate::Result;
 use crate::dataset::{Dataset, Footage};
 use crate::encoder::Compute;
@@ -29,13 +29,13 @@ impl DataFlag {
         &self,
         recipe: &Recipe,
         backbone: &BackboneFlags,
-        device: &DeviceFlags,
+        compute: &Compute,
         stop: &Stop,
     ) -> Result<Dataset> {
         if self.needs_extraction(backbone) {
             Examples::check(&Dataset::outline(&self.data, recipe.step_s.recip())?, recipe)?;
         }
-        self.for_recipe(recipe, backbone, &device.compute(), stop)
+        self.for_recipe(recipe, backbone, compute, stop)
     }
 
     pub fn for_recipe(

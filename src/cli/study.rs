@@ -57,7 +57,7 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
     // A build or a device that cannot train is refused before the long work of extraction.
     Trainer::new(recipe.clone(), 0, compute.clone())?;
     let stop = stop_on_signal()?;
-    let dataset = &args.data.to_train(recipe, &args.backbone, &args.device, &stop)?;
+    let dataset = &args.data.to_train(recipe, &args.backbone, compute, &stop)?;
 
     let mut outside = Vec::<(String, Vec<PathBuf>)>::new();
     for (name, file) in args.predictions.iter().cloned() {

@@ -55,7 +55,8 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
     // Checked before the long work of extraction, and again when every input is known.
     atomic::check_writable(&args.out, [])?;
     let stop = stop_on_signal()?;
-    let dataset = args.data.to_train(trainer.recipe(), &args.backbone, &args.device, &stop)?;
+    let dataset =
+        args.data.to_train(trainer.recipe(), &args.backbone, &args.device.compute(), &stop)?;
     let inputs = inputs_of(args.data.path(), &dataset);
     atomic::check_writable(
         &args.out,

@@ -32,10 +32,7 @@ impl Decoder {
     /// With another table in place of the model's own `λ G`.
     pub fn with_bonus(model: &Model, bonus: Vec<f32>) -> Self {
         let (verbs, nouns) = (model.verbs().to_vec(), model.nouns().to_vec());
-        let blend = model.memory.as_ref().map(|memory| {
-            let places = memory.facts.actions.iter().map(|(verb, noun)| verb * nouns.len() + noun);
-            (memory.facts.blend, places.collect())
-        });
+        let blend = model.memory.as_ref().map(|it| (it.facts.blend, it.facts.places(nouns.len())));
         let (scores, conduct) = (vec![0.0; bonus.len()], model.metadata.conduct);
         Self { verbs, nouns, bonus, scores, total: 1.0, conduct, blend }
     }
@@ -80,14 +77,7 @@ impl Decoder {
         recalled: &[f32],
         actions: &mut Vec<Action>,
     ) -> Result<usize> {
-        let nouns = self.nouns.len();
-        // Each head's normaliser is the same for every pair, so raw logits give the same softmax.
-        let rows = self.scores.chunks_exact_mut(nouns).zip(self.bonus.chunks_exact(nouns));
-        for ((scores, bonus), verb) in rows.zip(&logits.verbs) {
-            for ((score, bonus), noun) in scores.iter_mut().zip(bonus).zip(&logits.nouns) {
-                *score = verb + noun + bonus;
-            }
-        }
+        score_pairs(logits, &self.bonus, &mut self.scores);
         if let Some((blend, places)) = &self.blend {
             blend.apply(&mut self.scores, places, recalled);
         }
@@ -114,6 +104,18 @@ impl Decoder {
             verb: self.verbs[pair / self.nouns.len()].clone(),
             noun: self.nouns[pair % self.nouns.len()].clone(),
             p: (self.scores[pair] - self.scores[best]).exp() / self.total,
+        }
+    }
+}
+
+/// Fills `scores` [verbs, nouns] with RVG's, where `bonus` is `λ G`.
+pub fn score_pairs(logits: &Logits, bonus: &[f32], scores: &mut [f32]) {
+    let nouns = logits.nouns.len();
+    // Each head's normaliser is the same for every pair, so raw logits give the same softmax.
+    let rows = scores.chunks_exact_mut(nouns).zip(bonus.chunks_exact(nouns));
+    for ((scores, bonus), verb) in rows.zip(&logits.verbs) {
+        for ((score, bonus), noun) in scores.iter_mut().zip(bonus).zip(&logits.nouns) {
+            *score = verb + noun + bonus;
         }
     }
 }

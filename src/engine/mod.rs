@@ -24,7 +24,7 @@ use std::sync::Arc;
 
 pub(crate) use clips::{ClipEncoder, Encoded};
 pub(crate) use context::context_logit;
-pub(crate) use decoder::Decoder;
+pub(crate) use decoder::{Decoder, score_pairs};
 pub(crate) use embedder::Embedder;
 pub(crate) use lead::Lead;
 pub use prediction::{Action, Prediction, State};

@@ -34,8 +34,8 @@ pub struct MemoryFacts {
     pub blend: Blend,
 }
 
-/// A pair scores `encoder` times its RVG score, plus `memory` times its read-out if it has one, or
-/// else plus `unseen`.
+/// A pair scores `encoder` times its RVG score, plus `memory` times its read-out, bent at
+/// [`KNEE`]. One with no read-out gets `unseen` in its place.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Blend {
     pub encoder: f32,
@@ -93,6 +93,11 @@ impl Blend {
 }
 
 impl MemoryFacts {
+    /// Where each of `actions` lies in a table of [verbs, nouns].
+    pub fn places(&self, nouns: usize) -> Vec<usize> {
+        self.actions.iter().map(|(verb, noun)| verb * nouns + noun).collect()
+    }
+
     /// What is wrong with these values, if anything.
     pub fn fault(&self, verbs: usize, nouns: usize) -> Option<&'static str> {
         let Self { half_lives_s, actions, blend, .. } = self;

@@ -3,8 +3,8 @@
 use super::Fitting;
 use super::rehearsal::Pair;
 use crate::Result;
-use crate::engine::Encoded;
-use crate::model::{Blend, Model};
+use crate::engine::{Encoded, score_pairs};
+use crate::model::{Blend, MemoryFacts, Model};
 use crate::offline::counter;
 
 /// What is believed of the encoder's weight, the memory's and the unseen pairs' score before any
@@ -14,17 +14,17 @@ const BELIEFS: [(f64, f64); 3] = [(0.15, 0.15), (15.0, 10.0), (0.0, 1.5)];
 const CUTOFFS_PER_ACTION: f64 = 2.0;
 const HALVINGS: usize = 7;
 
-/// `actions` are those of the memory, and each of `witnessed` comes with its true one.
+/// For the memory that `facts` are of. Each of `witnessed` comes with its true one.
 pub fn fit(
     model: &Model,
-    actions: &[(usize, usize)],
+    facts: &MemoryFacts,
     witnessed: &[(Encoded, Pair)],
     fitting: &Fitting,
 ) -> Result<Blend> {
     let (nouns, bonus) = (model.nouns().len(), model.graph.weighted(model.metadata.lambda));
-    let places = Vec::from_iter(actions.iter().map(|(verb, noun)| verb * nouns + noun));
+    let places = facts.places(nouns);
     // All pairs that training never saw start with about the chance of one more that it saw once.
-    let unseen_pairs = (bonus.len() - actions.len()).max(1) as f64;
+    let unseen_pairs = (bonus.len() - places.len()).max(1) as f64;
     let usual_unseen = -unseen_pairs.ln();
     let blend_at = |[encoder, memory, unseen]: [f64; 3]| Blend {
         encoder: if fitting.recipe.blend_encoder { encoder as f32 } else { 0.0 },
@@ -34,9 +34,7 @@ pub fn fit(
     let mut scores = vec![0.0; bonus.len()];
     let mut surprise = |point: [f64; 3]| {
         let of_one = |(Encoded { logits, recalled, .. }, truth): &(Encoded, Pair)| {
-            for (pair, score) in scores.iter_mut().enumerate() {
-                *score = logits.verbs[pair / nouns] + logits.nouns[pair % nouns] + bonus[pair];
-            }
+            score_pairs(logits, &bonus, &mut scores);
             blend_at(point).apply(&mut scores, &places, recalled);
             let best = scores.iter().copied().fold(f32::MIN, f32::max);
             let total: f32 = scores.iter().map(|score| (score - best).exp()).sum();

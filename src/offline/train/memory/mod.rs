@@ -80,7 +80,7 @@ impl Fitting<'_> {
         model.memory = Some(memory.clone());
 
         let witnessed = Rehearsal { fitting: self, model, pace_s }.of_validation()?;
-        memory.facts.blend = blend::fit(model, &actions, &witnessed, self)?;
+        memory.facts.blend = blend::fit(model, &memory.facts, &witnessed, self)?;
         // Validation has done its work, and with few videos each one counts.
         if recipe.memory_refit {
             memory.readout = learn_from(&examples.val, model)?;
