@@ -6,8 +6,13 @@ export CUDA VIDEO
 
 CARGO := scripts/with-dependencies cargo
 LINTERS := target/python-linters
+PEERS := target/python-peers
+# One that has benches/requirements.txt already saves a download of some 5 GB.
+PYTHON ?= $(PEERS)/bin/python
+FORELOOK := target/release/forelook
+DEVICE ?= cuda
 
-.PHONY: build demo test test-browser test-data lint install help
+.PHONY: build demo test test-browser test-data test-arm check-gpu bench bench-peers lint install help
 
 build: ## Build target/release/forelook
 	@$(CARGO) build --release --locked
@@ -24,12 +29,33 @@ test-browser: ## Test the dashboard in headless Chromium
 test-data: ## Run the tests that need real data, from the folder in FORELOOK_DATA
 	@FOR=tests $(CARGO) test --locked --test cli -- --ignored real_data::
 
+test-arm: ## Test the NEON kernels under emulation
+	@scripts/test-on-arm
+
+check-gpu: build $(filter $(PEERS)/%,$(PYTHON)) ## On a GPU: hold it to the CPU, and time it beside PyTorch
+	$(FORELOOK) bench --config paper --device $(DEVICE) --precision f16 --streams 32 --frames 100
+	@FOR=tests $(CARGO) test --locked --lib -- encoder:: engine:: backbone:: train::
+	$(PYTHON) benches/encoders.py $(FORELOOK) --device $(DEVICE) --threads 1 $(ARGS)
+
+bench: ## Time the kernels and stages with criterion
+	cargo bench --locked --no-default-features --features benchmarks --bench criterion -- $(ARGS)
+
+bench-peers: build $(filter $(PEERS)/%,$(PYTHON)) ## Time us beside PyTorch, ONNX Runtime and OpenVINO; CLIP=FILE adds video
+	$(PYTHON) benches/encoders.py $(FORELOOK) $(ARGS)
+	$(if $(CLIP),$(PYTHON) benches/pixels.py $(FORELOOK) "$(CLIP)" $(ARGS))
+
+# OpenVINO runs without its telemetry, and a benchmark should send nothing anywhere.
+$(PEERS)/bin/python: benches/requirements.txt
+	python3 -m venv --clear --copies $(PEERS)
+	$@ -m pip install --quiet -r $< && $@ -m pip uninstall --quiet --yes openvino-telemetry || { rm $@; false; }
+	@touch $@
+
 lint: ## Check formatting, run clippy with each feature on and off, and check the Python
 	cargo fmt --check
 	@FOR=tests $(CARGO) clippy --locked --all-targets -- -D warnings
 	@VIDEO=0 $(CARGO) clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked --all-targets --no-default-features --features video -- -D warnings
-	cargo clippy --locked --all-targets --no-default-features -- -D warnings
+	cargo clippy --locked --all-targets --no-default-features --features benchmarks -- -D warnings
 	@test -d $(LINTERS) || $(MAKE) --no-print-directory $(LINTERS)
 	$(LINTERS)/bin/ruff check
 	$(LINTERS)/bin/ruff format --check

@@ -7,7 +7,7 @@ val video is left out in turn; the test split is never read. Needs numpy.
 """
 
 import csv
-import statistics
+import itertools
 import sys
 from pathlib import Path
 from typing import TypeAlias
@@ -15,11 +15,13 @@ from typing import TypeAlias
 import numpy as np
 from command import ask
 from numpy.typing import NDArray
+from rounds import Rounds
 
 HORIZON_S = 1.0
 # Times the mean squared norm of a row. Fixed beforehand, and the same for every backbone.
 RIDGE = 1.0
 TIMED_ROUNDS = 3
+PRECISIONS = ("f32", "int8")
 
 Rows: TypeAlias = NDArray[np.float64]
 Labels = list[tuple[str, str]]
@@ -48,20 +50,22 @@ def hits(train: Rows, names: list[str], held_out: Rows, truth: list[str]) -> int
     return int((said == np.array(truth)).sum())
 
 
-def extract(forelook: str, data: Path, choice: str) -> Path:
+def flags(choice: str) -> list[str]:
     backbone, _, size = choice.partition("@")
+    return ["--backbone", backbone, *(["--frame-size", size] if size else [])]
+
+
+def extract(forelook: str, data: Path, choice: str) -> Path:
     out = Path("target/backbones") / data.name / Path(choice).name
-    flags = ["--backbone", backbone, *(["--frame-size", size] if size else [])]
-    ask(forelook, "extract", "--data", str(data), "--out", str(out), *flags)
+    ask(forelook, "extract", "--data", str(data), "--out", str(out), *flags(choice))
     return out
 
 
-def live_ms(forelook: str, out: Path) -> float:
-    """The backbone's mean time for a frame, over ten seconds of paced video."""
-    model = str(out / "model.safetensors")
-    recipe = ["--config", "paper-small", "--set", "max_epochs=1"]
-    ask(forelook, "train", "--data", str(out), "--out", model, *recipe)
-    return float(ask(forelook, "run", "scene:0:10", "--model", model)["stages_ms"]["backbone"])
+def live_ms(forelook: str, choice: str, precision: str) -> float:
+    """The backbone's median time for a frame, over five seconds of paced video."""
+    timing = ["--video=scene:0", "--rate=4", "--frames=20", f"--precision={precision}"]
+    report = ask(forelook, "bench", *timing, *flags(choice))
+    return float(report["stages_ms"]["backbone"]["p50"])
 
 
 def score(forelook: str, out: Path) -> str:
@@ -91,9 +95,12 @@ def score(forelook: str, out: Path) -> str:
 
 def main(forelook: str, data: str, *choices: str) -> None:
     folders = [extract(forelook, Path(data), choice) for choice in choices]
-    rounds = [[live_ms(forelook, out) for out in folders] for _ in range(TIMED_ROUNDS)]
-    for choice, out, times_ms in zip(choices, folders, zip(*rounds, strict=True), strict=True):
-        print(f"{choice}: {statistics.median(times_ms):.1f} ms; {score(forelook, out)}")
+    rounds = Rounds()
+    for _, choice, precision in itertools.product(range(TIMED_ROUNDS), choices, PRECISIONS):
+        rounds.add(choice + precision, live_ms(forelook, choice, precision))
+    for choice, out in zip(choices, folders, strict=True):
+        times = (f"{it} {rounds.median(choice + it):.1f} ms" for it in PRECISIONS)
+        print(f"{choice}: {', '.join(times)}; {score(forelook, out)}")
 
 
 if __name__ == "__main__":

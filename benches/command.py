@@ -6,7 +6,12 @@ from pathlib import Path
 from typing import Any
 
 
-def ask(forelook: str, *arguments: str | Path) -> Any:
-    """The last record that the command prints."""
+def records(forelook: str, *arguments: str | Path) -> list[Any]:
+    """Every record that the command prints."""
     output = subprocess.check_output([forelook, "--quiet", *arguments])
-    return json.loads(output.splitlines()[-1])
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def ask(forelook: str, *arguments: str | Path) -> Any:
+    """The last of them."""
+    return records(forelook, *arguments)[-1]

@@ -18,6 +18,7 @@
 //! # Ok::<(), forelook::Error>(())
 //! ```
 
+mod bench;
 #[doc(hidden)]
 pub mod cli;
 mod corruption;
@@ -31,13 +32,17 @@ mod model;
 mod offline;
 mod pipeline;
 mod random;
+mod report;
 mod run;
 #[cfg(test)]
 mod testing;
 mod video;
 
-pub use encoder::Device;
-pub use engine::{Action, Engine, Prediction, State};
+#[cfg(feature = "benchmarks")]
+#[doc(hidden)]
+pub use bench::cases::{Case, cases};
+pub use encoder::{Device, Precision};
+pub use engine::{Action, Engine, Options, Prediction, State};
 pub use error::{Error, Result};
 pub use model::{Model, WINDOW};
 

@@ -1,41 +1,56 @@
 //! `forelook bench`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::value_parser;
 
-use super::flags::ComputeFlags;
-use super::output::{Format, Row, count};
-use crate::Result;
+use super::flags::{BackboneFlags, BatchFlag, ComputeFlags};
+use super::output::{Format, aligned};
+use crate::bench::{Bench, Streams, Video};
+use crate::encoder::Compute;
 use crate::files::atomic;
 use crate::model::Model;
 use crate::offline::Recipe;
 use crate::pipeline::MAX_STREAMS;
-use crate::pipeline::bench::{self, Plan, Report};
 use crate::pipeline::source::parse_rate;
+use crate::video::backbone::Backbone;
+use crate::video::{CaptureSettings, Location};
+use crate::{Error, Result};
 
-const BACK_TO_BACK_FRAMES: u64 = 500;
+const BACK_TO_BACK_ROWS: u64 = 1000;
+const BACK_TO_BACK_PICTURES: u64 = 100;
 const PACED_S: f64 = 10.0;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A trained model to time
-    #[arg(long, conflicts_with = "config")]
+    #[arg(long, conflicts_with_all = ["config", "frame_size"])]
     model: Option<PathBuf>,
 
-    /// A recipe to time, with random weights for 1024-d features, 19 verbs and 51 nouns
+    /// A recipe to time, with random weights for 19 verbs, 51 nouns, and 1024-d features or the
+    /// backbone's
     #[arg(long, value_name = "NAME|FILE", default_value = Recipe::DEFAULT)]
     config: String,
 
-    /// Frames a second on each stream, as from cameras. Back to back by default
+    /// Time this video or folder of frames, or scene:SEED, in place of random features
+    #[arg(long, value_name = "SOURCE")]
+    video: Option<PathBuf>,
+
+    /// Steps a second on each stream, as from cameras. Back to back by default
     #[arg(long, value_name = "HZ", value_parser = parse_rate)]
     rate: Option<f64>,
 
-    /// Streams through the pipeline at once
+    /// Streams through the pipeline at once, with their arrivals staggered
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=MAX_STREAMS as i64))]
     streams: u16,
 
-    /// Frames on each stream. By default 500, or 10 s of --rate
+    /// Search for the most streams at --rate whose p99 latency is within this, with no drop
+    #[arg(long, value_name = "MS", requires = "rate", conflicts_with = "streams", value_parser = parse_budget)]
+    p99_budget: Option<f64>,
+
+    /// Steps on each stream, or fewer if the video ends. By default 10 s of --rate, or back to back
+    /// 1000 of features or 100 of video
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     frames: Option<u64>,
 
@@ -43,60 +58,96 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
 
+    /// Also write the report as a page with plots
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+
+    #[command(flatten)]
+    backbone: BackboneFlags,
+
     #[command(flatten)]
     compute: ComputeFlags,
+
+    #[command(flatten)]
+    batch: BatchFlag,
+}
+
+fn parse_budget(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|ms| (1e-3..=1e6).contains(ms))
+        .ok_or("give milliseconds, from 0.001 to 1000000")
 }
 
 pub fn execute(args: &Args, format: Format) -> Result<()> {
-    let (model, name) = match &args.model {
-        Some(path) => (Model::load(path)?, path.display().to_string()),
-        None => {
-            let model = Recipe::load(&args.config, &[])?.untrained(1024, 19, 51);
-            (model, format!("{} with random weights", args.config))
-        }
-    };
-    if let Some(path) = &args.json {
-        atomic::check_writable(path, [args.model.as_deref().unwrap_or(args.config.as_ref())])?;
-    }
-    let usual_frames = args.rate.map_or(BACK_TO_BACK_FRAMES, |rate| (rate * PACED_S).ceil() as u64);
-    let plan = Plan {
-        frames: args.frames.unwrap_or(usual_frames),
-        rate_hz: args.rate,
-        streams: args.streams.into(),
+    check_outputs(args)?;
+    let compute = args.compute.compute();
+    let (model, model_name, video) = load(args, &compute)?;
+    let unpaced = if video.is_some() { BACK_TO_BACK_PICTURES } else { BACK_TO_BACK_ROWS };
+    let frames =
+        args.frames.or(args.rate.map(|rate| (rate * PACED_S).ceil() as u64)).unwrap_or(unpaced);
+    let streams = match args.p99_budget {
+        Some(p99_ms) => Streams::MostWithin { p99_ms },
+        None => Streams::Exactly(args.streams.into()),
     };
     if cfg!(debug_assertions) {
         tracing::warn!("this is a debug build, so its times mean little: use `make build`");
     }
-    tracing::info!(
-        "Timing single steps, then {} frames on each stream of the pipeline",
-        plan.frames
-    );
+    tracing::info!("Timing {frames} steps on each stream of the pipeline, and then single steps");
 
-    let report = bench::run(&model, &name, &args.compute.compute(), plan)?;
+    let (rate_hz, batch_wait) = (args.rate, args.batch.wait());
+    let report = Bench { model: &model, model_name, compute, video, frames, rate_hz, batch_wait }
+        .run(&streams)?;
     if let Some(path) = &args.json {
         atomic::write_json(path, &report)?;
     }
-    format.print(&report, &rows(&report))
+    if let Some(path) = &args.html {
+        atomic::write(path, report.html().as_bytes())?;
+    }
+    format.print_text(&report, || {
+        format!("{}\n{}", aligned(&report.facts()), report.table().to_text())
+    })
 }
 
-fn rows(report: &Report) -> Vec<Row> {
-    let pace = report.rate_hz.map_or("back to back".to_owned(), |rate| format!("at {rate} Hz"));
-    let sizes = report
-        .memory
+fn check_outputs(args: &Args) -> Result<()> {
+    if args.json.is_some() && args.json == args.html {
+        return Err(Error::new("--json and --html name one file", "Give each its own").into_usage());
+    }
+    let inputs = [args.model.as_deref().unwrap_or(args.config.as_ref())]
+        .into_iter()
+        .chain(args.video.as_deref());
+    let inputs: Vec<&Path> =
+        inputs.chain(args.backbone.backbone.as_deref().map(Path::new)).collect();
+    args.json
         .iter()
-        .map(|at| format!("{:.1} MB after {} frames", at.resident_mb, at.after_frames));
-    vec![
-        ("Model", format!("{}, {} parameters", report.model, count(report.parameters))),
-        ("Compute", report.compute.to_string()),
-        ("Streams", format!("{}, {pace}", report.streams)),
-        ("Step", report.step_ms.to_string()),
-        (
-            "Latency",
-            report
-                .latency_ms
-                .map_or("absent".to_owned(), |latency| format!("{latency}, queues included")),
-        ),
-        ("Throughput", format!("{:.1} a second: {}", report.predictions_per_s, report.counts)),
-        ("Memory", sizes.collect::<Vec<_>>().join(", ")),
-    ]
+        .chain(&args.html)
+        .try_for_each(|path| atomic::check_writable(path, inputs.iter().copied()))
+}
+
+/// The model, its name, and the video with the backbone that suits it.
+fn load(args: &Args, compute: &Compute) -> Result<(Model, String, Option<Video>)> {
+    let location = args.video.as_deref().map(Location::parse).transpose()?;
+    if location.is_none() && args.backbone.is_any_given() {
+        let cause = "--backbone, --frame-size and --fps are for a video";
+        return Err(Error::new(cause, "Add --video FILE, or --video scene:0").into_usage());
+    }
+    let (model, name, backbone) = if let Some(path) = &args.model {
+        let model = Model::load(path)?;
+        let choice = args.backbone.backbone.as_deref();
+        let backbone =
+            location.as_ref().map(|_| Backbone::of(&model, choice, compute)).transpose()?;
+        (model, path.display().to_string(), backbone)
+    } else {
+        let recipe = Recipe::load(&args.config, &[])?;
+        let backbone = location.as_ref().map(|_| args.backbone.load(compute)).transpose()?;
+        let model = recipe.untrained(backbone.as_ref().map_or(1024, |it| it.dim), 19, 51);
+        (model, format!("{} with random weights", args.config), backbone)
+    };
+    let settings = CaptureSettings { fps: args.backbone.fps, ..CaptureSettings::default() };
+    let video = location.zip(backbone.map(Arc::new)).map(|(location, backbone)| Video {
+        location,
+        settings,
+        backbone,
+    });
+    Ok((model, name, video))
 }

@@ -61,9 +61,7 @@ impl DataFlag {
         if !Footage::is_all_there_is(&self.data) && backbone.backbone.is_none() {
             return Dataset::open(&self.data);
         }
-        let own = || {
-            Backbone::of(model.metadata.extractor.as_ref(), backbone.backbone.as_deref(), compute)
-        };
+        let own = || Backbone::of(model, backbone.backbone.as_deref(), compute);
         extracted_dataset(&self.data, own, model.step_s(), backbone.fps, stop)
     }
 

@@ -94,6 +94,7 @@ pub fn execute(args: Args, format: Format) -> Result<()> {
         model,
         backbone: None,
         compute: args.device.compute(),
+        batch_wait: Default::default(),
         outputs: Outputs { keep_video: record.is_some(), record, dashboard, ..Outputs::default() },
     };
     run::run(plan, format.sink(), || Ok(stop))

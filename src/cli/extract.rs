@@ -123,7 +123,8 @@ pub fn with_progress(
     let bar = progress::bar("{prefix} {bar:20.cyan/blue} {pos:>4}/{len} s  {wide_msg}");
     let mut done = extraction.run(footage, out, &mut |progress| {
         if let Progress::Video { index: 0, of, .. } = progress {
-            let (name, target) = (&extraction.backbone.extractor.name, extraction.backbone.target);
+            let Backbone { extractor, compute, .. } = extraction.backbone;
+            let (name, target) = (&extractor.name, compute.as_ref().map_or("cpu", |it| &it.device));
             info!(
                 "Extracting {} with {name} on {target}, into {}",
                 several(of, "video"),

@@ -26,7 +26,7 @@ pub struct DeviceFlags {
     #[arg(long, default_value = "auto")]
     pub device: Device,
 
-    /// CPU threads, one a core by default. The cpu encoder takes a step on one
+    /// The most CPU threads that share the work; by default one a core
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=MAX_THREADS).try_map(NonZeroU16::try_from))]
     pub threads: Option<NonZeroU16>,
 }
@@ -37,15 +37,15 @@ pub struct ComputeFlags {
     #[command(flatten)]
     device: DeviceFlags,
 
-    /// Which encoder runs the Transformer
+    /// What runs the encoder and the backbone
     #[arg(long, value_enum, default_value_t)]
     encoder: EncoderKind,
 
-    /// avx2 or portable; by default, the fastest that this CPU runs
+    /// avx2, neon-dotprod, neon or portable; by default, the fastest that this CPU runs
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
 
-    /// The encoder's arithmetic
+    /// The arithmetic of the encoder and the backbone
     #[arg(long, value_enum, default_value_t)]
     precision: Precision,
 }
@@ -60,6 +60,21 @@ impl ComputeFlags {
     pub fn compute(&self) -> Compute {
         let Self { encoder, precision, .. } = *self;
         Compute { encoder, precision, kernel: self.kernel.clone(), ..self.device.compute() }
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Compute")]
+pub struct BatchFlag {
+    /// How long a live stream's window may wait to share a batch with other streams'. Those that
+    /// are already waiting always share one
+    #[arg(long, value_name = "MS", default_value_t = 0, value_parser = value_parser!(u16).range(..=1000))]
+    batch_wait: u16,
+}
+
+impl BatchFlag {
+    pub fn wait(&self) -> Duration {
+        Duration::from_millis(self.batch_wait.into())
     }
 }
 

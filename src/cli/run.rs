@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::flags::{ComputeFlags, ServingFlags};
+use super::flags::{BatchFlag, ComputeFlags, ServingFlags};
 use super::output::Format;
 use super::signals::stop_on_signal;
 use crate::Result;
@@ -34,6 +34,9 @@ pub struct Args {
 
     #[command(flatten)]
     compute: ComputeFlags,
+
+    #[command(flatten)]
+    batch: BatchFlag,
 }
 
 #[derive(clap::Args)]
@@ -124,6 +127,7 @@ pub fn execute(args: Args, format: Format) -> Result<()> {
         model: args.model,
         backbone,
         compute: args.compute.compute(),
+        batch_wait: args.batch.wait(),
         outputs: Outputs {
             record,
             keep_video,

@@ -5,7 +5,7 @@ use crate::dataset::PARTS;
 use crate::offline::evaluate::Report;
 use crate::offline::evaluate::streaming::Timing;
 use crate::offline::evaluate::whole::WholeRecordings;
-use crate::offline::table::{Table, figure, span};
+use crate::report::table::{Table, figure, span};
 
 pub fn text(report: &Report) -> String {
     let mut parts = vec![output::aligned(&facts(report)), conditions(report).to_text()];

@@ -25,7 +25,7 @@ pub fn of_stream(board: &Board, index: usize, version: u64) -> Option<Value> {
         "start": board.start,
         "events": board.events,
         "latency_ms": summary.as_ref().map(|summary| summary.latency_ms),
-        "stages_ms": summary.as_ref().map(|summary| summary.stages_ms),
+        "stages_ms": summary.as_ref().map(|summary| &summary.stages_ms),
         "has_pictures": stream.has_pictures,
         "link": stream.link,
         "reason": stream.reason,

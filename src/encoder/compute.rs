@@ -1,4 +1,4 @@
-//! From what the user asked for to the encoder, device and kernel that will run.
+//! From what the user asked for to the device, kernel and threads that will run.
 
 use std::fmt;
 use std::num::NonZeroU16;
@@ -6,13 +6,14 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
-use super::cpu::{self, CpuEncoder, Kernel};
-use super::{Encoder, torch};
-use crate::model::Weights;
+use super::cpu::{self, Processor};
+use super::torch;
 use crate::{Error, Result};
 
 /// Each holds its own copy of the weights.
 const MAX_WORKERS: usize = 16;
+/// An operation of some 20 µs cannot keep more threads busy.
+const USUAL_MAX_TEAM: usize = 8;
 
 /// Where the encoder runs. Parses from `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -79,11 +80,35 @@ pub enum EncoderKind {
     Torch,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, clap::ValueEnum)]
+/// How weights are held and multiplied.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Precision {
+    /// As trained
     #[default]
     F32,
+    /// Weights of half the size, with all but the same results
+    F16,
+    /// About three times as fast on a CPU, with slightly other results
+    Int8,
+}
+
+impl Precision {
+    /// That of the few layers that stay in floats.
+    pub(crate) fn of_floats(self) -> Self {
+        if self == Self::Int8 { Self::F16 } else { self }
+    }
+}
+
+impl fmt::Display for Precision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::F32 => "f32",
+            Self::F16 => "f16",
+            Self::Int8 => "int8",
+        })
+    }
 }
 
 /// What the user asked for.
@@ -97,81 +122,61 @@ pub struct Compute {
     pub threads: Option<NonZeroU16>,
 }
 
-/// An encoder ready to run, and the kernel that scores frames for it.
-pub struct Backend {
-    pub encoder: Box<dyn Encoder>,
-    pub kernel: &'static dyn Kernel,
-    pub description: Description,
-}
-
-/// What actually runs, as reports state it.
-#[derive(Clone, Debug, Serialize)]
-pub struct Description {
-    pub encoder: &'static str,
-    pub device: String,
-    pub kernel: &'static str,
-    pub precision: Precision,
-    pub threads: usize,
-}
-
-impl fmt::Display for Description {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { encoder, device, kernel, threads, .. } = self;
-        let place = if *encoder == "cpu" { kernel } else { device.as_str() };
-        let plural = if *threads == 1 { "" } else { "s" };
-        write!(f, "{encoder} encoder ({place}, {threads} thread{plural})")
-    }
+/// What runs a network.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Place {
+    OwnKernels,
+    Torch(Target),
 }
 
 impl Compute {
-    pub fn backend(&self, weights: &Weights) -> Result<Backend> {
-        let kernel = cpu::choose_kernel(self.kernel.as_deref())?;
-        let target = self.target()?;
-        let (name, threads, encoder): (_, _, Box<dyn Encoder>) =
-            if target == Target::Cpu && self.encoder != EncoderKind::Torch {
-                ("cpu", 1, Box::new(CpuEncoder::new(weights, kernel)?))
-            } else {
-                let threads = torch::thread_count(self.threads);
-                ("torch", threads, torch::encoder(weights, target, threads)?)
-            };
-        let description = Description {
-            encoder: name,
-            device: target.to_string(),
-            kernel: kernel.name(),
-            precision: self.precision,
-            threads,
-        };
-        Ok(Backend { encoder, kernel, description })
+    pub fn place(&self) -> Result<Place> {
+        let refuse = |cause, remedy| Err(Error::new(cause, remedy).into_usage());
+        let is_int8 = self.precision == Precision::Int8;
+        match (self.encoder, self.device) {
+            (EncoderKind::Cpu, Device::Auto | Device::Cpu) | (EncoderKind::Auto, Device::Cpu) => {
+                Ok(Place::OwnKernels)
+            }
+            (EncoderKind::Cpu, _) => {
+                refuse("the cpu encoder cannot run on a GPU", "Leave out --encoder or --device")
+            }
+            (EncoderKind::Auto, Device::Auto) if is_int8 => Ok(Place::OwnKernels),
+            _ if is_int8 => refuse(
+                "int8 runs only on Forelook's own CPU kernels",
+                "Use --precision f16, or leave out --device and --encoder",
+            ),
+            (kind, device) => Ok(match torch::find(device)? {
+                Target::Cpu if kind == EncoderKind::Auto => Place::OwnKernels,
+                target => Place::Torch(target),
+            }),
+        }
+    }
+
+    /// The threads that share one pass through a network on our own kernels.
+    pub fn team_size(&self) -> usize {
+        self.threads.map_or_else(|| cores().min(USUAL_MAX_TEAM), |asked| asked.get().into())
+    }
+
+    pub fn processor(&self, threads: usize) -> Result<Processor> {
+        Processor::new(cpu::choose_kernel(self.kernel.as_deref())?, threads)
     }
 
     /// How many encoders to run side by side, for work that can be divided.
     pub fn workers(&self) -> Result<usize> {
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        let threads = self.threads.map_or_else(cores, |asked| asked.get().into());
-        Ok(match (self.target()?, self.encoder) {
+        Ok(match self.place()? {
             // It spreads over the cores by itself.
-            (Target::Cpu, EncoderKind::Torch) => 1,
-            _ => threads.min(MAX_WORKERS),
+            Place::Torch(Target::Cpu) => 1,
+            _ => self.threads.map_or_else(cores, |asked| asked.get().into()).min(MAX_WORKERS),
         })
     }
 
-    /// For commands where nothing but the encoder could use the threads.
-    pub fn warn_of_idle_threads(&self, running: &Description) {
-        if let Some(threads) =
-            self.threads.filter(|asked| usize::from(asked.get()) > running.threads)
-        {
-            tracing::warn!("the cpu encoder runs a step on one thread, not {threads}");
-        }
+    /// What each of those [workers](Self::workers) gets.
+    pub fn for_worker(&self) -> Self {
+        let is_shared = self.encoder != EncoderKind::Torch;
+        Self { threads: is_shared.then_some(NonZeroU16::MIN).or(self.threads), ..self.clone() }
     }
+}
 
-    fn target(&self) -> Result<Target> {
-        match (self.encoder, self.device) {
-            (EncoderKind::Cpu, Device::Auto) | (_, Device::Cpu) => Ok(Target::Cpu),
-            (EncoderKind::Cpu, _) => {
-                let cause = "the cpu encoder cannot run on a GPU";
-                Err(Error::new(cause, "Leave out --encoder or --device").into_usage())
-            }
-            (_, device) => torch::find(device),
-        }
-    }
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
 }

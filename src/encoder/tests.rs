@@ -1,13 +1,79 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::testing::{any_shape, assert_close, every_compute, gaussian, lively_model, seeded};
+use crate::model::Model;
+use crate::testing::{
+    SMALL, any_shape, assert_close, every_compute, gaussian, lively_model, relative_error, seeded,
+};
 
-fn window(shape: Shape, mut padded: [bool; WINDOW], seed: u64) -> Window {
-    padded[seed as usize % WINDOW] = false;
-    let scores = gaussian(seed, "scores", WINDOW);
-    let suppression = std::array::from_fn(|j| if padded[j] { 1.0 } else { scores[j].abs().tanh() });
-    Window { tokens: gaussian(seed, "tokens", WINDOW * shape.width), suppression, padded }
+/// Its tokens hold the positions, and its q, k and v are those that `backend` expects.
+fn windows(
+    model: &Model,
+    backend: &Backend,
+    paddings: &[[bool; WINDOW]],
+    seed: u64,
+) -> Vec<Window> {
+    let entry =
+        cpu::Entry::new(&model.weights, backend.processor.clone(), backend.description.precision)
+            .unwrap();
+    let one = |(seed, &(mut padded)): (u64, &[bool; WINDOW])| {
+        padded[seed as usize % WINDOW] = false;
+        let scores = gaussian(seed, "scores", WINDOW);
+        let suppression =
+            std::array::from_fn(|j| if padded[j] { 1.0 } else { scores[j].abs().tanh() });
+        let (mut tokens, mut cache) =
+            (gaussian(seed, "tokens", WINDOW * model.shape().width), entry.cache());
+        (0..WINDOW).for_each(|_| cache.note_frame());
+        entry.catch_up(&mut cache, &tokens);
+        cpu::add(&mut tokens, model.weights.layers().position);
+        let mut qkv = vec![f32::NAN; 3 * tokens.len()];
+        entry.complete(&cache, &tokens, &mut qkv);
+        Window { tokens, qkv, suppression, padded }
+    };
+    (seed..).zip(paddings).map(one).collect()
+}
+
+/// Every window's logits end to end, from batches of `size`.
+fn encode(model: &Model, compute: &Compute, paddings: &[[bool; WINDOW]], size: usize) -> Vec<f32> {
+    let mut backend = Backend::new(&model.weights, compute).unwrap();
+    let (windows, mut logits) =
+        (windows(model, &backend, paddings, 0), vec![Logits::new(model.shape()); paddings.len()]);
+    for (windows, logits) in windows.chunks(size).zip(logits.chunks_mut(size)) {
+        backend.encoder.encode(&Vec::from_iter(windows), logits).unwrap();
+    }
+    logits.into_iter().flat_map(|logits| [logits.verbs, logits.nouns].concat()).collect()
+}
+
+#[test]
+fn lower_precisions_stay_near_f32_and_the_same_in_any_batch_on_any_threads() {
+    // Large enough to be shared between threads.
+    let model =
+        lively_model(Shape { width: 256, feed_forward: 500, heads: 4, nouns: 40, ..SMALL }, 0);
+    let paddings = [[false; WINDOW]; 3];
+    let exact = encode(&model, &every_compute()[0], &paddings, 1);
+    for compute in every_compute() {
+        for (precision, errors) in [
+            (Precision::F32, 0.0..1e-5),
+            (Precision::F16, 1e-5..2e-3),
+            (Precision::Int8, 2e-3..0.04),
+        ] {
+            let compute = Compute { precision, threads: 3.try_into().ok(), ..compute.clone() };
+            let Ok(backend) = Backend::new(&model.weights, &compute) else {
+                assert!(precision == Precision::Int8 && compute.encoder == EncoderKind::Torch);
+                continue;
+            };
+            let batched = encode(&model, &compute, &paddings, 3);
+            let error = relative_error(&batched, &exact);
+            assert!(
+                errors.contains(&error) && backend.description.threads == 3,
+                "{}: {error}",
+                backend.description
+            );
+            if backend.encoder.batch_size() > 1 {
+                assert_eq!(batched, encode(&model, &compute.for_worker(), &paddings, 1));
+            }
+        }
+    }
 }
 
 #[test]
@@ -24,26 +90,16 @@ proptest! {
     #[test]
     fn every_encoder_and_kernel_agrees_alone_or_in_a_batch(
         shape in any_shape(),
-        paddings: [[bool; WINDOW]; 3],
-        seed: u32,
+        paddings: [[bool; WINDOW]; 11],
+        seed: u64,
     ) {
-        let model = lively_model(shape, seed.into());
-        let windows: Vec<_> = (seed.into()..).zip(paddings).map(|(s, p)| window(shape, p, s)).collect();
-        let mut first = None;
+        let (model, mut first) = (lively_model(shape, seed), None);
         for compute in every_compute() {
-            let Backend { mut encoder, description, .. } = compute.backend(&model.weights).unwrap();
-            let mut batched = vec![Logits::new(shape); windows.len()];
-            encoder.encode(&windows, &mut batched).unwrap();
+            let [batched, alone] = [11, 1].map(|size| encode(&model, &compute, &paddings, size));
             let expected = first.get_or_insert_with(|| batched.clone());
-            for (i, window) in windows.iter().enumerate() {
-                let mut alone = [Logits::new(shape)];
-                encoder.encode(std::slice::from_ref(window), &mut alone).unwrap();
-                for logits in [&batched[i], &alone[0]] {
-                    assert_close(&logits.verbs, &expected[i].verbs, 1e-4);
-                    assert_close(&logits.nouns, &expected[i].nouns, 1e-4);
-                }
-                prop_assert!(description.encoder != "cpu" || alone[0] == batched[i]);
-            }
+            assert_close(&batched, expected, 1e-4);
+            assert_close(&alone, expected, 1e-4);
+            prop_assert!(compute.place().unwrap() == Place::Torch(Target::Cpu) || alone == batched);
         }
     }
 }

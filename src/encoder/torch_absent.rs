@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU16;
 
-use super::{Device, Encoder, Target};
+use super::{Device, Encoder, Precision, Target};
 use crate::model::Weights;
 use crate::{Error, Result};
 
@@ -14,14 +14,19 @@ pub fn find(device: Device) -> Result<Target> {
 }
 
 pub fn version() -> Result<&'static str> {
-    Err(absent("training, a GPU or a pretrained backbone"))
+    Err(absent("training, a GPU or a TorchScript backbone"))
 }
 
 pub fn thread_count(_asked: Option<NonZeroU16>) -> usize {
     1
 }
 
-pub fn encoder(_weights: &Weights, _target: Target, _threads: usize) -> Result<Box<dyn Encoder>> {
+pub fn encoder(
+    _weights: &Weights,
+    _target: Target,
+    _precision: Precision,
+    _threads: usize,
+) -> Result<Box<dyn Encoder>> {
     Err(absent("the torch encoder"))
 }
 

@@ -25,8 +25,8 @@ pub struct Encoded {
 
 impl ClipEncoder {
     pub fn new(model: &Model, compute: &Compute, versions: usize) -> Result<Self> {
-        let backend = compute.backend(&model.weights)?;
-        let embedder = Arc::new(Embedder::new(model, backend.kernel)?);
+        let backend = Backend::new(&model.weights, &compute.for_worker())?;
+        let embedder = Arc::new(Embedder::new(model, &backend)?);
         let scorers = (0..versions).map(|_| Scorer::new(embedder.clone(), model)).collect();
         Ok(Self {
             scorers,
@@ -83,7 +83,7 @@ impl ClipEncoder {
         };
         let ((windows, recalled), mut logits): ((Vec<_>, Vec<_>), Vec<_>) =
             self.scorers.iter_mut().map(take).unzip();
-        self.backend.encoder.encode(&windows, &mut logits)?;
+        self.backend.encoder.encode(&Vec::from_iter(&windows), &mut logits)?;
         let reliabilities = windows.iter().map(|window| window.suppression.map(|it| 1.0 - it));
         let each = logits.into_iter().zip(recalled).zip(reliabilities);
         Ok(each

@@ -5,13 +5,14 @@
 //! terms give the exact score at all of them.
 
 use crate::Result;
-use crate::encoder::cpu::{Arena, Kernel, Linear, Packer, add};
+use crate::encoder::cpu::{Arena, Entry, Linear, Packer, Processor, add};
+use crate::encoder::{Backend, Place, Precision};
 use crate::model::{Affine, Model, Shape, TRS_HIDDEN, WINDOW};
 
 /// The layers outside the encoder, shared by all streams.
 pub struct Embedder {
     shape: Shape,
-    kernel: &'static dyn Kernel,
+    processor: Processor,
     arena: Arena,
     input: Linear,
     /// [WINDOW, width].
@@ -19,6 +20,8 @@ pub struct Embedder {
     trs: Option<PackedTrs>,
     /// The memory's projection and read-out.
     memory: Option<[Linear; 2]>,
+    /// For an encoder that is given its first q, k and v.
+    entry: Option<Entry>,
 }
 
 struct PackedTrs {
@@ -30,33 +33,44 @@ struct PackedTrs {
 }
 
 impl Embedder {
-    pub fn new(model: &Model, kernel: &'static dyn Kernel) -> Result<Self> {
-        let layers = model.weights.layers();
+    pub fn new(model: &Model, backend: &Backend) -> Result<Self> {
+        let (layers, processor) = (model.weights.layers(), backend.processor.clone());
+        let own = (backend.place == Place::OwnKernels).then_some(backend.description.precision);
+        let entry =
+            own.map(|own| Entry::new(&model.weights, processor.clone(), own)).transpose()?;
+        // One row is bound by reading its weights, and rounding them to int8 would gain little.
+        let precision = own.map_or(Precision::F32, Precision::of_floats);
         let mut packer = Packer::default();
-        let input = packer.add(&layers.input);
+        let input = packer.add(layers.input, precision);
         let mut trs = layers.trs.as_ref().map(|trs| PackedTrs {
-            fc1: packer.add(&Affine { weight: trs.fc1.weight, bias: &[0.0; TRS_HIDDEN] }),
-            fc2: packer.add(&trs.fc2),
+            fc1: packer.add(Affine { weight: trs.fc1.weight, bias: &[0.0; TRS_HIDDEN] }, precision),
+            fc2: packer.add(trs.fc2.clone(), precision),
             position_terms: [[0.0; TRS_HIDDEN]; WINDOW],
         });
         let memory = model.memory.as_ref().map(|memory| {
-            let layers = [&memory.projection, &memory.readout];
-            layers.map(|layer| {
-                packer.add(&Affine { weight: &layer.weight[..], bias: &layer.bias[..] })
-            })
+            [&memory.projection, &memory.readout]
+                .map(|layer| packer.add(layer.borrowed(), precision))
         });
         let arena = packer.finish()?;
         if let Some((packed, trs)) = trs.as_mut().zip(layers.trs.as_ref()) {
             let terms = &mut packed.position_terms;
-            kernel.linear(arena.panels(packed.fc1), layers.position, terms.as_flattened_mut());
+            processor.float_linear(
+                arena.panels(packed.fc1),
+                layers.position,
+                terms.as_flattened_mut(),
+            );
             terms.iter_mut().for_each(|term| add(term, trs.fc1.bias));
         }
         let positions = layers.position.to_vec();
-        Ok(Self { shape: model.shape(), kernel, arena, input, positions, trs, memory })
+        Ok(Self { shape: model.shape(), processor, arena, input, positions, trs, memory, entry })
     }
 
     pub fn shape(&self) -> Shape {
         self.shape
+    }
+
+    pub fn entry(&self) -> Option<&Entry> {
+        self.entry.as_ref()
     }
 
     pub fn positions(&self) -> &[f32] {
@@ -65,20 +79,20 @@ impl Embedder {
 
     /// `W_in f`, with its bias.
     pub fn project(&self, features: &[f32], projection: &mut [f32]) {
-        self.kernel.linear(self.arena.panels(self.input), features, projection);
+        self.processor.float_linear(self.arena.panels(self.input), features, projection);
     }
 
     /// What the memory keeps of a frame.
     pub fn memorise(&self, features: &[f32], components: &mut [f32]) {
         if let Some([projection, _]) = self.memory {
-            self.kernel.linear(self.arena.panels(projection), features, components);
+            self.processor.float_linear(self.arena.panels(projection), features, components);
         }
     }
 
     /// The score that the memory gives each of its actions.
     pub fn recall(&self, remembered: &[f32], scores: &mut [f32]) {
         if let Some([_, readout]) = self.memory {
-            self.kernel.linear(self.arena.panels(readout), remembered, scores);
+            self.processor.float_linear(self.arena.panels(readout), remembered, scores);
         }
     }
 
@@ -87,12 +101,12 @@ impl Embedder {
         let sigmoid = |logit: f32| (1.0 + (-logit).exp()).recip();
         let Some(trs) = &self.trs else { return [context_logit.map_or(0.0, sigmoid); WINDOW] };
         let mut frame_term = [0.0; TRS_HIDDEN];
-        self.kernel.linear(self.arena.panels(trs.fc1), projection, &mut frame_term);
+        self.processor.float_linear(self.arena.panels(trs.fc1), projection, &mut frame_term);
         let mut hidden = trs.position_terms;
         hidden.iter_mut().for_each(|term| add(term, &frame_term));
-        self.kernel.gelu(hidden.as_flattened_mut());
+        self.processor.kernel().gelu(hidden.as_flattened_mut());
         let mut logits = [0.0; WINDOW];
-        self.kernel.linear(self.arena.panels(trs.fc2), hidden.as_flattened(), &mut logits);
+        self.processor.float_linear(self.arena.panels(trs.fc2), hidden.as_flattened(), &mut logits);
         logits.map(|logit| sigmoid(logit + context_logit.unwrap_or(0.0)))
     }
 }

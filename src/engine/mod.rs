@@ -19,6 +19,7 @@ mod steps;
 #[cfg(test)]
 mod tests;
 
+use std::num::NonZeroU16;
 use std::slice;
 use std::sync::Arc;
 
@@ -33,8 +34,26 @@ pub(crate) use scorer::{Arrival, Outcome, Scorer, Snapshot, check_frame};
 pub(crate) use steps::StepGrid;
 
 use crate::Result;
-use crate::encoder::{Backend, Compute, Device, Logits};
+use crate::encoder::{Backend, Compute, Device, Logits, Precision};
 use crate::model::Model;
+
+/// How an [`Engine`] computes. Start from the default, and change what you need.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// A GPU that is named and absent is an error.
+    pub device: Device,
+    /// `Int8` runs on the CPU alone.
+    pub precision: Precision,
+    /// The most threads that share a step, the caller's included. One by default.
+    pub threads: NonZeroU16,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { device: Device::Auto, precision: Precision::F32, threads: NonZeroU16::MIN }
+    }
+}
 
 /// Predicts for one stream, on the caller's thread.
 ///
@@ -52,12 +71,21 @@ pub struct Engine {
 impl Engine {
     /// Prepares `model` to run on `device`. A GPU that is named and absent is an error.
     pub fn new(model: &Model, device: Device) -> Result<Self> {
-        Self::with(model, &Compute { device, ..Compute::default() })
+        Self::with_options(model, Options { device, ..Options::default() })
+    }
+
+    /// Prepares `model` to run as `options` say.
+    pub fn with_options(model: &Model, options: Options) -> Result<Self> {
+        let Options { device, precision, threads } = options;
+        Self::with(
+            model,
+            &Compute { device, precision, threads: Some(threads), ..Compute::default() },
+        )
     }
 
     pub(crate) fn with(model: &Model, compute: &Compute) -> Result<Self> {
-        let backend = compute.backend(&model.weights)?;
-        let scorer = Scorer::new(Arc::new(Embedder::new(model, backend.kernel)?), model);
+        let backend = Backend::new(&model.weights, compute)?;
+        let scorer = Scorer::new(Arc::new(Embedder::new(model, &backend)?), model);
         Ok(Self {
             snapshot: scorer.blank_snapshot(),
             scorer,
@@ -67,10 +95,6 @@ impl Engine {
             logits: Logits::new(model.shape()),
             prediction: Prediction::blank(),
         })
-    }
-
-    pub(crate) fn into_backend(self) -> Backend {
-        self.backend
     }
 
     /// Takes the features of the frame at `t_s` seconds, and predicts if it is a step's frame.
@@ -93,8 +117,7 @@ impl Engine {
 
     fn predict(&mut self) -> Result<()> {
         self.scorer.snapshot(&mut self.snapshot);
-        let window = slice::from_ref(&self.snapshot.window);
-        self.backend.encoder.encode(window, slice::from_mut(&mut self.logits))?;
+        self.backend.encoder.encode(&[&self.snapshot.window], slice::from_mut(&mut self.logits))?;
         self.decoder.decode(&self.snapshot, &self.logits, &mut self.lead, &mut self.prediction)
     }
 

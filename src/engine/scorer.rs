@@ -10,7 +10,7 @@ use super::context::context_logit;
 use super::memory::Means;
 use super::steps::{Placement, StepGrid};
 use crate::encoder::Window;
-use crate::encoder::cpu::add;
+use crate::encoder::cpu::{Entry, EntryCache, add};
 use crate::model::{Model, Shape, WINDOW, is_usable};
 use crate::{Error, Result};
 
@@ -22,6 +22,7 @@ pub struct Scorer {
     grid: StepGrid,
     /// Always full, oldest first.
     ring: LocalRb<Heap<Slot>>,
+    entry_cache: Option<EntryCache>,
     newest_t_s: f64,
     has_context: bool,
     means: Option<Means>,
@@ -81,6 +82,7 @@ impl Scorer {
             .take(WINDOW),
         );
         Self {
+            entry_cache: embedder.entry().map(Entry::cache),
             embedder,
             grid: StepGrid::new(model.step_s()),
             ring,
@@ -94,7 +96,8 @@ impl Scorer {
 
     /// Something for [`snapshot`](Self::snapshot) to fill.
     pub fn blank_snapshot(&self) -> Snapshot {
-        let (window, recalled) = (Window::new(self.shape()), vec![0.0; self.memory_actions]);
+        let window = Window::new(self.shape(), self.entry_cache.is_some());
+        let recalled = vec![0.0; self.memory_actions];
         Snapshot { t_s: 0.0, is_warming: true, window, recalled }
     }
 
@@ -160,13 +163,21 @@ impl Scorer {
         if let Some(means) = &mut self.means {
             self.embedder.recall(means.features(), &mut snapshot.recalled);
         }
-        let Window { tokens, suppression, padded } = &mut snapshot.window;
-        tokens.copy_from_slice(self.embedder.positions());
-        let tokens = tokens.chunks_exact_mut(self.embedder.shape().width);
-        for (position, (slot, token)) in self.ring.iter().zip(tokens).enumerate() {
-            add(token, &slot.projection);
+        let Window { tokens, qkv, suppression, padded } = &mut snapshot.window;
+        let places = tokens.chunks_exact_mut(self.embedder.shape().width);
+        for (position, (slot, token)) in self.ring.iter().zip(places).enumerate() {
+            token.copy_from_slice(&slot.projection);
             suppression[position] = slot.suppression[position];
             padded[position] = slot.padded;
+        }
+        match self.embedder.entry().zip(self.entry_cache.as_mut()) {
+            // Here and not on arrival, so that frames which are only remembered cost nothing more.
+            Some((entry, cache)) => {
+                entry.catch_up(cache, tokens);
+                add(tokens, self.embedder.positions());
+                entry.complete(cache, tokens, qkv);
+            }
+            None => add(tokens, self.embedder.positions()),
         }
     }
 
@@ -191,6 +202,7 @@ impl Scorer {
             slot.suppression = [1.0; WINDOW];
         }
         self.ring.push_overwrite(slot);
+        self.entry_cache.iter_mut().for_each(EntryCache::note_frame);
     }
 }
 

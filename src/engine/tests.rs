@@ -105,6 +105,26 @@ proptest! {
 }
 
 #[test]
+fn skipping_snapshots_changes_no_later_window_at_any_precision() {
+    let (model, frames) = (lively_model(SMALL, 0), frames(SMALL, 30, 0));
+    for precision in [Precision::F32, Precision::F16, Precision::Int8] {
+        let options = Options { device: Device::Cpu, precision, ..Options::default() };
+        let [each, few] = [&Vec::from_iter(0..30)[..], &[2, 5, 6, 25, 29]].map(|taken| {
+            let Engine { mut scorer, mut snapshot, .. } =
+                Engine::with_options(&model, options).unwrap();
+            for (step, frame) in frames.iter().enumerate() {
+                scorer.push(0.25 * step as f64, frame).unwrap();
+                if taken.contains(&step) {
+                    scorer.snapshot(&mut snapshot);
+                }
+            }
+            snapshot.window.qkv
+        });
+        assert!(!each.is_empty() && each == few);
+    }
+}
+
+#[test]
 fn a_reset_engine_is_as_new() {
     let model = lively_model(SMALL, 0);
     let mut used = cpu_engine(&model);
@@ -154,7 +174,8 @@ fn a_refused_frame_leaves_the_stream_as_it_was() {
 #[test]
 fn a_step_on_the_cpu_allocates_nothing() {
     let (model, frames) = (lively_model(SMALL, 0), frames(SMALL, 25, 0));
-    for compute in every_compute().into_iter().filter(|compute| compute.kernel.is_some()) {
+    let own = every_compute().into_iter().filter(|compute| compute.kernel.is_some());
+    for compute in own.flat_map(|it| [it.clone(), Compute { precision: Precision::Int8, ..it }]) {
         let mut engine = Engine::with(&model, &compute).unwrap();
         let allocations = allocation_counter::measure(|| {
             for (step, frame) in frames.iter().enumerate() {

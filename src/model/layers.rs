@@ -11,6 +11,12 @@ pub struct Affine<T> {
     pub bias: T,
 }
 
+impl<T: AsRef<[f32]>> Affine<T> {
+    pub fn borrowed(&self) -> Affine<&[f32]> {
+        Affine { weight: self.weight.as_ref(), bias: self.bias.as_ref() }
+    }
+}
+
 pub struct Trs<T> {
     pub fc1: Affine<T>,
     pub fc2: Affine<T>,

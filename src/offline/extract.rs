@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::draft::Draft;
 use crate::dataset::{self, Footage, Manifest};
+use crate::encoder::Precision;
 use crate::engine::Sampler;
 use crate::files::{atomic, folder};
 use crate::video::backbone::Backbone;
@@ -85,7 +86,13 @@ impl Extraction<'_> {
     pub fn cache_for(&self, data: &Path) -> Result<PathBuf> {
         let data = data.canonicalize().map_err(|error| Error::unreadable(error).in_file(data))?;
         let extractor = &self.backbone.extractor;
-        let key = format!("{data:?} {} {}", extractor.identity(), self.rate_hz);
+        let mut key = format!("{data:?} {} {}", extractor.identity(), self.rate_hz);
+        // Rounded features must never be taken for exact ones.
+        if let Some(running) =
+            self.backbone.compute.as_ref().filter(|it| it.precision != Precision::F32)
+        {
+            key += &format!(" {}", running.precision);
+        }
         let name = data.file_name().unwrap_or_default().display();
         let name = format!("{name}-{:08x}", crc32fast::hash(key.as_bytes()));
         Ok(folder::user_cache()?.join("forelook/features").join(name))

@@ -8,7 +8,6 @@ mod progress;
 mod recipe;
 pub mod study;
 pub mod synthetic;
-pub mod table;
 mod train;
 mod workers;
 

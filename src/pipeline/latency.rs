@@ -10,8 +10,13 @@ use crate::{Error, Result};
 
 const LONGEST: Duration = Duration::from_secs(24 * 3600);
 
+/// With fewer, a p99.9 is only the largest.
+const LEAST_FOR_P999: u64 = 1000;
+
+/// An HDR histogram.
 pub struct Latencies {
     nanoseconds: Histogram<u64>,
+    total: Duration,
 }
 
 /// In milliseconds, to three significant figures.
@@ -21,31 +26,61 @@ pub struct Percentiles {
     pub p50: f64,
     pub p90: f64,
     pub p99: f64,
+    pub p999: Option<f64>,
     pub max: f64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Distribution {
+    #[serde(flatten)]
+    pub percentiles: Percentiles,
+    pub mean: f64,
+    /// Pairs of a percentile and its milliseconds, ever closer towards the tail.
+    pub curve: Vec<[f64; 2]>,
 }
 
 impl Latencies {
     pub fn new() -> Result<Self> {
         let nanoseconds = Histogram::new_with_max(LONGEST.as_nanos() as u64, 3);
-        Ok(Self { nanoseconds: nanoseconds.map_err(Error::bug)? })
+        Ok(Self { nanoseconds: nanoseconds.map_err(Error::bug)?, total: Duration::ZERO })
     }
 
     pub fn record(&mut self, duration: Duration) {
         self.nanoseconds.saturating_record(duration.min(LONGEST).as_nanos() as u64);
+        self.total += duration.min(LONGEST);
     }
 
-    /// Absent with no samples.
+    /// Absent with no samples, as are those below.
     pub fn percentiles(&self) -> Option<Percentiles> {
-        let at =
-            |share| milliseconds(Duration::from_nanos(self.nanoseconds.value_at_quantile(share)));
         let count = self.nanoseconds.len();
         (count > 0).then(|| Percentiles {
             count,
-            p50: at(0.5),
-            p90: at(0.9),
-            p99: at(0.99),
-            max: at(1.0),
+            p50: self.at(0.5),
+            p90: self.at(0.9),
+            p99: self.at(0.99),
+            p999: (count >= LEAST_FOR_P999).then(|| self.at(0.999)),
+            max: self.at(1.0),
         })
+    }
+
+    fn mean_ms(&self) -> Option<f64> {
+        let count = self.nanoseconds.len();
+        (count > 0).then(|| milliseconds(self.total.div_f64(count as f64)))
+    }
+
+    pub fn distribution(&self) -> Option<Distribution> {
+        let (percentiles, mean) = self.percentiles().zip(self.mean_ms())?;
+        // Five points for each tenfold step into the tail, while a sample is left above them.
+        let above = (0..).map(|point| 0.1f64.powf(f64::from(point) / 5.0));
+        let shares = above
+            .take_while(|above| above * percentiles.count as f64 > 1.0)
+            .map(|above| 1.0 - above);
+        let curve = shares.chain([1.0]).map(|share| [(1e6 * share).round() / 1e4, self.at(share)]);
+        Some(Distribution { percentiles, mean, curve: curve.collect() })
+    }
+
+    fn at(&self, share: f64) -> f64 {
+        milliseconds(Duration::from_nanos(self.nanoseconds.value_at_quantile(share)))
     }
 }
 
@@ -64,36 +99,74 @@ pub struct Stages {
 const STAGE_NAMES: [&str; 7] =
     ["capture", "convert", "backbone", "scorer", "encoder", "decoder", "waiting"];
 
-#[derive(Default)]
-pub struct StageTotals {
-    sums: [Duration; 7],
-    count: u64,
+/// Every prediction's latency, whole and by stage.
+pub struct Clock {
+    pub latency: Latencies,
+    stages: Vec<Latencies>,
+    batches: u64,
+    batched_windows: u64,
 }
 
-/// In milliseconds. They add up to the mean latency.
-#[derive(Clone, Copy, Debug)]
-pub struct StageMeans(pub [(&'static str, f64); 7]);
+/// What a benchmark wants of a [`Clock`].
+#[derive(Clone, Debug)]
+pub struct Timings {
+    pub latency: Option<Distribution>,
+    /// Of the stages that did any work.
+    pub stages: ByStage<Distribution>,
+    pub mean_batch: Option<f64>,
+}
 
-impl StageTotals {
+/// In the order of the stages, and in JSON an object.
+#[derive(Clone, Debug)]
+pub struct ByStage<T>(pub Vec<(&'static str, T)>);
+
+/// In milliseconds. They add up to the mean latency.
+pub type StageMeans = ByStage<f64>;
+
+impl Clock {
+    pub fn new() -> Result<Self> {
+        let stages = STAGE_NAMES.iter().map(|_| Latencies::new()).collect::<Result<_>>()?;
+        Ok(Self { latency: Latencies::new()?, stages, batches: 0, batched_windows: 0 })
+    }
+
     pub fn record(&mut self, stages: Stages, latency: Duration) {
         let Stages { capture, convert, backbone, scorer, encoder, decoder } = stages;
         let working = [capture, convert, backbone, scorer, encoder, decoder];
         let all = working.into_iter().chain([latency.saturating_sub(working.iter().sum())]);
-        self.sums.iter_mut().zip(all).for_each(|(sum, duration)| *sum += duration);
-        self.count += 1;
+        self.stages.iter_mut().zip(all).for_each(|(stage, duration)| stage.record(duration));
+        self.latency.record(latency);
+    }
+
+    pub fn record_batch(&mut self, windows: usize) {
+        self.batches += u64::from(windows > 0);
+        self.batched_windows += windows as u64;
     }
 
     pub fn means(&self) -> Option<StageMeans> {
-        let mean = |stage: usize| {
-            (STAGE_NAMES[stage], milliseconds(self.sums[stage].div_f64(self.count as f64)))
-        };
-        (self.count > 0).then(|| StageMeans(std::array::from_fn(mean)))
+        let means = self.named().map(|(name, stage)| Some((name, stage.mean_ms()?)));
+        means.collect::<Option<_>>().map(ByStage)
+    }
+
+    pub fn timings(&self) -> Timings {
+        let used = self.named().filter(|(_, stage)| !stage.total.is_zero());
+        Timings {
+            latency: self.latency.distribution(),
+            stages: ByStage(
+                used.filter_map(|(name, stage)| Some((name, stage.distribution()?))).collect(),
+            ),
+            mean_batch: (self.batches > 0)
+                .then(|| self.batched_windows as f64 / self.batches as f64),
+        }
+    }
+
+    fn named(&self) -> impl Iterator<Item = (&'static str, &Latencies)> {
+        STAGE_NAMES.into_iter().zip(&self.stages)
     }
 }
 
-impl Serialize for StageMeans {
+impl<T: Serialize> Serialize for ByStage<T> {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0)
+        serializer.collect_map(self.0.iter().map(|(name, value)| (name, value)))
     }
 }
 
@@ -113,7 +186,7 @@ pub fn milliseconds(duration: Duration) -> f64 {
 
 impl fmt::Display for Percentiles {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { count, p50, p90, p99, max } = self;
+        let Self { count, p50, p90, p99, max, .. } = self;
         write!(f, "p50 {p50:.2}, p90 {p90:.2}, p99 {p99:.2}, max {max:.2} ms of {count}")
     }
 }
@@ -125,7 +198,7 @@ mod tests {
 
     #[test]
     fn the_stages_and_the_wait_add_up_to_the_latency() {
-        let (mut totals, ms) = (StageTotals::default(), Duration::from_millis);
+        let (mut totals, ms) = (Clock::new().unwrap(), Duration::from_millis);
         totals.record(Stages { backbone: ms(50), encoder: ms(10), ..Stages::default() }, ms(70));
         totals.record(Stages { backbone: ms(110), ..Stages::default() }, ms(130));
         assert_eq!(
@@ -139,8 +212,13 @@ mod tests {
         let mut latencies = Latencies::new().unwrap();
         assert!(latencies.percentiles().is_none());
         (1..=200).for_each(|ms| latencies.record(Duration::from_millis(ms)));
-        let Percentiles { count, p50, p90, p99, max } = latencies.percentiles().unwrap();
-        assert_eq!(count, 200);
+        let Percentiles { count, p50, p90, p99, p999, max } = latencies.percentiles().unwrap();
+        assert_eq!((count, p999), (200, None));
         assert_close(&[100.0, 180.0, 198.0, 200.0], &[p50, p90, p99, max], 1e-3);
+
+        (201..=2000).for_each(|ms| latencies.record(Duration::from_millis(ms)));
+        let Distribution { percentiles, mean, curve } = latencies.distribution().unwrap();
+        assert_close(&[1998.0, 1000.5], &[percentiles.p999.unwrap(), mean], 1e-3);
+        assert_close(&[90.0, 1800.0, 100.0, 2000.0], [curve[5], curve[17]].as_flattened(), 2e-3);
     }
 }

@@ -4,7 +4,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::counts::Counts;
-use super::latency::{Latencies, StageTotals, Stages, milliseconds};
+use super::latency::{Clock, Stages, Timings, milliseconds};
 use super::record::{Status, StreamCounts, Summary};
 use crate::{Error, Result};
 
@@ -15,8 +15,7 @@ pub struct Ledger {
 
 struct Books {
     streams: Vec<Counts>,
-    latencies: Latencies,
-    stages: StageTotals,
+    clock: Clock,
     warnings: Vec<String>,
     errors: Vec<Error>,
     was_interrupted: bool,
@@ -26,8 +25,7 @@ impl Ledger {
     pub fn new(streams: usize) -> Result<Self> {
         let books = Books {
             streams: vec![Counts::default(); streams],
-            latencies: Latencies::new()?,
-            stages: StageTotals::default(),
+            clock: Clock::new()?,
             warnings: Vec::new(),
             errors: Vec::new(),
             was_interrupted: false,
@@ -44,9 +42,11 @@ impl Ledger {
     }
 
     pub fn record_latency(&self, latency: Duration, stages: Stages) {
-        let mut books = self.books();
-        books.latencies.record(latency);
-        books.stages.record(stages, latency);
+        self.books().clock.record(stages, latency);
+    }
+
+    pub fn record_batch(&self, windows: usize) {
+        self.books().clock.record_batch(windows);
     }
 
     /// Held until the end, since a log line would tear the live view.
@@ -66,6 +66,10 @@ impl Ledger {
         self.books().errors.clone()
     }
 
+    pub fn timings(&self) -> Timings {
+        self.books().clock.timings()
+    }
+
     pub fn summary(&self) -> Summary {
         let books = self.books();
         let status = match (books.errors.is_empty(), books.was_interrupted) {
@@ -77,8 +81,8 @@ impl Ledger {
         Summary {
             status,
             total: books.streams.iter().copied().fold(Counts::default(), Counts::plus),
-            latency_ms: books.latencies.percentiles(),
-            stages_ms: books.stages.means(),
+            latency_ms: books.clock.latency.percentiles(),
+            stages_ms: books.clock.means(),
             warnings: books.warnings.clone(),
             elapsed_s: milliseconds(self.started.elapsed()).round() / 1e3,
             streams: streams

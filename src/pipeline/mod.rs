@@ -6,7 +6,6 @@
 //!
 //! Each stream has its own source and scorer, and a video its own backbone thread. The rest are shared.
 
-pub mod bench;
 mod context;
 mod counts;
 mod faults;
@@ -37,9 +36,10 @@ use std::time::Duration;
 
 use crossbeam_channel::bounded;
 
+pub use counts::Counts;
 pub use faults::Faults;
 pub use forgetting::Forgetting;
-pub use latency::Percentiles;
+pub use latency::{ByStage, Distribution, Latencies, Percentiles, Timings};
 pub use ledger::Ledger;
 pub use source::Stream;
 pub use stop::Stop;
@@ -49,7 +49,7 @@ use self::feed::Feed;
 use self::output::Output;
 use self::record::{Event, Happening, ModelInfo, PROTOCOL, Record, StreamInfo, Summary};
 use self::scorer_stage::ScorerStage;
-use self::shared_stages::DecoderStage;
+use self::shared_stages::{DecoderStage, EncoderStage};
 use self::sink::Sink;
 use self::source::{Input, Speed};
 use self::supervisor::{Role, Supervisor};
@@ -58,10 +58,11 @@ use crate::encoder::Backend;
 use crate::engine::{Decoder, Embedder, Scorer};
 use crate::model::Model;
 
-pub const MAX_STREAMS: usize = 256;
+pub const MAX_STREAMS: usize = 1024;
 
 /// Short queues keep latency low and a drain quick. They only need to cover a hand-over.
 const FRAME_QUEUE: usize = 4;
+/// In batches.
 const LOGITS_QUEUE: usize = 2;
 /// For each stream, so that a burst from all of them fits.
 const RECORD_QUEUE: usize = 16;
@@ -70,6 +71,8 @@ pub struct Pipeline<'a> {
     pub model: &'a Model,
     pub model_name: String,
     pub backend: Backend,
+    /// How long a live window may wait to share a batch.
+    pub batch_wait: Duration,
     pub streams: Vec<Stream>,
     /// If it fails, the run ends.
     pub sink: Box<dyn Sink>,
@@ -80,15 +83,16 @@ impl Pipeline<'_> {
     /// Runs until every stream ends, or `stop` is requested and the queues have drained.
     ///
     /// Any failure is returned, after the summary has gone to the sink if the sink still works.
-    pub fn run(self, stop: &Stop) -> Result<Summary> {
+    pub fn run(self, stop: &Stop) -> Result<(Summary, Timings)> {
         self.run_with_patience(stop, Duration::from_secs(5))
     }
 
     /// A drain that makes no progress for `patience` is given up.
-    fn run_with_patience(self, stop: &Stop, patience: Duration) -> Result<Summary> {
+    fn run_with_patience(self, stop: &Stop, patience: Duration) -> Result<(Summary, Timings)> {
         let start = Record::Event(self.start_event());
-        let Self { model, backend, streams, sink, outputs, .. } = self;
-        let embedder = Arc::new(Embedder::new(model, backend.kernel)?);
+        let Self { model, backend, batch_wait, streams, sink, outputs, .. } = self;
+        let embedder = Arc::new(Embedder::new(model, &backend)?);
+        let scorers = Vec::from_iter(streams.iter().map(|_| Scorer::new(embedder.clone(), model)));
         let ledger = Arc::new(Ledger::new(streams.len())?);
         let mut supervisor = Supervisor::new(stop.clone(), ledger.clone(), patience);
 
@@ -105,39 +109,39 @@ impl Pipeline<'_> {
             supervisor.spawn(&name, Role::Separate, move || stage.run(&ledger, &to_sink))?;
         }
 
-        let mut lanes = Vec::new();
-        for (stream, Stream { name, input, speed, is_live, faults, forgetting, .. }) in
-            streams.into_iter().enumerate()
+        let are_live = Vec::from_iter(streams.iter().map(|stream| stream.is_live));
+        let ((lanes, junction), (to_decoder, encoded)) =
+            (lane::connect(&are_live, &ledger), bounded(LOGITS_QUEUE));
+        let stage = EncoderStage { encoder: backend.encoder, shape: model.shape(), batch_wait };
+        supervisor.spawn("encoder", Role::Shared, move || stage.run(&junction, &to_decoder))?;
+        let stage = DecoderStage {
+            leads: Default::default(),
+            decoder: Decoder::new(model),
+            horizon_s: model.horizon_s(),
+            to_sink: to_sink.clone(),
+            outputs: outputs.clone(),
+            ledger: ledger.clone(),
+        };
+        supervisor.spawn("decoder", Role::Shared, move || stage.run(&encoded))?;
+
+        let each = streams.into_iter().zip(lanes).zip(scorers).enumerate();
+        for (
+            stream,
+            ((Stream { name, input, speed, is_live, faults, forgetting, .. }, lane), scorer),
+        ) in each
         {
-            let (lane, jobs) = lane::new(stream, is_live, ledger.clone());
-            lanes.push(jobs);
             let (ledger, outputs, stop) = (ledger.clone(), outputs.clone(), stop.clone());
             let context =
                 Context { stream, name, is_live, faults, forgetting, ledger, outputs, stop };
-            let scorer =
-                ScorerStage::new(context.clone(), Scorer::new(embedder.clone(), model), lane);
-            let (feed, fed) = bounded(FRAME_QUEUE);
+            let (scorer, (feed, fed)) =
+                (ScorerStage::new(context.clone(), scorer, lane), bounded(FRAME_QUEUE));
             supervisor
                 .spawn(&format!("scorer-{stream}"), Role::Separate, move || scorer.run(&fed))?;
             start_feeding(&mut supervisor, input, context, speed, model.step_s(), feed)?;
         }
-
-        let (to_decoder, encoded) = bounded(LOGITS_QUEUE);
-        let (encoder, shape) = (backend.encoder, model.shape());
-        supervisor.spawn("encoder", Role::Shared, move || {
-            shared_stages::encode(encoder, shape, &lanes, &to_decoder)
-        })?;
-        let (decoder, horizon_s) = (Decoder::new(model), model.horizon_s());
-        let stage = DecoderStage {
-            leads: Default::default(),
-            decoder,
-            horizon_s,
-            to_sink: to_sink.clone(),
-            outputs,
-            ledger,
-        };
-        supervisor.spawn("decoder", Role::Shared, move || stage.run(&encoded))?;
-        supervisor.wait(to_sink)
+        // The outputs end when the last of those that feed them has.
+        drop(outputs);
+        supervisor.wait(to_sink).map(|summary| (summary, ledger.timings()))
     }
 
     fn start_event(&self) -> Event {

@@ -130,7 +130,7 @@ impl Event {
 impl fmt::Display for Happening {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Start { model, compute, .. } => write!(f, "{} on the {compute}", model.name),
+            Self::Start { model, compute, .. } => write!(f, "{} on {compute}", model.name),
             Self::Gap { steps: 1 } => f.write_str("a step had no frame, and is padded"),
             Self::Gap { steps } => write!(f, "{steps} steps had no frame, and are padded"),
             Self::Notice(Notice::TimeReversed { by_s }) => {

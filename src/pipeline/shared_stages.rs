@@ -4,15 +4,14 @@
 //! reports the cause.
 
 use std::collections::HashMap;
-use std::slice;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, RecvTimeoutError, Select, Sender, TrySendError};
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, TrySendError};
 
 use super::counts::Counts;
 use super::handover::Closed;
-use super::lane::{Job, Step};
+use super::lane::{Job, Junction, Step};
 use super::latency::{Stages, milliseconds};
 use super::ledger::Ledger;
 use super::output::Outputs;
@@ -25,35 +24,36 @@ use crate::model::Shape;
 
 const IDLE_AFTER: Duration = Duration::from_millis(100);
 
-pub fn encode(
-    mut encoder: Box<dyn Encoder>,
-    shape: Shape,
-    lanes: &[Receiver<Job>],
-    to_decoder: &Sender<(Job, Logits)>,
-) -> Result<()> {
-    // Picks at random among the lanes that are ready, so no stream starves.
-    let mut select = Select::new();
-    lanes.iter().for_each(|lane| _ = select.recv(lane));
-    let mut open_lanes = lanes.len();
-    while open_lanes > 0 {
-        let ready = select.select();
-        let index = ready.index();
-        let Ok(mut job) = ready.recv(&lanes[index]) else {
-            select.remove(index);
-            open_lanes -= 1;
-            continue;
-        };
-        let mut logits = Logits::new(shape);
-        if let Some(step) = &mut job.step {
+/// Jobs, and the logits of those that have a step.
+pub type Batch = (Vec<Job>, Vec<Logits>);
+
+pub struct EncoderStage {
+    pub encoder: Box<dyn Encoder>,
+    pub shape: Shape,
+    pub batch_wait: Duration,
+}
+
+impl EncoderStage {
+    pub fn run(mut self, junction: &Junction, to_decoder: &Sender<Batch>) -> Result<()> {
+        loop {
+            let mut jobs = junction.next_batch(self.encoder.batch_size(), self.batch_wait);
             let started = Instant::now();
-            encoder.encode(slice::from_ref(&step.snapshot.window), slice::from_mut(&mut logits))?;
-            step.stages.encoder = started.elapsed();
-        }
-        if to_decoder.send((job, logits)).is_err() {
-            break;
+            let windows = Vec::from_iter(
+                jobs.iter().flat_map(|job| &job.step).map(|step| &step.snapshot.window),
+            );
+            let mut logits = vec![Logits::new(self.shape); windows.len()];
+            if !windows.is_empty() {
+                self.encoder.encode(&windows, &mut logits)?;
+            }
+            let took = started.elapsed();
+            jobs.iter_mut()
+                .flat_map(|job| &mut job.step)
+                .for_each(|step| step.stages.encoder = took);
+            if jobs.is_empty() || to_decoder.send((jobs, logits)).is_err() {
+                return Ok(());
+            }
         }
     }
-    Ok(())
 }
 
 pub struct DecoderStage {
@@ -67,12 +67,20 @@ pub struct DecoderStage {
 }
 
 impl DecoderStage {
-    pub fn run(mut self, encoded: &Receiver<(Job, Logits)>) -> Result<()> {
-        for (Job { stream, is_live, events, step }, logits) in encoded {
-            let prediction = step.map(|step| self.decode(stream, &step, &logits)).transpose()?;
-            let mut records = events.into_iter().map(Record::Event).chain(prediction);
-            if let Err(Closed) = records.try_for_each(|record| self.send(record, stream, is_live)) {
-                break;
+    pub fn run(mut self, encoded: &Receiver<Batch>) -> Result<()> {
+        for (jobs, logits) in encoded {
+            self.ledger.record_batch(logits.len());
+            let mut logits = logits.iter();
+            for Job { stream, is_live, events, step } in jobs {
+                let step = step.and_then(|step| Some((step, logits.next()?)));
+                let prediction =
+                    step.map(|(step, logits)| self.decode(stream, &step, logits)).transpose()?;
+                let mut records = events.into_iter().map(Record::Event).chain(prediction);
+                if let Err(Closed) =
+                    records.try_for_each(|record| self.send(record, stream, is_live))
+                {
+                    return Ok(());
+                }
             }
         }
         Ok(())

@@ -43,6 +43,11 @@ impl Stop {
 
     /// Sleeps until `deadline`. Returns false if a stop came first.
     pub fn sleep_until(&self, deadline: Instant) -> bool {
+        // Linux lets a timer run 50 µs late unless told otherwise, and that would count as latency.
+        #[cfg(target_os = "linux")]
+        thread_local!(static IS_PUNCTUAL: bool = nix::sys::prctl::set_timerslack(1).is_ok());
+        #[cfg(target_os = "linux")]
+        IS_PUNCTUAL.with(|_| ());
         self.requested.recv_deadline(deadline) == Err(RecvTimeoutError::Timeout)
     }
 }

@@ -25,12 +25,16 @@ impl<F: FnMut(&Record) -> Result<()> + Send> Sink for F {
     }
 }
 
-/// Calls its hook before each window.
+/// Calls its hook before each batch.
 struct Hooked<F>(Box<dyn Encoder>, F);
 
 impl<F: FnMut() -> Result<()> + Send> Encoder for Hooked<F> {
-    fn encode(&mut self, windows: &[Window], logits: &mut [Logits]) -> Result<()> {
+    fn encode(&mut self, windows: &[&Window], logits: &mut [Logits]) -> Result<()> {
         self.1().and_then(|()| self.0.encode(windows, logits))
+    }
+
+    fn batch_size(&self) -> usize {
+        self.0.batch_size()
     }
 }
 
@@ -100,16 +104,18 @@ fn run_with(
         model: &model,
         model_name: "m".into(),
         backend,
+        batch_wait: Duration::ZERO,
         streams,
         sink: Box::new(sink),
         outputs: Vec::new(),
     };
-    let result = pipeline.run_with_patience(stop, Duration::from_secs(120));
+    let result =
+        pipeline.run_with_patience(stop, Duration::from_secs(120)).map(|(summary, _)| summary);
     Run { result, records: records.lock().unwrap().clone() }
 }
 
 pub fn on_cpu(model: &Model) -> Backend {
-    Compute { device: Device::Cpu, ..Compute::default() }.backend(&model.weights).unwrap()
+    Backend::new(&model.weights, &Compute { device: Device::Cpu, ..Compute::default() }).unwrap()
 }
 
 impl Run {
@@ -249,6 +255,22 @@ fn a_failed_stream_leaves_the_others_running() {
 }
 
 #[test]
+fn many_streams_finish_with_their_own_predictions_while_one_is_stalled() {
+    // The stalled source goes on only once every other stream's last prediction is out.
+    let (key, others_are_done) = gate();
+    let stalled = stream((0..2).map(frame), move || Ok(_ = others_are_done.recv()));
+    let streams = [stalled].into_iter().chain((0..40).map(|_| finite(25))).collect();
+    let (mut key, mut left) = (Some(key), 2 + 40 * 25);
+    let count_down = move |record: &Record| {
+        left -= usize::from(matches!(record, Record::Prediction(_)));
+        Ok(_ = key.take_if(|_| left == 0))
+    };
+    let run = run_with(streams, &Stop::new(), || Ok(()), count_down);
+    assert_eq!(run.balanced_counts().predictions, 2 + 40 * 25);
+    (1..=40).for_each(|stream| run.assert_agrees_with_the_engine(stream, 25));
+}
+
+#[test]
 fn a_failed_encoder_ends_the_run_with_its_cause() {
     let failing: fn() -> Result<()> = || Err(Error::new("the GPU fell off", "Plug it in"));
     for (hook, cause) in
@@ -303,6 +325,7 @@ fn a_stop_gives_up_on_a_sink_that_never_returns() {
         model: &model,
         model_name: "m".into(),
         backend: on_cpu(&model),
+        batch_wait: Duration::ZERO,
         streams: vec![finite(1)],
         sink,
         outputs: Vec::new(),

@@ -75,10 +75,17 @@ fn run(shape: Shape, stream: Stream, outputs: Vec<Box<dyn Output>>) -> Run {
         Ok(())
     });
     let (backend, streams) = (tests::on_cpu(&model), vec![stream]);
-    let result =
-        Pipeline { model: &model, model_name: "m".into(), backend, streams, sink, outputs }
-            .run(&Stop::new());
-    Run { result, records: records.lock().unwrap().clone() }
+    let result = Pipeline {
+        model: &model,
+        model_name: "m".into(),
+        backend,
+        batch_wait: Default::default(),
+        streams,
+        sink,
+        outputs,
+    }
+    .run(&Stop::new());
+    Run { result: result.map(|(summary, _)| summary), records: records.lock().unwrap().clone() }
 }
 
 #[test]

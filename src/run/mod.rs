@@ -9,9 +9,10 @@ use std::path::Path;
 pub use plan::{Outputs, Plan, Serving};
 
 use crate::dataset::Truth;
+use crate::encoder::Backend;
 use crate::model::Model;
 use crate::pipeline::sink::Sink;
-use crate::pipeline::source::{Input, Opener, STANDARD_INPUT};
+use crate::pipeline::source::{Opener, STANDARD_INPUT};
 use crate::pipeline::{MAX_STREAMS, Pipeline, Stop, Stream};
 use crate::{Error, Result};
 
@@ -19,11 +20,8 @@ use crate::{Error, Result};
 pub fn run(plan: Plan, sink: Box<dyn Sink>, stop: impl FnOnce() -> Result<Stop>) -> Result<()> {
     let plan = plan_file::expand(plan)?;
     let model = &Model::load(&plan.model)?;
-    let backend = plan.compute.backend(&model.weights)?;
+    let backend = Backend::new(&model.weights, &plan.compute)?;
     let mut streams = open_streams(&plan, model)?;
-    if !streams.iter().any(|stream| matches!(stream.input, Input::Video(..))) {
-        plan.compute.warn_of_idle_threads(&backend.description);
-    }
     if let Some(labels) = &plan.outputs.labels {
         attach_labels(labels, &mut streams)?;
     }
@@ -31,7 +29,16 @@ pub fn run(plan: Plan, sink: Box<dyn Sink>, stop: impl FnOnce() -> Result<Stop>)
     let stop = stop()?;
     let outputs = outputs::open(&plan, model, &streams)?;
     let model_name = plan.model.display().to_string();
-    let summary = Pipeline { model, model_name, backend, streams, sink, outputs }.run(&stop)?;
+    let (summary, _) = Pipeline {
+        model,
+        model_name,
+        backend,
+        batch_wait: plan.batch_wait,
+        streams,
+        sink,
+        outputs,
+    }
+    .run(&stop)?;
     summary.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! What the user asked of a run, before anything is opened.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::dashboard::Address;
 use crate::encoder::Compute;
@@ -13,6 +14,7 @@ pub struct Plan {
     /// Where the model's backbone is, if not where the model says.
     pub backbone: Option<String>,
     pub compute: Compute,
+    pub batch_wait: Duration,
     pub outputs: Outputs,
 }
 

@@ -100,6 +100,18 @@ pub fn assert_close<T: Copy + Into<f64>>(actual: &[f32], expected: &[T], toleran
     }
 }
 
+/// The length of the difference, as a share of the length of `expected`.
+pub fn relative_error<T: Copy + Into<f64>>(actual: &[f32], expected: &[T]) -> f64 {
+    assert_eq!(actual.len(), expected.len());
+    let pairs = actual
+        .iter()
+        .zip(expected)
+        .map(|(&actual, &expected)| (f64::from(actual), expected.into()));
+    let (error, size) =
+        pairs.fold((0.0, 1e-50), |(error, size), (a, b)| (error + (a - b).powi(2), size + b * b));
+    (error / size).sqrt()
+}
+
 /// Adds `entries` to the LMDB in `folder`, which is made if need be.
 #[allow(unsafe_code)]
 pub fn write_lmdb(folder: &Path, entries: impl IntoIterator<Item = (String, Vec<f32>)>) {

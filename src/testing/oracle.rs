@@ -77,10 +77,10 @@ pub fn attention(qkv: &[Vec<f64>], key_bias: &[f64], heads: usize) -> Vec<Vec<f6
     let mix = |query: usize, head: usize| {
         let part = move |j: usize, third: usize| &qkv[j][third * width + head * size..][..size];
         let logit = |j| dot(part(query, 0), part(j, 1)) / (size as f64).sqrt() + key_bias[j];
-        let shares = softmax(&(0..WINDOW).map(logit).collect::<Vec<_>>());
-        (0..size).map(move |i| (0..WINDOW).map(|j| shares[j] * part(j, 2)[i]).sum())
+        let shares = softmax(&(0..qkv.len()).map(logit).collect::<Vec<_>>());
+        (0..size).map(move |i| (0..qkv.len()).map(|j| shares[j] * part(j, 2)[i]).sum())
     };
-    (0..WINDOW).map(|query| (0..heads).flat_map(|head| mix(query, head)).collect()).collect()
+    (0..qkv.len()).map(|query| (0..heads).flat_map(|head| mix(query, head)).collect()).collect()
 }
 
 fn perceptron(first: &Layer, second: &Layer, x: &[f64]) -> Vec<f64> {

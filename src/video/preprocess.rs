@@ -60,7 +60,6 @@ pub enum Channels {
     Bgr,
 }
 
-#[cfg_attr(not(feature = "torch"), allow(dead_code))]
 impl Preprocessing {
     pub const IMAGENET: Self = Self {
         size: FrameSize { width: 224, height: 224 },
@@ -90,7 +89,7 @@ impl Preprocessing {
         let normalise = |pixel: &[u8; 3]| -> [f32; 3] {
             std::array::from_fn(|c| (f32::from(pixel[order[c]]) - mean[c]) / std[c])
         };
-        Ok(resized.as_chunks().0.iter().flat_map(normalise).collect())
+        Ok(Vec::from_iter(resized.as_chunks().0.iter().map(normalise)).into_flattened())
     }
 }
 

@@ -24,3 +24,68 @@ fn a_paced_run_accounts_for_every_frame() {
     let outcomes = dropped.chain([&report["predictions"]]).map(|count| count.as_u64().unwrap());
     assert!(outcomes.sum::<u64>() == 50 && report["rate_hz"] == 500.0, "{report}");
 }
+
+#[test]
+fn each_stage_has_its_own_distribution_and_their_means_make_the_whole() {
+    let report = Sandbox::new().run("bench --model m --precision int8 --frames 1000").result();
+    let stages = report["stages_ms"].as_object().unwrap();
+    assert_eq!(Vec::from_iter(stages.keys()), ["decoder", "encoder", "scorer", "waiting"]);
+    let number = |value: &Value| value.as_f64().unwrap();
+    let sum_ms: f64 = stages.values().map(|stage| number(&stage["mean"])).sum();
+    assert!((sum_ms - number(&report["latency_ms"]["mean"])).abs() < 0.005, "{report}");
+    for times in stages.values().chain([&report["latency_ms"], &report["step_ms"]]) {
+        assert!(["p50", "p90", "p99", "p999", "max"].map(|key| number(&times[key])).is_sorted());
+        assert_eq!(times["count"], 1000);
+    }
+    assert!(
+        number(&report["cpu_ms_per_prediction"]) > 0.0 && report["compute"]["precision"] == "int8"
+    );
+    assert!(
+        number(&report["peak_resident_mb"]) >= 0.9 * number(&report["memory"][1]["resident_mb"])
+    );
+}
+
+#[test]
+fn a_budget_that_nothing_could_meet_finds_no_streams_and_the_page_keeps_names_as_text() {
+    let sandbox = Sandbox::new();
+    sandbox.write("<b>", sandbox.read("m"));
+    let report = sandbox
+        .run("bench --model <b> --rate 200 --frames 5 --p99-budget 0.001 --html r.html")
+        .result();
+    assert!(report["search"]["most_streams"] == 0 && report["streams"] == 1, "{report}");
+    let page = sandbox.text("r.html");
+    assert!(page.contains("&lt;b&gt;") && !page.contains("<b>") && page.contains("not even one"));
+    assert_eq!(page.matches("<svg").count(), 7);
+}
+
+#[test]
+fn a_folder_of_frames_is_timed_through_a_real_backbone_in_any_build() {
+    let sandbox = Sandbox::new();
+    sandbox.write("own", include_bytes!("../backbones/tiny/dinov2.weights"));
+    std::fs::create_dir(sandbox.path("frames")).unwrap();
+    for index in 0..16 {
+        let picture = image::RgbImage::from_pixel(40, 30, [9 * index, 0, 200].into());
+        picture.save(sandbox.path(&format!("frames/{index}.png"))).unwrap();
+    }
+    let bench = "bench --video frames --fps 8 --backbone own --frame-size 32x24 --precision int8";
+    for (more, predictions) in [("--frames 5 --streams 2", 10), ("--frames 99", 8)] {
+        let report = sandbox.run(&format!("{bench} {more}")).result();
+        assert_eq!(report["stages_ms"]["backbone"]["count"], predictions, "{report}");
+        assert!(report["shape"]["dim"] == 128 && report["video"]["compute"]["precision"] == "int8");
+    }
+}
+
+#[test]
+fn flags_that_cannot_go_together_are_refused() {
+    let sandbox = Sandbox::new();
+    for (flags, part) in [
+        ("--p99-budget 50", "--rate"),
+        ("--backbone thumbnail", "--video"),
+        ("--json a --html a", "one file"),
+        ("--precision int8 --encoder torch", "own CPU kernels"),
+        ("--precision int8 --device cuda", "--precision f16"),
+    ] {
+        sandbox.run(&format!("bench --model m {flags}")).assert_refused(2, &[part]);
+    }
+    sandbox.run("bench --model m --html m").assert_refused(1, &["would be replaced"]);
+}

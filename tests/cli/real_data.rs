@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::sandbox::{Finished, Sandbox, assert_agree};
 
@@ -24,7 +24,7 @@ fn cook4d_has_its_known_counts() {
 
 #[test]
 #[ignore = "needs FORELOOK_DATA"]
-fn a_model_trained_on_cook4d_predicts_every_frame_alike_on_both_encoders() {
+fn a_model_trained_on_cook4d_predicts_every_frame_alike_on_both_encoders_and_at_each_precision() {
     let sandbox = Sandbox::new();
     let training =
         run_on(&sandbox, "train --config paper-small --out cook --data", "cook4d").result();
@@ -37,6 +37,16 @@ fn a_model_trained_on_cook4d_predicts_every_frame_alike_on_both_encoders() {
     });
     assert!(cpu.len() == 973 && cpu[0]["t"] == 0.5 && cpu[972]["t"] == 972.5);
     assert_agree(&cpu, &torch, 1e-4);
+
+    for (precision, least_share) in [("f16", 0.995), ("int8", 0.97)] {
+        let arguments = format!("run --model cook --speed max --precision {precision}");
+        let rounded = run_on(&sandbox, &arguments, "cook4d/features/rec_10_16.npy").predictions();
+        let is_same = |(a, b): &(&Value, &Value)| {
+            ["verb", "noun"].iter().all(|part| a["actions"][0][part] == b["actions"][0][part])
+        };
+        let same = cpu.iter().zip(&rounded).filter(is_same).count();
+        assert!(same as f64 >= least_share * cpu.len() as f64, "{precision}: {same}");
+    }
 }
 
 #[cfg(feature = "video")]

@@ -1,113 +1,120 @@
 //! Linear layers laid out in the order in which the kernels read them.
 //!
-//! A layer is cut into panels of 16 outputs. A panel is its biases, then its weights for each
-//! input in turn, one cache line apiece, so a whole step reads memory from start to end.
+//! A layer is cut into panels of 16 outputs. A panel is a header, and then its weights for each
+//! input in turn, so a whole step reads memory from start to end.
 
-use memmap2::MmapMut;
+use half::f16;
 
+use super::quantise::{self, BLOCK};
+use crate::encoder::Precision;
 use crate::model::Affine;
-use crate::{Error, Result};
 
 pub const PANEL_WIDTH: usize = 16;
-const HUGE_PAGE_BYTES: usize = 2 << 20;
+/// The inputs of one output that lie side by side in int8, as dot-product instructions take them.
+pub const QUAD: usize = 4;
+/// The biases, the scales, and the sums of the weights.
+const HEADER_LINES: usize = 3;
+/// What an output's largest weight becomes in f16, so that none overflows and few are subnormal.
+const LARGEST_HALF: f32 = 32_768.0;
 
-/// One value for each output of a panel. The last panel's spare outputs are zero.
+/// One value for each output of a panel: a cache line. The last panel's spare outputs are zero.
 pub type Line = [f32; PANEL_WIDTH];
+pub type HalfLine = [u16; PANEL_WIDTH];
+pub type ByteLine = [[i8; QUAD]; PANEL_WIDTH];
 
-/// Where a layer lies in its [`Arena`].
 #[derive(Clone, Copy)]
-pub struct Linear {
-    first_line: usize,
-    inputs: usize,
-    outputs: usize,
+pub struct Layout {
+    pub precision: Precision,
+    /// The inputs are `taps` pixels of `channels` each. A plain layer has one tap.
+    pub taps: usize,
+    pub channels: usize,
+    pub outputs: usize,
 }
 
-impl Linear {
-    fn lines(self) -> std::ops::Range<usize> {
-        self.first_line..self.first_line + self.outputs.div_ceil(PANEL_WIDTH) * (1 + self.inputs)
+impl Layout {
+    /// With the zeros that int8 adds to fill its last block.
+    pub fn stored_channels(self) -> usize {
+        match self.precision {
+            Precision::Int8 => self.channels.next_multiple_of(BLOCK),
+            _ => self.channels,
+        }
     }
+
+    pub fn panel_count(self) -> usize {
+        self.outputs.div_ceil(PANEL_WIDTH)
+    }
+
+    pub fn line_count(self) -> usize {
+        self.panel_count() * self.panel_lines()
+    }
+
+    fn panel_lines(self) -> usize {
+        let inputs_a_line = match self.precision {
+            Precision::F32 => 1,
+            Precision::F16 => 2,
+            Precision::Int8 => QUAD,
+        };
+        HEADER_LINES + (self.taps * self.stored_channels()).div_ceil(inputs_a_line)
+    }
+
+    /// Writes `layer` into `lines`, which are zero.
+    pub fn pack(self, layer: &Affine<&[f32]>, lines: &mut [Line]) {
+        let rows = layer.weight.chunks_exact(self.taps * self.channels).zip(layer.bias);
+        for (output, (weights, &bias)) in rows.enumerate() {
+            let panel = &mut lines[output / PANEL_WIDTH * self.panel_lines()..];
+            let ((header, body), column) = (panel.split_at_mut(HEADER_LINES), output % PANEL_WIDTH);
+            let (scale, sum) = match self.precision {
+                Precision::F32 => {
+                    body.iter_mut().zip(weights).for_each(|(line, weight)| line[column] = *weight);
+                    (1.0, 0.0)
+                }
+                Precision::F16 => (pack_halves(weights, column, body), 0.0),
+                Precision::Int8 => self.pack_bytes(weights, column, body),
+            };
+            header.iter_mut().zip([bias, scale, sum]).for_each(|(line, it)| line[column] = it);
+        }
+    }
+
+    /// Returns the output's scale, and the sum of its weights as rounded.
+    fn pack_bytes(self, weights: &[f32], column: usize, body: &mut [Line]) -> (f32, f32) {
+        let (rounded, scale) = quantise::weights(weights, self.channels);
+        let lines: &mut [ByteLine] = bytemuck::cast_slice_mut(body);
+        lines.iter_mut().zip(rounded.as_chunks().0).for_each(|(line, quad)| line[column] = *quad);
+        (scale, scale * rounded.iter().map(|&weight| i32::from(weight)).sum::<i32>() as f32)
+    }
+}
+
+/// Returns the output's scale.
+fn pack_halves(weights: &[f32], column: usize, body: &mut [Line]) -> f32 {
+    let scale = (quantise::largest(weights) / LARGEST_HALF).max(f32::MIN_POSITIVE);
+    let lines: &mut [HalfLine] = bytemuck::cast_slice_mut(body);
+    for (line, weight) in lines.iter_mut().zip(weights) {
+        line[column] = f16::from_f32(weight / scale).to_bits();
+    }
+    scale
 }
 
 /// A packed layer, as a kernel takes it.
 #[derive(Clone, Copy)]
 pub struct Panels<'a> {
-    lines: &'a [Line],
-    pub inputs: usize,
-    pub outputs: usize,
+    pub layout: Layout,
+    pub lines: &'a [Line],
 }
 
 pub struct Panel<'a> {
-    pub first_output: usize,
     pub bias: &'a Line,
-    /// One line for each input.
+    pub scale: &'a Line,
+    /// Only in int8.
+    pub weight_sum: &'a Line,
+    /// To be read as the layer's precision says.
     pub weights: &'a [Line],
 }
 
 impl<'a> Panels<'a> {
-    pub fn iter(self) -> impl Iterator<Item = Panel<'a>> {
-        self.lines.chunks_exact(1 + self.inputs).enumerate().map(|(index, lines)| Panel {
-            first_output: index * PANEL_WIDTH,
-            bias: &lines[0],
-            weights: &lines[1..],
-        })
-    }
-}
-
-/// Gathers layers, so that they can share one allocation.
-#[derive(Default)]
-pub struct Packer<'a> {
-    layers: Vec<(Linear, Affine<&'a [f32]>)>,
-    line_count: usize,
-}
-
-impl<'a> Packer<'a> {
-    pub fn add(&mut self, &Affine { weight, bias }: &Affine<&'a [f32]>) -> Linear {
-        let outputs = bias.len();
-        let layer = Linear { first_line: self.line_count, inputs: weight.len() / outputs, outputs };
-        self.line_count = layer.lines().end;
-        self.layers.push((layer, Affine { weight, bias }));
-        layer
-    }
-
-    pub fn finish(self) -> Result<Arena> {
-        let mut arena = Arena::zeroed(self.line_count * size_of::<Line>())?;
-        let lines: &mut [Line] = bytemuck::cast_slice_mut(&mut arena.memory[arena.used.clone()]);
-        for (layer, Affine { weight, bias }) in self.layers {
-            let rows = weight.chunks_exact(layer.inputs).zip(bias).enumerate();
-            for (output, (weights, bias)) in rows {
-                let first = layer.first_line + output / PANEL_WIDTH * (1 + layer.inputs);
-                for (line, value) in
-                    lines[first..].iter_mut().zip([bias].into_iter().chain(weights))
-                {
-                    line[output % PANEL_WIDTH] = *value;
-                }
-            }
-        }
-        Ok(arena)
-    }
-}
-
-/// The memory that holds packed layers.
-pub struct Arena {
-    memory: MmapMut,
-    used: std::ops::Range<usize>,
-}
-
-impl Arena {
-    /// Asks for huge pages: in 4 KB pages, a step over 34 MB of weights misses the TLB throughout.
-    fn zeroed(bytes: usize) -> Result<Self> {
-        let memory = MmapMut::map_anon(bytes.next_multiple_of(HUGE_PAGE_BYTES) + HUGE_PAGE_BYTES)
-            .map_err(|error| Error::io("allocate the model's weights", &error))?;
-        // Only a hint: where it is refused, results are the same.
-        #[cfg(target_os = "linux")]
-        let _ = memory.advise(memmap2::Advice::HugePage);
-        let address = memory.as_ptr().addr();
-        let start = address.next_multiple_of(HUGE_PAGE_BYTES) - address;
-        Ok(Self { memory, used: start..start + bytes })
-    }
-
-    pub fn panels(&self, layer: Linear) -> Panels<'_> {
-        let lines: &[Line] = bytemuck::cast_slice(&self.memory[self.used.clone()]);
-        Panels { lines: &lines[layer.lines()], inputs: layer.inputs, outputs: layer.outputs }
+    #[inline(always)]
+    pub fn panel(self, index: usize) -> Panel<'a> {
+        let count = self.layout.panel_lines();
+        let (header, weights) = self.lines[index * count..][..count].split_at(HEADER_LINES);
+        Panel { bias: &header[0], scale: &header[1], weight_sum: &header[2], weights }
     }
 }

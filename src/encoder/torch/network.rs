@@ -50,6 +50,17 @@ impl Network {
         Ok(Self { shape: weights.shape(), device, layers, parameters, dropout_draws })
     }
 
+    /// For inference. The residual stream, the norms and attention stay in f32, and cannot overflow.
+    pub fn hold_blocks_as(&mut self, kind: Kind) -> Result<()> {
+        self.parameters.clear();
+        for Block { qkv, out, ff1, ff2, .. } in &mut self.layers.blocks {
+            for Affine { weight, bias } in [qkv, out, ff1, ff2] {
+                (*weight, *bias) = (weight.f_to_kind(kind)?, bias.f_to_kind(kind)?);
+            }
+        }
+        Ok(())
+    }
+
     /// On a GPU this seeds libtorch's generator, of which a process has only one.
     pub fn seed_dropout(&mut self, mut draws: Generator) {
         tch::manual_seed(draws.random());
@@ -179,8 +190,11 @@ fn upload<T: Element>(values: &[T], dims: &[i64], device: tch::Device) -> Result
     Ok(Tensor::f_from_slice(values)?.f_view(dims)?.f_to_device(device)?.f_detach()?)
 }
 
+/// Computed in the weights' kind, and given in that of `x`.
 pub fn linear(x: &Tensor, layer: &Affine<Tensor>) -> Result<Tensor> {
-    Ok(x.f_linear(&layer.weight, Some(&layer.bias))?)
+    let product =
+        x.f_to_kind(layer.weight.f_kind()?)?.f_linear(&layer.weight, Some(&layer.bias))?;
+    Ok(product.f_to_kind(x.f_kind()?)?)
 }
 
 #[cfg(test)]

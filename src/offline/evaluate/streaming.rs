@@ -139,7 +139,7 @@ pub fn score(
         },
     };
     let hire = || {
-        let mut engine = Engine::with(model, compute)?;
+        let mut engine = Engine::with(model, &compute.for_worker())?;
         Ok(move |job: usize| {
             player.play(
                 &mut engine,

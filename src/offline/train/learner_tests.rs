@@ -72,8 +72,8 @@ fn our_adamw_takes_the_steps_of_libtorchs() {
     let changes =
         ["learning_rate=0.01", "weight_decay=0.5", "gradient_clip=1e9"].map(str::to_owned);
     let recipe = Recipe::load("paper", &changes).unwrap();
-    let network =
-        || Network::new(&model.weights, Target::Cpu, Mode::Train { dropout: 0.0 }).unwrap();
+    let target = find(Device::Auto).unwrap();
+    let network = || Network::new(&model.weights, target, Mode::Train { dropout: 0.0 }).unwrap();
     let (ours, theirs) = (network(), network());
     let mut our_optimiser = AdamW::new(&ours, None, &recipe).unwrap();
     let mut their_optimiser = tch::COptimizer::adamw(0.01, 0.9, 0.999, 0.5, 1e-8, false).unwrap();
@@ -83,6 +83,7 @@ fn our_adamw_takes_the_steps_of_libtorchs() {
         // The smallest gradients are near epsilon, so that its place shows.
         let gradient = |it: &Tensor| {
             Tensor::from_slice(&gaussian(step, "gradient", it.numel()))
+                .to_device(it.device())
                 .view_as(it)
                 .pow_tensor_scalar(3)
                 * 1e-5

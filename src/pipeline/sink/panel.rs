@@ -173,8 +173,11 @@ pub fn summary_lines(summary: &Summary) -> String {
     };
     let latency =
         summary.latency_ms.map(|latency| format!("\nLatency: {latency}")).unwrap_or_default();
-    let stages =
-        summary.stages_ms.map(|stages| format!("\nOf which: {stages}")).unwrap_or_default();
+    let stages = summary
+        .stages_ms
+        .as_ref()
+        .map(|stages| format!("\nOf which: {stages}"))
+        .unwrap_or_default();
     format!("{status} after {:.1} s: {}{latency}{stages}", summary.elapsed_s, summary.total)
 }
 

@@ -126,11 +126,7 @@ impl<'a> Opener<'a> {
         if let Some(backbone) = &self.backbone {
             return Ok(backbone.clone());
         }
-        let backbone =
-            Backbone::of(self.model.metadata.extractor.as_ref(), self.choice, self.compute)?;
-        self.model
-            .require_width(backbone.dim)
-            .map_err(|error| error.at(&backbone.extractor.name))?;
+        let backbone = Backbone::of(self.model, self.choice, self.compute)?;
         Ok(self.backbone.insert(Arc::new(backbone)).clone())
     }
 }

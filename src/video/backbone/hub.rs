@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::{env, fs};
 
-use super::{WEIGHTS_FILE, torch};
+use super::WEIGHTS_FILE;
+use super::download::download;
 use crate::Result;
 use crate::files::{atomic, folder};
 
@@ -37,7 +38,7 @@ pub fn fetch(repository: &str) -> Result<PathBuf> {
     let hub = env::var("HF_ENDPOINT").unwrap_or(HUB.to_owned());
     let url = format!("{}/{repository}/resolve/main/{WEIGHTS_FILE}", hub.trim_end_matches('/'));
     tracing::info!("Downloading {repository} to {}", path.display());
-    atomic::write(&path, &torch::download(&url)?).map(|()| path)
+    atomic::write(&path, &download(&url)?).map(|()| path)
 }
 
 fn cached(repository: &str) -> Option<PathBuf> {

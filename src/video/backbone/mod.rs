@@ -1,19 +1,27 @@
 //! Backbones: the networks that turn a picture into features.
 
+mod cpu;
+mod design;
+mod download;
 mod hub;
+#[cfg(test)]
+mod tests;
 mod thumbnail;
 #[cfg_attr(not(feature = "torch"), path = "torch_absent.rs")]
 mod torch;
+mod weights;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+
+use parking_lot::FairMutex;
 
 pub use hub::downloaded;
 
+use self::weights::Weights;
 use super::preprocess::Preprocessing;
 use super::{FrameSize, Picture};
-use crate::encoder::{self, Compute, Target};
-use crate::model::{Extractor, is_usable};
+use crate::encoder::{Compute, Description};
+use crate::model::{Extractor, Model, is_usable};
 use crate::{Error, Result};
 
 /// The most accurate that keeps up on two cores with one of them busy; see `docs/performance.md`.
@@ -21,25 +29,20 @@ pub const DEFAULT: &str = "dinov2-small";
 pub const THUMBNAIL: &str = "thumbnail";
 pub const WEIGHTS_FILE: &str = "model.safetensors";
 
+/// Built for frames of one size.
 trait Network: Send {
     /// From [frames, height, width, 3] to [frames, dim].
-    fn forward(&self, inputs: &[f32], size: FrameSize) -> Result<Vec<f32>>;
+    fn forward(&mut self, inputs: &[f32]) -> Result<Vec<f32>>;
 }
 
-/// A network, and what its weights say about it.
-struct Loaded {
-    network: Box<dyn Network>,
-    preprocessing: Preprocessing,
-    weights_crc32: Option<u32>,
-}
-
-/// One copy serves every stream, a call at a time.
+/// One copy serves every stream, a call at a time, in the order in which they ask.
 pub struct Backbone {
-    network: Mutex<Box<dyn Network>>,
+    network: FairMutex<Box<dyn Network>>,
     preprocessing: Preprocessing,
     pub extractor: Extractor,
     pub dim: usize,
-    pub target: Target,
+    /// Absent for the thumbnail, which computes next to nothing.
+    pub compute: Option<Description>,
 }
 
 impl Backbone {
@@ -52,7 +55,13 @@ impl Backbone {
     }
 
     /// The backbone that made a model's training features. `choice` says where it has moved to.
-    pub fn of(
+    pub fn of(model: &Model, choice: Option<&str>, compute: &Compute) -> Result<Self> {
+        let backbone = Self::as_trained(model.metadata.extractor.as_ref(), choice, compute)?;
+        model.require_width(backbone.dim).map_err(|error| error.at(&backbone.extractor.name))?;
+        Ok(backbone)
+    }
+
+    fn as_trained(
         trained: Option<&Extractor>,
         choice: Option<&str>,
         compute: &Compute,
@@ -86,23 +95,47 @@ impl Backbone {
         compute: &Compute,
         preprocessing: impl FnOnce(Preprocessing) -> Preprocessing,
     ) -> Result<Self> {
-        let threads = encoder::torch::thread_count(compute.threads);
-        let (name, path, target, loaded) = if choice == THUMBNAIL {
-            (THUMBNAIL.to_owned(), None, Target::Cpu, thumbnail::load())
-        } else {
-            torch::check_available()?;
-            let target = encoder::torch::find(compute.device)?;
-            let (name, path, weights) = locate(choice)?;
-            let loaded = torch::load(&weights, target, threads).map_err(|e| e.in_file(&weights))?;
-            (name, path, target, loaded)
+        if choice == THUMBNAIL {
+            let preprocessing = preprocessing(thumbnail::PREPROCESSING);
+            let extractor = Extractor {
+                name: THUMBNAIL.to_owned(),
+                preprocessing: None,
+                weights_crc32: None,
+                path: None,
+            };
+            return Self::tried(
+                thumbnail::network(preprocessing.size),
+                preprocessing,
+                extractor,
+                None,
+            );
+        }
+        // Before any download.
+        compute.place()?;
+        let (name, path, file) = locate(choice)?;
+        let build = || {
+            let bytes = std::fs::read(&file).map_err(Error::unreadable)?;
+            let weights_crc32 = Some(crc32fast::hash(&bytes));
+            let (weights, usual) = Weights::parse(bytes)?;
+            let preprocessing = preprocessing(usual);
+            Ok((weights.network(preprocessing.size, compute)?, preprocessing, weights_crc32))
         };
-        let Loaded { network, weights_crc32, preprocessing: usual } = loaded;
-        let preprocessing = preprocessing(usual);
+        let ((network, running), preprocessing, weights_crc32) =
+            build().map_err(|error: Error| error.in_file(&file))?;
+        let extractor = Extractor { name, preprocessing: None, weights_crc32, path };
+        Self::tried(network, preprocessing, extractor, Some(running))
+    }
 
-        // Also warms it up, so that the first real frame does not pay for set-up.
-        let FrameSize { width, height } = preprocessing.size;
+    /// Runs it once, which also warms it up, so that the first real frame does not pay for set-up.
+    fn tried(
+        mut network: Box<dyn Network>,
+        preprocessing: Preprocessing,
+        mut extractor: Extractor,
+        compute: Option<Description>,
+    ) -> Result<Self> {
+        let (FrameSize { width, height }, name) = (preprocessing.size, &extractor.name);
         let grey = preprocessing.apply(&Picture::from_pixel(1, 1, [128; 3].into()))?;
-        let probe = network.forward(&grey, preprocessing.size).map_err(|error| {
+        let probe = network.forward(&grey).map_err(|error| {
             let cause = format!("{name} cannot take {width}x{height} frames: {}", error.cause());
             Error::new(cause, "Give --frame-size the size that it expects")
         })?;
@@ -112,15 +145,18 @@ impl Backbone {
                 "Check its weights",
             ));
         }
-        let steps = Some(serde_json::to_value(preprocessing).map_err(Error::bug)?);
-        let extractor = Extractor { name, preprocessing: steps, weights_crc32, path };
+        extractor.preprocessing = Some(serde_json::to_value(preprocessing).map_err(Error::bug)?);
         Ok(Self {
-            network: Mutex::new(network),
+            network: FairMutex::new(network),
             preprocessing,
             extractor,
             dim: probe.len(),
-            target,
+            compute,
         })
+    }
+
+    pub fn frame_size(&self) -> FrameSize {
+        self.preprocessing.size
     }
 
     /// The network's input for one frame. Inputs laid end to end are a batch.
@@ -130,8 +166,7 @@ impl Backbone {
 
     /// `dim` values for each frame of the batch.
     pub fn features(&self, inputs: &[f32]) -> Result<Vec<f32>> {
-        let network = self.network.lock().unwrap_or_else(PoisonError::into_inner);
-        network.forward(inputs, self.preprocessing.size)
+        self.network.lock().forward(inputs)
     }
 }
 

@@ -1,22 +1,26 @@
 //! The backbone with no weights: the picture itself, very small.
 
-use super::{Loaded, Network};
+use super::Network;
 use crate::Result;
 use crate::video::FrameSize;
 use crate::video::preprocess::Preprocessing;
 
-struct Thumbnail;
+pub const PREPROCESSING: Preprocessing = Preprocessing {
+    size: FrameSize { width: 20, height: 12 },
+    std: [32.0; 3],
+    ..Preprocessing::IMAGENET
+};
 
-pub fn load() -> Loaded {
-    let size = FrameSize { width: 20, height: 12 };
-    let preprocessing = Preprocessing { size, std: [32.0; 3], ..Preprocessing::IMAGENET };
-    Loaded { network: Box::new(Thumbnail), preprocessing, weights_crc32: None }
+struct Thumbnail(FrameSize);
+
+pub fn network(size: FrameSize) -> Box<dyn Network> {
+    Box::new(Thumbnail(size))
 }
 
 impl Network for Thumbnail {
     /// Each channel loses its mean, so the room's light matters less and a blank frame is zero.
-    fn forward(&self, inputs: &[f32], size: FrameSize) -> Result<Vec<f32>> {
-        let pixels = (size.width * size.height) as usize;
+    fn forward(&mut self, inputs: &[f32]) -> Result<Vec<f32>> {
+        let pixels = (self.0.width * self.0.height) as usize;
         let mut features = inputs.to_vec();
         for frame in features.chunks_exact_mut(3 * pixels) {
             for channel in 0..3 {

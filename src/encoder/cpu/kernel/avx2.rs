@@ -1,112 +1,182 @@
-//! AVX2 with FMA.
-//!
-//! A window's ten rows cross each panel as two tiles of 5 × 16: ten registers of sums, two of
-//! weights and one for an input. The paper's weights outgrow the caches, so while one panel is
-//! multiplied the next is fetched, half by each tile.
+//! AVX2, with FMA and F16C.
 
 #![allow(unsafe_code)]
 
-use std::arch::x86_64::{__m256, _MM_HINT_T1, _mm_prefetch, _mm256_fmadd_ps, _mm256_set1_ps};
+use std::arch::x86_64::*;
 
-use super::{Kernel, portable};
-use crate::encoder::cpu::packed::{Line, Panel, Panels};
-use crate::model::{Affine, WINDOW};
+use bytemuck::cast;
 
-const TILE_ROWS: usize = WINDOW / 2;
+use super::tile::Tile;
+use super::{Instructions, Kernel, implement_kernel};
+use crate::encoder::cpu::packed::{ByteLine, HalfLine, Line, PANEL_WIDTH, QUAD};
+use crate::encoder::cpu::quantise::{BLOCK, GROUP_LINES, SIGNS};
 
-/// Private, so the only way to its methods is through [`detect`].
+/// Private, so the only way to one is through [`detect`].
+#[derive(Clone, Copy)]
 struct Avx2;
 
 pub fn detect() -> Option<&'static dyn Kernel> {
-    (is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")).then_some(&Avx2)
+    let has_all = is_x86_feature_detected!("avx2")
+        && is_x86_feature_detected!("fma")
+        && is_x86_feature_detected!("f16c");
+    has_all.then_some(&Avx2)
 }
 
-impl Kernel for Avx2 {
-    fn name(&self) -> &'static str {
-        "avx2"
+implement_kernel!(Avx2, "avx2", "avx2,fma,f16c");
+
+impl Instructions for Avx2 {
+    #[inline(always)]
+    fn mul_add(a: f32, b: f32, c: f32) -> f32 {
+        a.mul_add(b, c)
     }
 
-    fn linear(&self, layer: Panels, x: &[f32], y: &mut [f32]) {
-        // SAFETY: `detect` found AVX2 and FMA.
-        unsafe { linear(layer, x, y) }
+    #[inline(always)]
+    fn sum_f32<const ROWS: usize>(self, tile: &Tile<f32, ROWS>, weights: &[Line]) -> [Line; ROWS] {
+        // SAFETY: `self` proves that the CPU has the features.
+        unsafe { sum_floats(tile, weights, |line| cast(*line)) }
     }
 
-    fn layer_norm(&self, norm: &Affine<Vec<f32>>, x: &[f32], y: &mut [f32]) {
-        // SAFETY: `detect` found AVX2 and FMA.
-        unsafe { layer_norm(norm, x, y) }
+    #[inline(always)]
+    fn sum_f16<const ROWS: usize>(
+        self,
+        tile: &Tile<f32, ROWS>,
+        weights: &[HalfLine],
+    ) -> [Line; ROWS] {
+        // SAFETY: `self` proves that the CPU has the features.
+        unsafe { sum_halves(tile, weights) }
     }
 
-    fn gelu(&self, values: &mut [f32]) {
-        // SAFETY: `detect` found AVX2 and FMA.
-        unsafe { gelu(values) }
+    #[inline(always)]
+    fn sum_int8<const ROWS: usize>(
+        self,
+        tile: &Tile<u8, ROWS>,
+        weights: &[ByteLine],
+    ) -> [[i32; PANEL_WIDTH]; ROWS] {
+        // SAFETY: `self` proves that the CPU has the features.
+        unsafe { sum_bytes(tile, weights) }
     }
 
-    fn attention(&self, qkv: &[f32], key_bias: &[f32; WINDOW], heads: usize, mixed: &mut [f32]) {
-        // SAFETY: `detect` found AVX2 and FMA.
-        unsafe { attention(qkv, key_bias, heads, mixed) }
+    #[inline(always)]
+    fn rotate_block(self, block: &mut [f32; BLOCK]) {
+        // SAFETY: `self` proves that the CPU has the features.
+        unsafe { rotate_block(block) }
     }
 }
 
-#[target_feature(enable = "avx2,fma")]
-fn linear(layer: Panels, x: &[f32], y: &mut [f32]) {
-    let Panels { inputs, outputs, .. } = layer;
-    for panel in layer.iter() {
-        let next_panel = panel.weights.as_ptr_range().end;
-        let tiles = x.chunks(TILE_ROWS * inputs).zip(y.chunks_mut(TILE_ROWS * outputs));
-        for (index, (x, y)) in tiles.enumerate() {
-            if x.len() == TILE_ROWS * inputs {
-                tile::<TILE_ROWS>(&panel, x, y, next_panel.wrapping_add(index % 2 * inputs / 2));
-            } else {
-                for (x, y) in x.chunks(inputs).zip(y.chunks_mut(outputs)) {
-                    tile::<1>(&panel, x, y, next_panel);
+#[target_feature(enable = "avx2,fma,f16c")]
+fn sum_halves<const ROWS: usize>(tile: &Tile<f32, ROWS>, weights: &[HalfLine]) -> [Line; ROWS] {
+    sum_floats(tile, weights, |line| {
+        let [low, high]: [__m128i; 2] = cast(*line);
+        [_mm256_cvtph_ps(low), _mm256_cvtph_ps(high)]
+    })
+}
+
+#[target_feature(enable = "avx2,fma,f16c")]
+fn sum_floats<W, const ROWS: usize>(
+    tile: &Tile<f32, ROWS>,
+    weights: &[W],
+    load: impl Fn(&W) -> [__m256; 2],
+) -> [Line; ROWS] {
+    let (mut sums, mut lookahead) = ([[_mm256_setzero_ps(); 2]; ROWS], tile.lookahead);
+    for run in 0..tile.runs.count {
+        let (rows, weights) = tile.run(run, weights, 1);
+        let mut accumulate = |input: usize, line: &W| {
+            let [low, high] = load(line);
+            for (sums, row) in sums.iter_mut().zip(&rows) {
+                // SAFETY: a run has as many inputs in each row as it has weights.
+                let value = _mm256_set1_ps(unsafe { *row.get_unchecked(input) });
+                *sums =
+                    [_mm256_fmadd_ps(value, low, sums[0]), _mm256_fmadd_ps(value, high, sums[1])];
+            }
+        };
+        let (pairs, odd) = weights.as_chunks();
+        for (pair, [first, second]) in pairs.iter().enumerate() {
+            _mm_prefetch::<_MM_HINT_T1>(
+                lookahead.pass(2 * size_of::<W>() / size_of::<Line>()).cast(),
+            );
+            accumulate(2 * pair, first);
+            accumulate(2 * pair + 1, second);
+        }
+        if let [last] = odd {
+            accumulate(weights.len() - 1, last);
+        }
+    }
+    sums.map(cast)
+}
+
+/// The narrow sums fill the registers, and the wide ones wait in memory.
+#[target_feature(enable = "avx2,fma,f16c")]
+fn sum_bytes<const ROWS: usize>(
+    tile: &Tile<u8, ROWS>,
+    weights: &[ByteLine],
+) -> [[i32; PANEL_WIDTH]; ROWS] {
+    let (zeros, ones) = ([[_mm256_setzero_si256(); 2]; ROWS], _mm256_set1_epi16(1));
+    let (mut wide, mut lookahead) = (zeros, tile.lookahead);
+    for run in 0..tile.runs.count {
+        let (rows, weights) = tile.run(run, weights, QUAD);
+        for (group, lines) in weights.as_chunks::<GROUP_LINES>().0.iter().enumerate() {
+            let mut narrow = zeros;
+            for (at, line) in lines.iter().enumerate() {
+                if at % 2 == 0 {
+                    _mm_prefetch::<_MM_HINT_T1>(lookahead.pass(2).cast());
                 }
+                let halves: [__m256i; 2] = cast(*line);
+                for (narrow, row) in narrow.iter_mut().zip(&rows) {
+                    // SAFETY: a run has a quad of inputs in each row for each of its lines.
+                    let quad = unsafe {
+                        row.as_ptr().cast::<i32>().add(group * GROUP_LINES + at).read_unaligned()
+                    };
+                    for (sum, half) in narrow.iter_mut().zip(halves) {
+                        let products = _mm256_maddubs_epi16(_mm256_set1_epi32(quad), half);
+                        *sum = pinned(_mm256_add_epi16(*sum, products));
+                    }
+                }
+            }
+            for (wide, narrow) in wide.as_flattened_mut().iter_mut().zip(narrow.as_flattened()) {
+                let sum = _mm256_add_epi32(*wide, _mm256_madd_epi16(*narrow, ones));
+                // SAFETY: `wide` is a reference. Volatile, so that it takes no register.
+                unsafe { std::ptr::write_volatile(wide, sum) };
             }
         }
     }
+    let mut sums = [[0; PANEL_WIDTH]; ROWS];
+    for (sums, [low, high]) in sums.iter_mut().zip(&wide) {
+        // SAFETY: both are references. Volatile, or this becomes a call to `memcpy`.
+        *sums = cast(unsafe { [std::ptr::read_volatile(low), std::ptr::read_volatile(high)] });
+    }
+    sums
 }
 
-/// Also prefetches half a panel's length from `upcoming`, which may point anywhere.
-#[target_feature(enable = "avx2,fma")]
-fn tile<const ROWS: usize>(panel: &Panel, x: &[f32], y: &mut [f32], upcoming: *const Line) {
-    let inputs = panel.weights.len();
-    assert_eq!(x.len(), ROWS * inputs);
-    let mut sums = [registers(panel.bias); ROWS];
-    let mut accumulate = |input: usize, line: &Line| {
-        let [low, high] = registers(line);
-        for (row, sums) in sums.iter_mut().enumerate() {
-            // SAFETY: `row < ROWS` and `input < inputs`, and `x` was checked to hold their product.
-            let value = _mm256_set1_ps(unsafe { *x.get_unchecked(row * inputs + input) });
-            *sums = [_mm256_fmadd_ps(value, low, sums[0]), _mm256_fmadd_ps(value, high, sums[1])];
-        }
+/// Stops the compiler from regrouping integer sums, which would spill them.
+#[inline]
+#[target_feature(enable = "avx2,fma,f16c")]
+fn pinned(mut value: __m256i) -> __m256i {
+    // SAFETY: it is no instruction at all.
+    unsafe {
+        std::arch::asm!("/* {0} */", inout(ymm_reg) value, options(nomem, nostack, preserves_flags))
     };
-    let (pairs, odd) = panel.weights.as_chunks();
-    for (pair, [first, second]) in pairs.iter().enumerate() {
-        _mm_prefetch::<_MM_HINT_T1>(upcoming.wrapping_add(pair).cast());
-        accumulate(2 * pair, first);
-        accumulate(2 * pair + 1, second);
+    value
+}
+
+#[inline]
+#[target_feature(enable = "avx2,fma,f16c")]
+fn rotate_block(block: &mut [f32; BLOCK]) {
+    let (mut vectors, signs): ([__m256; 8], [__m256; 8]) = (cast(*block), cast(SIGNS));
+    // Within a vector, a lane is added to its partner if it is the first of the two, or taken from it.
+    let turn = |vector, partners, signs: [f32; 8]| _mm256_fmadd_ps(vector, cast(signs), partners);
+    for (vector, signs) in vectors.iter_mut().zip(signs) {
+        let mut v = _mm256_mul_ps(*vector, signs);
+        v = turn(v, _mm256_permute_ps::<0b10_11_00_01>(v), [1., -1., 1., -1., 1., -1., 1., -1.]);
+        v = turn(v, _mm256_permute_ps::<0b01_00_11_10>(v), [1., 1., -1., -1., 1., 1., -1., -1.]);
+        *vector = turn(v, _mm256_permute2f128_ps::<1>(v, v), [1., 1., 1., 1., -1., -1., -1., -1.]);
     }
-    if let [last] = odd {
-        accumulate(inputs - 1, last);
+    for gap in [1, 2, 4] {
+        for at in 0..8 {
+            if at & gap == 0 {
+                let (a, b) = (vectors[at], vectors[at + gap]);
+                (vectors[at], vectors[at + gap]) = (_mm256_add_ps(a, b), _mm256_sub_ps(a, b));
+            }
+        }
     }
-    portable::store(&sums.map(bytemuck::cast), panel, y);
-}
-
-#[inline(always)]
-fn registers(line: &Line) -> [__m256; 2] {
-    bytemuck::cast(*line)
-}
-
-#[target_feature(enable = "avx2,fma")]
-fn layer_norm(norm: &Affine<Vec<f32>>, x: &[f32], y: &mut [f32]) {
-    portable::layer_norm(norm, x, y);
-}
-
-#[target_feature(enable = "avx2,fma")]
-fn gelu(values: &mut [f32]) {
-    portable::gelu(values);
-}
-
-#[target_feature(enable = "avx2,fma")]
-fn attention(qkv: &[f32], key_bias: &[f32; WINDOW], heads: usize, mixed: &mut [f32]) {
-    portable::attention(qkv, key_bias, heads, mixed);
+    *block = cast(vectors);
 }

@@ -1,38 +1,128 @@
-//! The arithmetic of the CPU encoder: one file for each instruction set, chosen at run time.
+//! The arithmetic of the CPU back end: one file for each instruction set, chosen at run time.
+//!
+//! An instruction set gives the few inner loops of [`Instructions`]. The rest is plain Rust, which
+//! is always inlined, so that each set compiles and vectorises its own copy.
 
+mod attention;
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+mod elementwise;
+#[cfg(target_arch = "aarch64")]
+mod neon;
+mod output;
 mod portable;
-#[cfg(test)]
-mod tests;
+mod product;
+mod tile;
 
-use super::packed::Panels;
-use crate::model::{Affine, WINDOW};
+pub use attention::{Attention, AttentionScratch, Sequences};
+pub use elementwise::Norm;
+pub use portable::Portable;
+pub use product::{Finish, Inputs, Product, Rows};
+pub use tile::{Runs, TILE_ROWS};
+
+use self::tile::Tile;
+use super::packed::{ByteLine, HalfLine, Line, PANEL_WIDTH};
+use super::quantise::{BLOCK, Span};
 use crate::{Error, Result};
 
-/// Matrices are row-major. A row's result never depends on the rows that come with it.
+/// Matrices are row-major.
 pub trait Kernel: Sync {
     fn name(&self) -> &'static str;
 
-    /// `y = x Wᵀ + b`, for any number of rows.
-    fn linear(&self, layer: Panels, x: &[f32], y: &mut [f32]);
+    /// One of the product's tasks. No two threads may be given the same.
+    fn multiply(&self, product: &Product, task: usize);
 
-    fn layer_norm(&self, norm: &Affine<Vec<f32>>, x: &[f32], y: &mut [f32]);
+    /// One head of one sequence. No two threads may be given the same.
+    fn attend(&self, attention: &Attention, task: usize, scratch: &mut AttentionScratch);
+
+    fn layer_norm(&self, norm: &Norm, x: &[f32], y: &mut [f32]);
+
+    fn variance(&self, values: &[f32]) -> f32;
+
+    fn column_means(&self, matrix: &[f32], means: &mut [f32]);
 
     /// The exact GELU, with erf, in place.
     fn gelu(&self, values: &mut [f32]);
 
-    /// Mixes `qkv` [WINDOW, 3 × width] into `mixed` [WINDOW, width]. `key_bias` is added to
-    /// every query's logits, and is finite for at least one key.
-    fn attention(&self, qkv: &[f32], key_bias: &[f32; WINDOW], heads: usize, mixed: &mut [f32]);
+    /// Rotates whole blocks for int8, and gives what they then span.
+    fn rotate(&self, values: &mut [f32]) -> Span;
+
+    fn round(&self, values: &[f32], span: Span, bytes: &mut [u8]);
 }
+
+/// Each `sum` gives a tile's products with one panel's weights, added in the order of the inputs.
+trait Instructions: Copy {
+    /// `a × b + c`, fused where that is as fast.
+    fn mul_add(a: f32, b: f32, c: f32) -> f32;
+
+    fn sum_f32<const ROWS: usize>(self, tile: &Tile<f32, ROWS>, weights: &[Line]) -> [Line; ROWS];
+
+    fn sum_f16<const ROWS: usize>(
+        self,
+        tile: &Tile<f32, ROWS>,
+        weights: &[HalfLine],
+    ) -> [Line; ROWS];
+
+    fn sum_int8<const ROWS: usize>(
+        self,
+        tile: &Tile<u8, ROWS>,
+        weights: &[ByteLine],
+    ) -> [[i32; PANEL_WIDTH]; ROWS];
+
+    /// Multiplies by the signs, and then by Sylvester's Hadamard matrix.
+    fn rotate_block(self, block: &mut [f32; BLOCK]);
+}
+
+/// Makes a [`Kernel`] of some [`Instructions`]. A value of the type must prove that the CPU has
+/// the `features`.
+macro_rules! implement_kernel {
+    ($type:ty, $name:expr $(, $features:literal)?) => {
+        const _: () = {
+            use $crate::encoder::cpu::kernel::*;
+            use $crate::encoder::cpu::quantise::Span;
+
+            impl Kernel for $type {
+                fn name(&self) -> &'static str {
+                    $name
+                }
+
+                implement_kernel!(@method $type, [$($features)?], product::run => multiply(product: &Product, task: usize));
+                implement_kernel!(@method $type, [$($features)?], attention::run => attend(attention: &Attention, task: usize, scratch: &mut AttentionScratch));
+                implement_kernel!(@method $type, [$($features)?], elementwise::layer_norm => layer_norm(norm: &Norm, x: &[f32], y: &mut [f32]));
+                implement_kernel!(@method $type, [$($features)?], elementwise::variance => variance(values: &[f32]) -> f32);
+                implement_kernel!(@method $type, [$($features)?], elementwise::column_means => column_means(matrix: &[f32], means: &mut [f32]));
+                implement_kernel!(@method $type, [$($features)?], elementwise::gelu_in_place => gelu(values: &mut [f32]));
+                implement_kernel!(@method $type, [$($features)?], elementwise::rotate => rotate(values: &mut [f32]) -> Span);
+                implement_kernel!(@method $type, [$($features)?], elementwise::round => round(values: &[f32], span: Span, bytes: &mut [u8]));
+            }
+        };
+    };
+    (@method $type:ty, [], $body:path => $method:ident($($name:ident: $kind:ty),*) $(-> $result:ty)?) => {
+        fn $method(&self, $($name: $kind),*) $(-> $result)? {
+            $body($($name,)* *self)
+        }
+    };
+    (@method $type:ty, [$features:literal], $body:path => $method:ident($($name:ident: $kind:ty),*) $(-> $result:ty)?) => {
+        fn $method(&self, $($name: $kind),*) $(-> $result)? {
+            #[target_feature(enable = $features)]
+            fn compiled($($name: $kind,)* instructions: $type) $(-> $result)? {
+                $body($($name,)* instructions)
+            }
+            // SAFETY: `self` proves that the CPU has the features.
+            unsafe { compiled($($name,)* *self) }
+        }
+    };
+}
+use implement_kernel;
 
 /// Every kernel that this CPU can run, fastest first. The test suite runs them all.
 pub fn kernels() -> Vec<&'static dyn Kernel> {
     let mut kernels: Vec<&dyn Kernel> = Vec::new();
     #[cfg(target_arch = "x86_64")]
     kernels.extend(avx2::detect());
-    kernels.extend([&portable::Portable as &dyn Kernel]);
+    #[cfg(target_arch = "aarch64")]
+    kernels.extend(neon::detect());
+    kernels.extend([&Portable as &dyn Kernel]);
     kernels
 }
 

@@ -1,13 +1,13 @@
 //! The four charts of the HTML report.
 
 use super::sections::condition_names;
-use super::svg::{self, Plot};
 use crate::corruption::{Condition, Severity};
 use crate::model::{Model, PairCounts};
 use crate::offline::study::methods::{Decoding, ROWS, row_name};
 use crate::offline::study::results::{Results, Summary};
 use crate::offline::study::timeline::Timeline;
-use crate::offline::table::html;
+use crate::report::svg::{self, Plot};
+use crate::report::table::html;
 
 const GREY: &str = "#8b93a1";
 const ORANGE: &str = "#e69f00";

@@ -2,17 +2,16 @@
 
 mod charts;
 mod sections;
-mod svg;
 
 use self::sections::Section;
 use super::Results;
 use super::timeline::Timeline;
 use crate::files::text::printable;
 use crate::model::Model;
-use crate::offline::{Examples, table};
+use crate::offline::Examples;
+use crate::report::{page, section, table};
 
 pub const HTML_FILE: &str = "report.html";
-const STYLE: &str = include_str!("style.css");
 
 pub fn text(results: &Results) -> String {
     let section = |it: &Section| format!("\n{}\n{}", it.title, it.table.to_text());
@@ -33,23 +32,16 @@ pub fn markdown(results: &Results) -> String {
     [title].into_iter().chain(facts).chain(all.map(section)).collect()
 }
 
-/// `model` is the one whose graph and `timeline` are shown. The page has no script, and loads nothing.
+/// `model` is the one whose graph and `timeline` are shown.
 pub(super) fn html(
     results: &Results,
     model: &Model,
     examples: &Examples,
     timeline: &Timeline,
 ) -> String {
-    let block = |title: &str, note: &str, body: String| {
-        format!("<section>\n<h2>{title}</h2>\n<p>{}</p>\n{body}</section>\n", table::html(note))
-    };
     let tables = |all: Vec<Section>| -> String {
-        all.into_iter().map(|it| block(it.title, &it.note, it.table.to_html())).collect()
+        all.into_iter().map(|it| section(it.title, &it.note, &it.table.to_html())).collect()
     };
-    let facts = sections::facts(results).into_iter();
-    let facts: String = facts
-        .map(|(name, fact)| format!("<dt>{name}</dt><dd>{}</dd>\n", table::html(&fact)))
-        .collect();
     let source = timeline
         .video
         .as_ref()
@@ -76,18 +68,9 @@ results.seeds[0]
         ),
     ];
     let charts: String =
-        charts.into_iter().map(|(title, note, chart)| block(title, &note, chart)).collect();
-    let (title, headline, details) = (
-        table::html(&title(results)),
-        tables(sections::headline(results)),
-        tables(sections::details(results)),
-    );
-    format!(
-        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
-         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-         <title>{title}</title>\n<style>\n{STYLE}</style>\n<h1>{title}</h1>\n<dl>\n{facts}</dl>\n\
-         {headline}{charts}{details}</html>\n"
-    )
+        charts.iter().map(|(title, note, chart)| section(title, note, chart)).collect();
+    let body = tables(sections::headline(results)) + &charts + &tables(sections::details(results));
+    page(&title(results), sections::facts(results), &body)
 }
 
 fn title(results: &Results) -> String {

@@ -3,7 +3,7 @@
 use crate::corruption::{Condition, Severity};
 use crate::dataset::{PARTS, Split};
 use crate::offline::study::results::{Estimate, Measure, Results, SplitUsed};
-use crate::offline::table::{Table, figure, span};
+use crate::report::table::{Table, figure, span};
 
 const PAPER_NOTE: &str = " The paper's figures are on all of EGTEA split 1, with TSN RGB features.";
 

@@ -1,30 +1,17 @@
-//! The backbones that run on libtorch. A file's tensors say which one it is.
+//! The backbones on libtorch: for a GPU, and for TorchScript.
 
-mod bn_inception;
+mod convnet;
 mod dinov2;
-mod download;
-mod resnet;
-mod tensors;
-#[cfg(test)]
-mod tests;
-
-use std::path::Path;
 
 use tch::{CModule, Kind, Tensor};
 
-pub use download::download;
-
-use self::tensors::Tensors;
-use super::{Loaded, Network};
-use crate::encoder::Target;
-use crate::encoder::torch::{tch_device, to_values, use_threads};
+use self::convnet::Convolution;
+use super::design::{Design, Layer, WHAT_IS_TAKEN};
+use super::{Network, Weights};
+use crate::encoder::torch::{kind, tch_device, to_values, use_threads};
+use crate::encoder::{Precision, Target};
 use crate::video::FrameSize;
-use crate::video::preprocess::Preprocessing;
 use crate::{Error, Result};
-
-const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
-const WHAT_IS_TAKEN: &str = "Give safetensors of a ResNet, DINOv2 or BN-Inception, or a TorchScript \
-    file. scripts/convert_tsn.py converts RULSTM's checkpoints";
 
 trait Module: Send {
     /// From [frames, 3, height, width] to [frames, dim].
@@ -33,47 +20,54 @@ trait Module: Send {
 
 struct OnTorch {
     module: Box<dyn Module>,
-    device: tch::Device,
+    size: FrameSize,
+    uploader: Uploader,
     threads: usize,
 }
 
-pub fn check_available() -> Result<()> {
-    Ok(())
+#[derive(Clone, Copy)]
+struct Uploader {
+    device: tch::Device,
+    kind: Kind,
 }
 
-pub fn load(path: &Path, target: Target, threads: usize) -> Result<Loaded> {
-    let bytes = std::fs::read(path).map_err(Error::unreadable)?;
-    let device = tch_device(target);
+impl Uploader {
+    fn tensor(self, values: &[f32], dims: &[i64]) -> Result<Tensor> {
+        Ok(Tensor::f_from_slice(values)?
+            .f_view(dims)?
+            .f_to_device(self.device)?
+            .f_to_kind(self.kind)?)
+    }
+}
+
+pub fn network(
+    weights: &Weights,
+    size: FrameSize,
+    target: Target,
+    precision: Precision,
+    threads: usize,
+) -> Result<Box<dyn Network>> {
+    let uploader = Uploader { device: tch_device(target), kind: kind(precision) };
     use_threads(threads);
-    let (module, preprocessing) = if bytes.starts_with(ZIP_MAGIC) {
-        (scripted(&bytes, device)?, Preprocessing::IMAGENET)
-    } else {
-        recognised(Tensors::parse(&bytes, device)?)?
+    let module: Box<dyn Module> = match weights {
+        Weights::Scripted(bytes) => Box::new(scripted(bytes, uploader.device)?),
+        Weights::Known(Design::ConvNet(layers)) => {
+            Box::new(Layer::convert(layers, &mut |filter| Convolution::new(filter, uploader))?)
+        }
+        Weights::Known(Design::DinoV2(design)) => {
+            Box::new(dinov2::DinoV2::new(design, size, uploader)?)
+        }
     };
-    let network = Box::new(OnTorch { module, device, threads });
-    Ok(Loaded { network, preprocessing, weights_crc32: Some(crc32fast::hash(&bytes)) })
+    Ok(Box::new(OnTorch { module, size, uploader, threads }))
 }
 
-fn recognised(mut tensors: Tensors) -> Result<(Box<dyn Module>, Preprocessing)> {
-    let found: (Box<dyn Module>, _) = if tensors.has("layer1.0.conv1.weight") {
-        (Box::new(resnet::ResNet::new(&mut tensors)?), Preprocessing::IMAGENET)
-    } else if tensors.has("embeddings.cls_token") {
-        (Box::new(dinov2::DinoV2::new(&mut tensors)?), Preprocessing::DINOV2)
-    } else if tensors.has("conv1_7x7_s2.weight") {
-        (Box::new(bn_inception::BnInception::new(&mut tensors)?), Preprocessing::TSN)
-    } else {
-        return Err(Error::new("its tensors are those of no known backbone", WHAT_IS_TAKEN));
-    };
-    tensors.require_all_used().map(|()| found)
-}
-
-fn scripted(mut bytes: &[u8], device: tch::Device) -> Result<Box<dyn Module>> {
+fn scripted(mut bytes: &[u8], device: tch::Device) -> Result<CModule> {
     let mut module = CModule::load_data_on_device(&mut bytes, device).map_err(|error| {
         let reason = Error::from(error);
         Error::new(format!("it is not TorchScript ({})", reason.cause()), WHAT_IS_TAKEN)
     })?;
     module.f_set_eval()?;
-    Ok(Box::new(module))
+    Ok(module)
 }
 
 impl Module for CModule {
@@ -92,13 +86,14 @@ impl Module for CModule {
 }
 
 impl Network for OnTorch {
-    fn forward(&self, inputs: &[f32], FrameSize { width, height }: FrameSize) -> Result<Vec<f32>> {
+    fn forward(&mut self, inputs: &[f32]) -> Result<Vec<f32>> {
         use_threads(self.threads);
         let _no_gradients = tch::no_grad_guard();
-        let frames = Tensor::f_from_slice(inputs)?.f_view([-1, height.into(), width.into(), 3])?;
+        let frames = self
+            .uploader
+            .tensor(inputs, &[-1, self.size.height.into(), self.size.width.into(), 3])?;
         // The channels stay last in memory, where convolutions are fastest.
-        let frames = frames.f_to_device(self.device)?.f_permute([0, 3, 1, 2])?;
-        to_values(&self.module.forward(&frames)?.f_to_kind(Kind::Float)?)
+        to_values(&self.module.forward(&frames.f_permute([0, 3, 1, 2])?)?.f_to_kind(Kind::Float)?)
     }
 }
 

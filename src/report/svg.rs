@@ -1,9 +1,9 @@
 //! The few shapes that the charts are drawn from. Lengths are in pixels.
 
-use crate::offline::table::html;
+use crate::report::table::html;
 
 /// Round the plot, for its title and the axes' labels.
-const LEFT: f64 = 30.0;
+const LEFT: f64 = 40.0;
 const RIGHT: f64 = 8.0;
 const TOP: f64 = 28.0;
 const BOTTOM: f64 = 24.0;
@@ -35,6 +35,14 @@ impl Plot {
             let y = self.y(tick);
             self.body += &format!("<path class=\"rule\" d=\"M{LEFT} {y:.1}H{right}\"/>");
             self.body += &text([LEFT - 5.0, y + 4.0], "end", &(tick as f32).to_string());
+        }
+    }
+
+    /// Labels round values of x, which are at least `finest` apart.
+    pub fn x_axis(&mut self, finest: f64) {
+        let step = round_step(self.x_end).max(finest);
+        for tick in (0..=(self.x_end / step) as u32).map(|index| f64::from(index) * step) {
+            self.x_label(tick, &tick.to_string());
         }
     }
 

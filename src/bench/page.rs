@@ -1,0 +1,79 @@
+//! A benchmark's results as one HTML file.
+
+use super::report::{Report, milliseconds};
+use super::search::Search;
+use crate::pipeline::Distribution;
+use crate::report::svg::Plot;
+use crate::report::table::Table;
+use crate::report::{page, section};
+
+const LINE: &str = "#2f7fd1";
+const BEYOND: &str = "#d9662b";
+
+impl Report {
+    pub fn html(&self) -> String {
+        let times = "End to end counts from when each frame was due, so any queueing shows. Waiting is \
+            the part of it in which no stage worked on the frame. The step alone is timed apart, with no \
+            backbone or queues. A p99.9 needs 1,000 samples.";
+        let tails = "Each step to the right leaves a tenth as many frames above the line. Note each chart's own scale.";
+        let curves: String = self.distributions().map(|(name, times)| curve(name, times)).collect();
+        let sections = section("Latency", times, &self.table().to_html())
+            + &section(
+                "Distributions, in milliseconds",
+                tails,
+                &format!("<div class=\"panels\">{curves}</div>\n"),
+            )
+            + &self.search.as_ref().map(search).unwrap_or_default();
+        page("Forelook latency benchmark", self.facts(), &sections)
+    }
+}
+
+fn curve(name: &str, times: &Distribution) -> String {
+    let nines = |percentile: f64| -(1.0 - percentile / 100.0).log10();
+    let end = (times.percentiles.count as f64).log10().max(1.0);
+    let place = |percentile| nines(percentile).min(end);
+    let mut plot = Plot::new([330.0, 190.0], 1.06 * end, times.percentiles.max);
+    plot.title(name);
+    plot.y_axis();
+    for percentile in
+        [50.0, 90.0, 99.0, 99.9, 99.99].into_iter().filter(|it| nines(*it) < end + 0.01)
+    {
+        plot.x_label(nines(percentile), &format!("p{percentile}"));
+    }
+    let points =
+        Vec::from_iter(times.curve.iter().map(|&[percentile, ms]| [place(percentile), ms]));
+    plot.line(&points, LINE, false);
+    for (point, [percentile, ms]) in points.iter().zip(&times.curve) {
+        plot.dot(*point, LINE, &format!("p{percentile}: {ms} ms"));
+    }
+    plot.finish(&format!("{name}: milliseconds by percentile"))
+}
+
+fn search(search: &Search) -> String {
+    let (budget_ms, most) =
+        (search.p99_budget_ms, search.tried.last().map_or(1, |it| it.streams) as f64);
+    let mut plot = Plot::new([660.0, 240.0], 1.04 * most, 2.0 * budget_ms);
+    plot.title("p99 in milliseconds, by number of streams");
+    plot.y_axis();
+    plot.x_axis(1.0);
+    plot.line(&[[0.0, budget_ms], [1.04 * most, budget_ms]], BEYOND, true);
+    let mut table = Table::new(["Streams", "p99, ms", "Dropped", "CPU ms a prediction", "Verdict"]);
+    for tried in &search.tried {
+        let (colour, verdict) = if tried.is_within { (LINE, "within") } else { (BEYOND, "beyond") };
+        let (p99, shown_ms) =
+            (milliseconds(tried.p99_ms), tried.p99_ms.unwrap_or(f64::MAX).min(2.0 * budget_ms));
+        plot.dot([tried.streams as f64, shown_ms], colour, &format!("{}: {p99} ms", tried.streams));
+        let cpu = milliseconds(tried.cpu_ms_per_prediction);
+        table.push(
+            &tried.streams.to_string(),
+            [p99, tried.dropped.to_string(), cpu, verdict.to_owned()],
+        );
+    }
+    let note = "Orange runs dropped a frame, or were beyond the dashed budget. One beyond twice the budget is drawn there.";
+    let chart = plot.finish("p99 latency by number of streams");
+    section(
+        "The search",
+        note,
+        &format!("<div class=\"panels\">{chart}</div>\n{}", table.to_html()),
+    )
+}

@@ -1,0 +1,178 @@
+//! Attention, a head at a time, as two products on the same tiles as the linear layers.
+
+#![allow(unsafe_code)]
+
+use super::Instructions;
+use super::elementwise::softmax;
+use super::output::Output;
+use super::tile::{Lookahead, Runs, TILE_ROWS, Tile};
+use crate::encoder::cpu::packed::{Line, PANEL_WIDTH};
+use crate::encoder::cpu::processor::{Buffer, room};
+
+#[derive(Clone, Copy)]
+pub struct Sequences<'a> {
+    pub count: usize,
+    pub tokens: usize,
+    /// How many of each one's first tokens need a result.
+    pub queries: usize,
+    pub width: usize,
+    pub heads: usize,
+    /// [count, tokens], added to every query's logits. Each sequence has a finite one.
+    pub key_bias: Option<&'a [f32]>,
+}
+
+impl Sequences<'_> {
+    fn head_width(self) -> usize {
+        self.width / self.heads
+    }
+
+    fn key_panels(self) -> usize {
+        self.tokens.div_ceil(PANEL_WIDTH)
+    }
+}
+
+pub struct Attention<'a> {
+    sequences: Sequences<'a>,
+    qkv: &'a [f32],
+    mixed: Output<'a>,
+}
+
+impl<'a> Attention<'a> {
+    pub fn new(sequences: Sequences<'a>, qkv: &'a [f32], mixed: &'a mut [f32]) -> Self {
+        Self { sequences, qkv, mixed: Output::new(mixed) }
+    }
+
+    pub fn tasks(&self) -> usize {
+        self.sequences.count * self.sequences.heads
+    }
+}
+
+#[derive(Default)]
+pub struct AttentionScratch {
+    keys: Buffer<Line>,
+    values: Buffer<Line>,
+    key_bias: Buffer<Line>,
+    shares: Buffer<Line>,
+}
+
+/// One head of one sequence, with its keys and values packed as the weights of two layers.
+struct Head<'a> {
+    attention: &'a Attention<'a>,
+    /// From the head's first value in the sequence's first query.
+    qkv: &'a [f32],
+    first_output: usize,
+    keys: &'a mut [Line],
+    values: &'a mut [Line],
+    key_bias: &'a mut [Line],
+    shares: &'a mut [Line],
+}
+
+impl AttentionScratch {
+    /// Makes room, so that no task has to.
+    pub fn fit(&mut self, sequences: Sequences) -> [&mut [Line]; 4] {
+        let (head_width, key_panels) = (sequences.head_width(), sequences.key_panels());
+        [
+            room(&mut self.keys, key_panels * head_width),
+            room(&mut self.values, head_width.div_ceil(PANEL_WIDTH) * sequences.tokens),
+            room(&mut self.key_bias, key_panels),
+            room(&mut self.shares, TILE_ROWS * key_panels),
+        ]
+    }
+}
+
+#[inline(always)]
+pub(super) fn run(
+    attention: &Attention,
+    task: usize,
+    scratch: &mut AttentionScratch,
+    instructions: impl Instructions,
+) {
+    let sequences @ Sequences { tokens, queries, width, heads, .. } = attention.sequences;
+    let (sequence, first_column) = (task / heads, task % heads * sequences.head_width());
+    let [keys, values, key_bias, shares] = scratch.fit(sequences);
+    let qkv = &attention.qkv[sequence * tokens * 3 * width + first_column..];
+    let first_output = sequence * queries * width + first_column;
+    let mut head = Head { attention, qkv, first_output, keys, values, key_bias, shares };
+    head.pack(sequence);
+    let in_tiles = queries - queries % TILE_ROWS;
+    for query in (0..in_tiles).step_by(TILE_ROWS) {
+        head.mix::<TILE_ROWS, _>(query, instructions);
+    }
+    for query in in_tiles..queries {
+        head.mix::<1, _>(query, instructions);
+    }
+}
+
+impl Head<'_> {
+    #[inline(always)]
+    fn pack(&mut self, sequence: usize) {
+        let sequences @ Sequences { tokens, width, .. } = self.attention.sequences;
+        let head_width = sequences.head_width();
+        // The last panel's spare keys are zero, and get no share.
+        self.keys[(sequences.key_panels() - 1) * head_width..].fill([0.0; PANEL_WIDTH]);
+        let (bias, spare) = self.key_bias.as_flattened_mut().split_at_mut(tokens);
+        spare.fill(f32::NEG_INFINITY);
+        match sequences.key_bias {
+            Some(given) => bias.copy_from_slice(&given[sequence * tokens..][..tokens]),
+            None => bias.fill(0.0),
+        }
+        for token in 0..tokens {
+            let key = &self.qkv[(3 * token + 1) * width..][..head_width];
+            let panel = &mut self.keys[token / PANEL_WIDTH * head_width..][..head_width];
+            for (line, key) in panel.iter_mut().zip(key) {
+                line[token % PANEL_WIDTH] = *key;
+            }
+            let (whole, rest) = self.qkv[(3 * token + 2) * width..][..head_width].as_chunks();
+            for (panel, line) in whole.iter().enumerate() {
+                self.values[panel * tokens + token] = *line;
+            }
+            if !rest.is_empty() {
+                self.values[whole.len() * tokens + token][..rest.len()].copy_from_slice(rest);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn mix<const ROWS: usize, I: Instructions>(&mut self, first_query: usize, instructions: I) {
+        let sequences @ Sequences { tokens, width, .. } = self.attention.sequences;
+        let (head_width, key_panels) = (sequences.head_width(), sequences.key_panels());
+        let scale = (head_width as f32).sqrt().recip();
+
+        let starts = std::array::from_fn(|row| (first_query + row) * 3 * width);
+        let (runs, lookahead) = (Runs::single(head_width), Lookahead::still(self.keys));
+        let queries = Tile::<_, ROWS> { values: self.qkv, starts, runs, lookahead };
+        for (panel, bias) in self.key_bias.iter().enumerate() {
+            let sums = instructions.sum_f32(&queries, &self.keys[panel * head_width..]);
+            for (row, mut logits) in sums.into_iter().enumerate() {
+                for at in 0..PANEL_WIDTH {
+                    logits[at] = I::mul_add(logits[at], scale, bias[at]);
+                }
+                self.shares[row * key_panels + panel] = logits;
+            }
+        }
+        let mut factors = [0.0; ROWS];
+        for (row, factor) in factors.iter_mut().enumerate() {
+            *factor = softmax::<I>(&mut self.shares[row * key_panels..][..key_panels]);
+        }
+
+        let starts = std::array::from_fn(|row| row * key_panels * PANEL_WIDTH);
+        let (values, runs) = (self.shares.as_flattened(), Runs::single(tokens));
+        let shares = Tile::<_, ROWS> { values, starts, runs, lookahead };
+        for (panel, first) in (0..head_width).step_by(PANEL_WIDTH).enumerate() {
+            let sums = instructions.sum_f32(&shares, &self.values[panel * tokens..]);
+            for (row, (mut line, factor)) in sums.into_iter().zip(factors).enumerate() {
+                for value in &mut line {
+                    *value *= factor;
+                }
+                let from = self.first_output + (first_query + row) * width + first;
+                // SAFETY: this head's columns of this sequence belong to this task alone.
+                let place =
+                    unsafe { self.attention.mixed.part(from, PANEL_WIDTH.min(head_width - first)) };
+                match <&mut Line>::try_from(&mut *place) {
+                    Ok(whole) => *whole = line,
+                    Err(_) => place.copy_from_slice(&line[..place.len()]),
+                }
+            }
+        }
+    }
+}

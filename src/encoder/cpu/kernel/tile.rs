@@ -1,0 +1,68 @@
+//! A few rows of inputs, which cross a panel together with their sums in registers.
+
+/// Half a window. With AVX2 that is ten registers of sums, two of weights and one for an input.
+pub const TILE_ROWS: usize = 5;
+
+/// How a row's inputs lie: a matrix's in one run, and a patch's in one for each of its lines.
+#[derive(Clone, Copy)]
+pub struct Runs {
+    pub count: usize,
+    pub len: usize,
+    pub stride: usize,
+}
+
+impl Runs {
+    pub fn single(len: usize) -> Self {
+        Self { count: 1, len, stride: 0 }
+    }
+}
+
+pub struct Tile<'a, T, const ROWS: usize> {
+    pub values: &'a [T],
+    pub starts: [usize; ROWS],
+    pub runs: Runs,
+    #[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), allow(dead_code))]
+    pub lookahead: Lookahead,
+}
+
+impl<'a, T, const ROWS: usize> Tile<'a, T, ROWS> {
+    /// One run of each row, and its `weights`, which hold `inputs_each` inputs apiece.
+    #[inline(always)]
+    pub fn run<'w, W>(
+        &self,
+        run: usize,
+        weights: &'w [W],
+        inputs_each: usize,
+    ) -> ([&'a [T]; ROWS], &'w [W]) {
+        let Runs { len, stride, .. } = self.runs;
+        let mut rows = [&self.values[..0]; ROWS];
+        for (row, start) in rows.iter_mut().zip(self.starts) {
+            *row = &self.values[start + run * stride..][..len];
+        }
+        (rows, &weights[run * len / inputs_each..][..len / inputs_each])
+    }
+}
+
+/// Weights outgrow the caches, so while one panel is multiplied its tiles fetch a share each of the
+/// next. The address is only a hint, and may point anywhere.
+#[derive(Clone, Copy)]
+pub struct Lookahead {
+    pub address: *const u8,
+    /// How far it moves for each cache line of weights that is used.
+    pub step: usize,
+}
+
+impl Lookahead {
+    /// For weights that are in the cache already.
+    pub fn still<T>(weights: &[T]) -> Self {
+        Self { address: weights.as_ptr().cast(), step: 0 }
+    }
+
+    /// What to fetch while `lines` cache lines are used.
+    #[inline(always)]
+    #[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), allow(dead_code))]
+    pub fn pass(&mut self, lines: usize) -> *const u8 {
+        let next = self.address.wrapping_add(lines * self.step);
+        std::mem::replace(&mut self.address, next)
+    }
+}

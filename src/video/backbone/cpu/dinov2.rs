@@ -1,0 +1,85 @@
+//! DINOv2 on our own kernels.
+
+use crate::Result;
+use crate::encoder::Precision;
+use crate::encoder::cpu::{
+    Activations, Arena, BlockWeights, Buffer, Extent, Finish, Norm, PackedBlock, PackedFilter,
+    Packer, Processor, Sequences, room,
+};
+use crate::model::Affine;
+use crate::video::FrameSize;
+use crate::video::backbone::Network;
+use crate::video::backbone::design::{self, HEAD_WIDTH, NORM_EPSILON};
+
+pub struct DinoV2 {
+    processor: Processor,
+    arena: Arena,
+    input: Extent,
+    patches: PackedFilter,
+    blank_tokens: Vec<f32>,
+    blocks: Vec<PackedBlock>,
+    norm: Norm,
+    tokens: Buffer<f32>,
+    activations: Activations,
+}
+
+impl DinoV2 {
+    pub fn new(
+        design: &design::DinoV2,
+        size: FrameSize,
+        processor: Processor,
+        precision: Precision,
+    ) -> Result<Self> {
+        let mut packer = Packer::default();
+        let patches = PackedFilter::new(&design.patches, precision, &mut packer);
+        let blocks = design.blocks.iter().map(|block| {
+            let [norm1, qkv, out, norm2, ff1, ff2] = block.each_ref().map(Affine::borrowed);
+            let (entry, norm_epsilon) = (Some([norm1, qkv]), NORM_EPSILON);
+            PackedBlock::new(
+                BlockWeights { entry, out, norm2, ff1, ff2, norm_epsilon },
+                precision,
+                &mut packer,
+            )
+        });
+        Ok(Self {
+            processor,
+            input: super::extent(size),
+            patches,
+            blank_tokens: design.blank_tokens(size)?,
+            blocks: blocks.collect(),
+            arena: packer.finish()?,
+            norm: Norm::new(&design.norm.borrowed(), NORM_EPSILON),
+            tokens: Buffer::default(),
+            activations: Activations::default(),
+        })
+    }
+}
+
+impl Network for DinoV2 {
+    fn forward(&mut self, inputs: &[f32]) -> Result<Vec<f32>> {
+        let Self { processor, arena, input, patches, activations, .. } = self;
+        let (width, values) = (self.norm.width(), room(&mut self.tokens, self.blank_tokens.len()));
+        let (tokens, heads) = (values.len() / width, width / HEAD_WIDTH);
+        let mut features = vec![0.0; inputs.len() / input.values() * width];
+        for (frame, features) in inputs.chunks(input.values()).zip(features.chunks_mut(width)) {
+            values.copy_from_slice(&self.blank_tokens);
+            let workspace = &mut activations.workspace;
+            processor.convolve(
+                (arena, patches),
+                (frame, *input),
+                Finish::Add,
+                &mut values[width..],
+                workspace,
+            );
+            for (index, block) in self.blocks.iter().enumerate() {
+                // Of the last block, only the class token is wanted.
+                let queries = if index + 1 == self.blocks.len() { 1 } else { tokens };
+                let sequences =
+                    Sequences { count: 1, tokens, queries, width, heads, key_bias: None };
+                block.apply((processor, arena), sequences, values, activations);
+            }
+            processor.layer_norm(&self.norm, &values[..width], features);
+        }
+        Ok(features)
+    }
+}
