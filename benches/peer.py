@@ -65,7 +65,9 @@ class Peer:
     def attend(self, block: str, x: Tensor, penalty: Tensor) -> Tensor:
         parts = self.linear(f"{block}.qkv", self.norm(f"{block}.norm1", x)).chunk(3, -1)
         q, k, v = (part.unflatten(-1, (self.facts["heads"], -1)).transpose(1, 2) for part in parts)
-        weights = (q @ k.mT / math.sqrt(q.shape[-1]) - penalty[:, None, None]).softmax(-1)
+        weights = (
+            q @ k.transpose(-1, -2) / math.sqrt(q.shape[-1]) - penalty[:, None, None]
+        ).softmax(-1)
         return self.linear(f"{block}.out", (self.drop(weights) @ v).transpose(1, 2).flatten(2))
 
     def linear(self, name: str, x: Tensor) -> Tensor:

@@ -26,8 +26,7 @@ pub struct PackedBlock {
 
 #[derive(Default)]
 pub struct Activations {
-    /// For a block that does not compute them, these must be filled beforehand.
-    pub qkv: Buffer<f32>,
+    qkv: Buffer<f32>,
     mixed: Buffer<f32>,
     hidden: Buffer<f32>,
     pub workspace: Workspace,
@@ -50,17 +49,19 @@ impl PackedBlock {
         }
     }
 
-    /// Updates the `tokens` that are queries. Unless all are, there must be one sequence.
+    /// Updates the `tokens` that are queries. Unless all are, there must be one sequence. Only a block
+    /// with no entry reads `given_qkv`.
     pub fn apply(
         &self,
         (processor, arena): (&Processor, &Arena),
         sequences: Sequences,
         tokens: &mut [f32],
+        given_qkv: &[f32],
         activations: &mut Activations,
     ) {
         let Activations { qkv, mixed, hidden, workspace } = activations;
-        let qkv = room(qkv, 3 * tokens.len());
-        if let Some((norm, layer)) = &self.entry {
+        let qkv = self.entry.as_ref().map_or(given_qkv, |(norm, layer)| {
+            let qkv = room(qkv, 3 * tokens.len());
             processor.linear(
                 arena.panels(*layer),
                 Some(norm),
@@ -69,7 +70,8 @@ impl PackedBlock {
                 qkv,
                 workspace,
             );
-        }
+            qkv
+        });
         let rows = sequences.count * sequences.queries;
         let (tokens, mixed) =
             (&mut tokens[..rows * sequences.width], room(mixed, rows * sequences.width));

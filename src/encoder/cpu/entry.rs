@@ -23,7 +23,9 @@ pub struct Entry {
 /// One stream's `W f`, for each frame of the last window that was completed.
 #[derive(Default)]
 pub struct EntryCache {
+    /// A ring, whose first row is at `oldest`.
     frame_terms: Buffer<f32>,
+    oldest: usize,
     /// How many of the window's newest frames came since.
     fresh: usize,
     workspace: Workspace,
@@ -63,31 +65,32 @@ impl Entry {
 
     /// Takes in the fresh ones among a window's `projections`, [WINDOW, width].
     pub fn catch_up(&self, cache: &mut EntryCache, projections: &[f32]) {
-        let (fresh, row) = (std::mem::take(&mut cache.fresh), self.bias.len());
+        let (row, layer) = (self.bias.len(), self.arena.panels(self.layer));
         let terms = room(&mut cache.frame_terms, WINDOW * row);
-        if fresh > 0 {
-            terms.copy_within(fresh * row.., 0);
-            let kept = WINDOW - fresh;
-            let (x, y) = (&projections[kept * row / 3..], &mut terms[kept * row..]);
-            let layer = self.arena.panels(self.layer);
+        if cache.fresh == WINDOW {
+            cache.oldest = 0;
+        }
+        while cache.fresh > 0 {
+            let count = cache.fresh.min(WINDOW - cache.oldest);
+            let x = &projections[(WINDOW - cache.fresh) * row / 3..][..count * row / 3];
+            let y = &mut terms[cache.oldest * row..][..count * row];
             self.processor.linear(layer, None, x, Finish::Store, y, &mut cache.workspace);
+            (cache.oldest, cache.fresh) = ((cache.oldest + count) % WINDOW, cache.fresh - count);
         }
     }
 
     /// Fills `qkv` for the window that `cache` has caught up with, whose `tokens` these are.
     pub fn complete(&self, cache: &EntryCache, tokens: &[f32], qkv: &mut [f32]) {
         let row = self.bias.len();
-        let terms = cache.frame_terms.chunks(row).zip(self.position_terms.chunks(row));
-        for ((qkv, token), (frame, position)) in
-            qkv.chunks_mut(row).zip(tokens.chunks(row / 3)).zip(terms)
-        {
+        let rows = qkv.chunks_mut(row).zip(tokens.chunks(row / 3)).enumerate();
+        self.processor.each(rows, |(at, (qkv, token))| {
+            let frame = &cache.frame_terms[(cache.oldest + at) % WINDOW * row..];
+            let terms = frame.iter().zip(&self.position_terms[at * row..]);
             let scale = (self.processor.kernel.variance(token) + NORM_EPSILON).sqrt().recip();
-            for ((out, bias), (frame, position)) in
-                qkv.iter_mut().zip(&self.bias).zip(frame.iter().zip(position))
-            {
+            for ((out, bias), (frame, position)) in qkv.iter_mut().zip(&self.bias).zip(terms) {
                 *out = (frame + position) * scale + bias;
             }
-        }
+        });
     }
 }
 

@@ -21,6 +21,7 @@ pub struct CpuEncoder {
     verb: Linear,
     noun: Linear,
     tokens: Buffer<f32>,
+    gathered_qkv: Vec<f32>,
     activations: Activations,
     normed: Vec<f32>,
     pooled: Vec<f32>,
@@ -48,6 +49,7 @@ impl CpuEncoder {
             verb,
             noun,
             tokens: Buffer::default(),
+            gathered_qkv: Vec::new(),
             activations: Activations::default(),
             normed: vec![0.0; WINDOW * shape.width],
             pooled: vec![0.0; shape.width],
@@ -57,12 +59,16 @@ impl CpuEncoder {
     fn transform(&mut self, windows: &[&Window]) {
         let (Shape { width, heads, .. }, count) = (self.shape, windows.len());
         let tokens = room(&mut self.tokens, count * WINDOW * width);
-        let qkv = room(&mut self.activations.qkv, 3 * tokens.len());
-        let places = tokens.chunks_mut(WINDOW * width).zip(qkv.chunks_mut(3 * WINDOW * width));
-        for (window, (tokens, qkv)) in windows.iter().zip(places) {
+        for (window, tokens) in windows.iter().zip(tokens.chunks_mut(WINDOW * width)) {
             tokens.copy_from_slice(&window.tokens);
-            qkv.copy_from_slice(&window.qkv);
         }
+        let qkv = if let [alone] = windows {
+            &alone.qkv
+        } else {
+            self.gathered_qkv.clear();
+            windows.iter().for_each(|window| self.gathered_qkv.extend(&window.qkv));
+            &self.gathered_qkv
+        };
         let mut key_bias = [[0.0; WINDOW]; BATCH];
         for (block, key_penalty) in &self.blocks {
             for (bias, window) in key_bias.iter_mut().zip(windows) {
@@ -74,7 +80,13 @@ impl CpuEncoder {
             let key_bias = Some(key_bias.as_flattened());
             let sequences =
                 Sequences { count, tokens: WINDOW, queries: WINDOW, width, heads, key_bias };
-            block.apply((&self.processor, &self.arena), sequences, tokens, &mut self.activations);
+            block.apply(
+                (&self.processor, &self.arena),
+                sequences,
+                tokens,
+                qkv,
+                &mut self.activations,
+            );
         }
     }
 

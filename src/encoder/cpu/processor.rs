@@ -90,9 +90,11 @@ impl Processor {
         self.team.each(items, |item, _| work(item));
     }
 
-    /// `y = x Wᵀ + b`, for a layer in f32 or f16, which needs no workspace.
+    /// `y = x Wᵀ + b`, for a layer in f32 or f16. One row may round otherwise than it would among others.
     pub fn float_linear(&self, layer: Panels, x: &[f32], y: &mut [f32]) {
-        self.linear(layer, None, x, Finish::Store, y, &mut Workspace::default());
+        let rows = Rows::matrix(x.len() / layer.layout.channels, layer.layout.channels);
+        let inputs = if rows.count == 1 { Inputs::Vector(x) } else { Inputs::Floats(x) };
+        self.multiply(&Product::new(layer, inputs, rows, &[], Finish::Store, y));
     }
 
     /// Gives `norm(x) Wᵀ + b` to `y` as `finish` says, for any number of rows.

@@ -168,6 +168,20 @@ proptest! {
     }
 
     #[test]
+    fn a_lone_row_is_right_at_any_size(inputs in 1..70usize, seed: u64) {
+        let (layer, x) = (layer(seed, inputs, 21), gaussian(seed, "x", inputs));
+        for (precision, tolerance) in &PRECISIONS[..2] {
+            let mut packer = Packer::default();
+            let (place, arena) = (packer.add(layer.borrowed(), *precision), packer.finish().unwrap());
+            for kernel in kernels() {
+                let mut y = [f32::NAN; 21];
+                alone(kernel).float_linear(arena.panels(place), &x, &mut y);
+                prop_assert!(relative_error(&y, &exactly(&layer, &x)) < *tolerance);
+            }
+        }
+    }
+
+    #[test]
     fn no_eight_int8_weights_can_overflow_their_sum(channels in 1..200usize, bulge in 0f32..20.0, seed: u64) {
         let mut weights = gaussian(seed, "w", channels);
         weights[0] *= bulge;

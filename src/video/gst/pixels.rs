@@ -1,15 +1,21 @@
 //! Between GStreamer's frames, in any layout, and pictures.
 
 use gstreamer as gst;
-use gstreamer_video::{VideoConverter, VideoFormat, VideoFrameRef, VideoInfo};
+use gstreamer_video::{
+    VideoColorMatrix, VideoColorRange, VideoConverter, VideoFormat, VideoFrameExt, VideoFrameRef,
+    VideoInfo,
+};
 use image::DynamicImage;
 use image::metadata::Orientation;
+use yuv::{YuvBiPlanarImage, YuvPlanarImage, YuvRange, YuvStandardMatrix};
 
 use crate::video::Picture;
 use crate::{Error, Result};
 
 /// Above 8K video, and above what a damaged header should make us allocate.
 const MAX_PIXELS: u64 = 1 << 26;
+
+type Frame<'a> = VideoFrameRef<&'a gst::BufferRef>;
 
 pub fn rgb_info(width: u32, height: u32) -> Result<VideoInfo> {
     Ok(VideoInfo::builder(VideoFormat::Rgb, width, height).build()?)
@@ -24,15 +30,78 @@ pub fn to_picture(sample: &gst::Sample, orientation: Orientation) -> Result<Pict
         let cause = format!("its frames are {width}x{height}");
         return Err(Error::new(cause, "Scale it to 8192x8192 or less"));
     }
+    let frame = VideoFrameRef::from_buffer_ref_readable(buffer, &info)?;
+    let picture = from_common_layout(&frame).map_or_else(|| from_any_layout(&frame), Ok)?;
+    let mut upright = DynamicImage::from(picture);
+    upright.apply_orientation(orientation);
+    Ok(upright.into_rgb8())
+}
+
+/// What decoders nearly always give, converted several times as fast as GStreamer would.
+fn from_common_layout(frame: &Frame) -> Option<Picture> {
+    let colours = frame.info().colorimetry();
+    let matrix = match colours.matrix() {
+        VideoColorMatrix::Bt601 => YuvStandardMatrix::Bt601,
+        VideoColorMatrix::Bt709 => YuvStandardMatrix::Bt709,
+        _ => return None,
+    };
+    let is_full = colours.range() == VideoColorRange::Range0_255;
+    let range = if is_full { YuvRange::Full } else { YuvRange::Limited };
+    let plane = |index: usize| {
+        let stride = u32::try_from(*frame.plane_stride().get(index)?).ok()?;
+        Some((frame.plane_data(index as u32).ok()?, stride))
+    };
+    let ((y_plane, y_stride), (u_plane, u_stride)) = (plane(0)?, plane(1)?);
+    let (width, height) = (frame.width(), frame.height());
+    let mut picture = Picture::new(width, height);
+    let converted = match frame.format() {
+        _ if frame.info().is_interlaced() => return None,
+        VideoFormat::I420 => {
+            let (v_plane, v_stride) = plane(2)?;
+            let planes = YuvPlanarImage {
+                y_plane,
+                y_stride,
+                u_plane,
+                u_stride,
+                v_plane,
+                v_stride,
+                width,
+                height,
+            };
+            yuv::yuv420_to_rgb(&planes, &mut picture, 3 * width, range, matrix)
+        }
+        VideoFormat::Nv12 => {
+            let planes = YuvBiPlanarImage {
+                y_plane,
+                y_stride,
+                uv_plane: u_plane,
+                uv_stride: u_stride,
+                width,
+                height,
+            };
+            yuv::yuv_nv12_to_rgb(
+                &planes,
+                &mut picture,
+                3 * width,
+                range,
+                matrix,
+                Default::default(),
+            )
+        }
+        _ => return None,
+    };
+    converted.is_ok().then_some(picture)
+}
+
+fn from_any_layout(frame: &Frame) -> Result<Picture> {
+    let (info, width, height) = (frame.info(), frame.width(), frame.height());
     let rgb = VideoInfo::builder(VideoFormat::Rgb, width, height)
         .fps(info.fps())
         .interlace_mode(info.interlace_mode())
         .build()?;
-
     let mut converted = gst::Buffer::with_size(rgb.size())?;
     let mut to = VideoFrameRef::from_buffer_ref_writable(converted.make_mut(), &rgb)?;
-    let from = VideoFrameRef::from_buffer_ref_readable(buffer, &info)?;
-    VideoConverter::new(&info, &rgb, None)?.frame_ref(&from, &mut to);
+    VideoConverter::new(info, &rgb, None)?.frame_ref(frame, &mut to);
 
     // GStreamer pads each row to four bytes.
     let mut picture = Picture::new(width, height);
@@ -40,9 +109,7 @@ pub fn to_picture(sample: &gst::Sample, orientation: Orientation) -> Result<Pict
     for (row, padded) in picture.chunks_exact_mut(3 * width as usize).zip(padded_rows) {
         row.copy_from_slice(&padded[..row.len()]);
     }
-    let mut upright = DynamicImage::from(picture);
-    upright.apply_orientation(orientation);
-    Ok(upright.into_rgb8())
+    Ok(picture)
 }
 
 pub fn to_buffer(picture: &Picture, t_s: f64) -> Result<gst::Buffer> {
@@ -69,4 +136,60 @@ pub fn orientation(tags: &gst::TagListRef) -> Option<Orientation> {
         "flip-rotate-270" => Orientation::Rotate270FlipH,
         _ => Orientation::NoTransforms,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// From the standard, by the weights of red and blue in the luma.
+    fn exact(frame: &Frame, (red, blue): (f32, f32), is_full: bool, [x, y]: [u32; 2]) -> [f32; 3] {
+        let sample = |part: u32, x: u32, y: u32| {
+            let at = y as i32 * frame.comp_stride(part) + x as i32 * frame.comp_pstride(part);
+            f32::from(frame.comp_data(part).unwrap()[at as usize])
+        };
+        let (black, luma_span, chroma_span) =
+            if is_full { (0.0, 255.0, 255.0) } else { (16.0, 219.0, 224.0) };
+        let luma = (sample(0, x, y) - black) / luma_span;
+        let [u, v] = [1, 2].map(|part| (sample(part, x / 2, y / 2) - 128.0) / chroma_span);
+        let (r, b) = (luma + 2.0 * (1.0 - red) * v, luma + 2.0 * (1.0 - blue) * u);
+        [r, (luma - red * r - blue * b) / (1.0 - red - blue), b]
+            .map(|it| 255.0 * it.clamp(0.0, 1.0))
+    }
+
+    #[test]
+    fn the_fast_conversion_follows_the_standards_to_the_last_row_and_column() {
+        gst::init().unwrap();
+        let (bt601, bt709) = ((0.299, 0.114), (0.2126, 0.0722));
+        for format in [VideoFormat::I420, VideoFormat::Nv12] {
+            // The last is JPEG's.
+            for (name, weights, is_full) in
+                [("bt601", bt601, false), ("bt709", bt709, false), ("1:4:0:0", bt601, true)]
+            {
+                for (width, height) in [(128, 64), (90, 45), (33, 18), (67, 3), (1, 1)] {
+                    let colours = name.parse().unwrap();
+                    let info = VideoInfo::builder(format, width, height)
+                        .colorimetry(&colours)
+                        .build()
+                        .unwrap();
+                    let noise =
+                        Vec::from_iter((0..info.size()).map(|at| (16 + at * at % 211) as u8));
+                    let buffer = gst::Buffer::from_mut_slice(noise);
+                    let frame = VideoFrameRef::from_buffer_ref_readable(&buffer, &info).unwrap();
+                    for (x, y, pixel) in from_common_layout(&frame).unwrap().enumerate_pixels() {
+                        let expected = exact(&frame, weights, is_full, [x, y]);
+                        let is_near = pixel
+                            .0
+                            .iter()
+                            .zip(expected)
+                            .all(|(a, b)| (f32::from(*a) - b).abs() < 2.0);
+                        assert!(
+                            is_near,
+                            "{format} {name} {width}x{height} at {x},{y}: {pixel:?}, not {expected:?}"
+                        );
+                    }
+                }
+            }
+        }
+    }
 }

@@ -143,11 +143,9 @@ impl Head<'_> {
         let queries = Tile::<_, ROWS> { values: self.qkv, starts, runs, lookahead };
         for (panel, bias) in self.key_bias.iter().enumerate() {
             let sums = instructions.sum_f32(&queries, &self.keys[panel * head_width..]);
-            for (row, mut logits) in sums.into_iter().enumerate() {
-                for at in 0..PANEL_WIDTH {
-                    logits[at] = I::mul_add(logits[at], scale, bias[at]);
-                }
-                self.shares[row * key_panels + panel] = logits;
+            for (row, sums) in sums.into_iter().enumerate() {
+                self.shares[row * key_panels + panel] =
+                    instructions.mul_add_line(sums, [scale; PANEL_WIDTH], *bias);
             }
         }
         let mut factors = [0.0; ROWS];

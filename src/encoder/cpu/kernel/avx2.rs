@@ -6,7 +6,7 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
-use super::tile::Tile;
+use super::tile::{Lookahead, Tile};
 use super::{Instructions, Kernel, implement_kernel};
 use crate::encoder::cpu::packed::{ByteLine, HalfLine, Line, PANEL_WIDTH, QUAD};
 use crate::encoder::cpu::quantise::{BLOCK, GROUP_LINES, SIGNS};
@@ -30,6 +30,14 @@ impl Instructions for Avx2 {
         a.mul_add(b, c)
     }
 
+    /// Spelt out, since the compiler leaves the plain loop scalar in some of its callers.
+    #[inline(always)]
+    fn mul_add_line(self, a: Line, b: Line, c: Line) -> Line {
+        let [a, b, c]: [[__m256; 2]; 3] = [cast(a), cast(b), cast(c)];
+        // SAFETY: `self` proves that the CPU has the features.
+        cast(unsafe { [_mm256_fmadd_ps(a[0], b[0], c[0]), _mm256_fmadd_ps(a[1], b[1], c[1])] })
+    }
+
     #[inline(always)]
     fn sum_f32<const ROWS: usize>(self, tile: &Tile<f32, ROWS>, weights: &[Line]) -> [Line; ROWS] {
         // SAFETY: `self` proves that the CPU has the features.
@@ -47,11 +55,17 @@ impl Instructions for Avx2 {
     }
 
     #[inline(always)]
+    fn sum_vector_f16(self, values: &[f32], weights: &[HalfLine], lookahead: Lookahead) -> Line {
+        // SAFETY: `self` proves that the CPU has the features.
+        unsafe { sum_vector(values, weights, lookahead) }
+    }
+
+    #[inline(always)]
     fn sum_int8<const ROWS: usize>(
         self,
         tile: &Tile<u8, ROWS>,
         weights: &[ByteLine],
-    ) -> [[i32; PANEL_WIDTH]; ROWS] {
+    ) -> [Line; ROWS] {
         // SAFETY: `self` proves that the CPU has the features.
         unsafe { sum_bytes(tile, weights) }
     }
@@ -65,10 +79,40 @@ impl Instructions for Avx2 {
 
 #[target_feature(enable = "avx2,fma,f16c")]
 fn sum_halves<const ROWS: usize>(tile: &Tile<f32, ROWS>, weights: &[HalfLine]) -> [Line; ROWS] {
-    sum_floats(tile, weights, |line| {
-        let [low, high]: [__m128i; 2] = cast(*line);
-        [_mm256_cvtph_ps(low), _mm256_cvtph_ps(high)]
-    })
+    sum_floats(tile, weights, |line| widen(line))
+}
+
+#[inline]
+#[target_feature(enable = "avx2,fma,f16c")]
+fn widen(line: &HalfLine) -> [__m256; 2] {
+    let [low, high]: [__m128i; 2] = cast(*line);
+    [_mm256_cvtph_ps(low), _mm256_cvtph_ps(high)]
+}
+
+#[target_feature(enable = "avx2,fma,f16c")]
+fn sum_vector(values: &[f32], weights: &[HalfLine], mut lookahead: Lookahead) -> Line {
+    let mut chains = [[_mm256_setzero_ps(); 2]; 4];
+    let accumulate = |sums: &mut [__m256; 2], value: f32, line: &HalfLine| {
+        let (value, [low, high]) = (_mm256_set1_ps(value), widen(line));
+        *sums = [_mm256_fmadd_ps(value, low, sums[0]), _mm256_fmadd_ps(value, high, sums[1])];
+    };
+    let (fours, rest) = values.as_chunks::<4>();
+    for (values, lines) in fours.iter().zip(weights.as_chunks::<4>().0) {
+        for at in 0..4 {
+            if at % 2 == 0 {
+                _mm_prefetch::<_MM_HINT_T1>(lookahead.pass(1).cast());
+            }
+            accumulate(&mut chains[at], values[at], &lines[at]);
+        }
+    }
+    for (value, line) in rest.iter().zip(&weights[4 * fours.len()..]) {
+        accumulate(&mut chains[0], *value, line);
+    }
+    let [a, b, c, d] = chains;
+    let total = |half: usize| {
+        _mm256_add_ps(_mm256_add_ps(a[half], b[half]), _mm256_add_ps(c[half], d[half]))
+    };
+    cast([total(0), total(1)])
 }
 
 #[target_feature(enable = "avx2,fma,f16c")]
@@ -106,10 +150,7 @@ fn sum_floats<W, const ROWS: usize>(
 
 /// The narrow sums fill the registers, and the wide ones wait in memory.
 #[target_feature(enable = "avx2,fma,f16c")]
-fn sum_bytes<const ROWS: usize>(
-    tile: &Tile<u8, ROWS>,
-    weights: &[ByteLine],
-) -> [[i32; PANEL_WIDTH]; ROWS] {
+fn sum_bytes<const ROWS: usize>(tile: &Tile<u8, ROWS>, weights: &[ByteLine]) -> [Line; ROWS] {
     let (zeros, ones) = ([[_mm256_setzero_si256(); 2]; ROWS], _mm256_set1_epi16(1));
     let (mut wide, mut lookahead) = (zeros, tile.lookahead);
     for run in 0..tile.runs.count {
@@ -139,10 +180,9 @@ fn sum_bytes<const ROWS: usize>(
             }
         }
     }
-    let mut sums = [[0; PANEL_WIDTH]; ROWS];
-    for (sums, [low, high]) in sums.iter_mut().zip(&wide) {
-        // SAFETY: both are references. Volatile, or this becomes a call to `memcpy`.
-        *sums = cast(unsafe { [std::ptr::read_volatile(low), std::ptr::read_volatile(high)] });
+    let mut sums = [[0.0; PANEL_WIDTH]; ROWS];
+    for (sums, [low, high]) in sums.iter_mut().zip(wide) {
+        *sums = cast([_mm256_cvtepi32_ps(low), _mm256_cvtepi32_ps(high)]);
     }
     sums
 }

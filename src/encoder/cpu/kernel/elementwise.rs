@@ -75,7 +75,7 @@ pub(super) fn gelu_in_place<I: Instructions>(values: &mut [f32], _: I) {
 
 /// `max(x, 0) - |x| Q(|x|)`, where Q is the normal tail.
 #[inline(always)]
-pub(super) fn gelu<I: Instructions>(x: f32) -> f32 {
+fn gelu<I: Instructions>(x: f32) -> f32 {
     // A minimax fit of log2 Q from 0 to 6, which leaves GELU within 1e-7. Beyond, the tail is less.
     const LOG_TAIL: [f32; 7] = [
         2.904_123_7e-5,

@@ -20,7 +20,7 @@ pub use portable::Portable;
 pub use product::{Finish, Inputs, Product, Rows};
 pub use tile::{Runs, TILE_ROWS};
 
-use self::tile::Tile;
+use self::tile::{Lookahead, Tile};
 use super::packed::{ByteLine, HalfLine, Line, PANEL_WIDTH};
 use super::quantise::{BLOCK, Span};
 use crate::{Error, Result};
@@ -55,6 +55,14 @@ trait Instructions: Copy {
     /// `a × b + c`, fused where that is as fast.
     fn mul_add(a: f32, b: f32, c: f32) -> f32;
 
+    #[inline(always)]
+    fn mul_add_line(self, a: Line, b: Line, mut c: Line) -> Line {
+        for at in 0..PANEL_WIDTH {
+            c[at] = Self::mul_add(a[at], b[at], c[at]);
+        }
+        c
+    }
+
     fn sum_f32<const ROWS: usize>(self, tile: &Tile<f32, ROWS>, weights: &[Line]) -> [Line; ROWS];
 
     fn sum_f16<const ROWS: usize>(
@@ -63,11 +71,20 @@ trait Instructions: Copy {
         weights: &[HalfLine],
     ) -> [Line; ROWS];
 
+    /// In any order: one row's two or four sums would each wait for their own last step.
+    #[inline(always)]
+    fn sum_vector_f16(self, values: &[f32], weights: &[HalfLine], lookahead: Lookahead) -> Line {
+        self.sum_f16(
+            &Tile { values, starts: [0], runs: Runs::single(values.len()), lookahead },
+            weights,
+        )[0]
+    }
+
     fn sum_int8<const ROWS: usize>(
         self,
         tile: &Tile<u8, ROWS>,
         weights: &[ByteLine],
-    ) -> [[i32; PANEL_WIDTH]; ROWS];
+    ) -> [Line; ROWS];
 
     /// Multiplies by the signs, and then by Sylvester's Hadamard matrix.
     fn rotate_block(self, block: &mut [f32; BLOCK]);

@@ -11,7 +11,7 @@ use bytemuck::cast;
 
 use super::tile::Tile;
 use super::{Instructions, Kernel, Portable, implement_kernel};
-use crate::encoder::cpu::packed::{ByteLine, HalfLine, Line, PANEL_WIDTH, QUAD};
+use crate::encoder::cpu::packed::{ByteLine, HalfLine, Line, QUAD};
 use crate::encoder::cpu::quantise::BLOCK;
 
 /// Private, so the only way to one is through [`detect`].
@@ -53,7 +53,7 @@ impl<const HAS_DOT: bool> Instructions for Neon<HAS_DOT> {
         self,
         tile: &Tile<u8, ROWS>,
         weights: &[ByteLine],
-    ) -> [[i32; PANEL_WIDTH]; ROWS] {
+    ) -> [Line; ROWS] {
         // SAFETY: a `Neon<true>` proves that the CPU has the dot product.
         if HAS_DOT { unsafe { sum_bytes(tile, weights) } } else { Portable.sum_int8(tile, weights) }
     }
@@ -90,10 +90,7 @@ fn sum_floats<W, const ROWS: usize>(
 
 /// Inputs have seven bits, so they are the same as signed bytes.
 #[target_feature(enable = "neon,dotprod")]
-fn sum_bytes<const ROWS: usize>(
-    tile: &Tile<u8, ROWS>,
-    weights: &[ByteLine],
-) -> [[i32; PANEL_WIDTH]; ROWS] {
+fn sum_bytes<const ROWS: usize>(tile: &Tile<u8, ROWS>, weights: &[ByteLine]) -> [Line; ROWS] {
     let (mut sums, mut lookahead) = ([[vdupq_n_s32(0); 4]; ROWS], tile.lookahead);
     for run in 0..tile.runs.count {
         let (rows, weights) = tile.run(run, weights, QUAD);
@@ -115,7 +112,7 @@ fn sum_bytes<const ROWS: usize>(
             }
         }
     }
-    sums.map(cast)
+    sums.map(|sums| cast(sums.map(|sum| vcvtq_f32_s32(sum))))
 }
 
 #[inline(always)]

@@ -32,7 +32,7 @@ impl Instructions for Portable {
         self,
         tile: &Tile<u8, ROWS>,
         weights: &[ByteLine],
-    ) -> [[i32; PANEL_WIDTH]; ROWS] {
+    ) -> [Line; ROWS] {
         let mut sums = [[0; PANEL_WIDTH]; ROWS];
         for run in 0..tile.runs.count {
             let (rows, weights) = tile.run(run, weights, QUAD);
@@ -43,7 +43,7 @@ impl Instructions for Portable {
                 }
             }
         }
-        sums
+        sums.map(|sums| sums.map(|sum| sum as f32))
     }
 
     #[inline(always)]

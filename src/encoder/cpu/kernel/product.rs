@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use super::Instructions;
-use super::elementwise::gelu;
+use super::elementwise::gelu_in_place;
 use super::output::Output;
 use super::tile::{Lookahead, Runs, TILE_ROWS, Tile};
 use crate::encoder::Precision;
@@ -12,10 +12,14 @@ use crate::encoder::cpu::quantise::Span;
 
 /// A task's rows stay in the second-level cache while the panels pass over them.
 const MAX_TASK_ROWS: usize = 160;
+/// Adding it changes no value at all, so the compiler leaves it out.
+const NOTHING: Line = [-0.0; PANEL_WIDTH];
 
 #[derive(Clone, Copy)]
 pub enum Inputs<'a> {
     Floats(&'a [f32]),
+    /// A row that never comes with others, so that it may be added up in another order.
+    Vector(&'a [f32]),
     /// With a span for each row, or one for all.
     Bytes(&'a [u8], &'a [Span]),
 }
@@ -86,9 +90,9 @@ struct Pass<'a> {
     first_output: usize,
     columns: usize,
     row: usize,
-    /// The place of `row` on the grid.
-    line: usize,
-    across: usize,
+    /// Where `row` starts, and how many rows its line of the grid has left.
+    start: usize,
+    left_across: usize,
     lookahead: Lookahead,
 }
 
@@ -115,8 +119,8 @@ pub(super) fn run(product: &Product, task: usize, instructions: impl Instruction
         first_output,
         columns: PANEL_WIDTH.min(layout.outputs - first_output),
         row,
-        line: row / rows.across,
-        across: row % rows.across,
+        start: row / rows.across * rows.step_down + row % rows.across * rows.step_across,
+        left_across: rows.across - row % rows.across,
     };
     while pass.row < end {
         match end - pass.row {
@@ -133,33 +137,43 @@ impl Pass<'_> {
     fn tile<const ROWS: usize, I: Instructions>(&mut self, instructions: I) {
         let (starts, runs, lookahead) =
             (self.starts::<ROWS>(), self.product.rows.runs, self.lookahead);
-        let Panel { scale, weight_sum, weights, .. } = self.panel;
+        let Panel { scale: &scale, weight_sum: &weight_sum, weights, .. } = self.panel;
+        let (bias, mut lines) = (self.bias, [[0.0; PANEL_WIDTH]; ROWS]);
         match self.product.inputs {
-            Inputs::Floats(values) => {
+            Inputs::Floats(values) | Inputs::Vector(values) => {
                 let tile = Tile { values, starts, runs, lookahead };
-                let sums = match self.product.layer.layout.precision {
-                    Precision::F32 => instructions.sum_f32(&tile, weights),
-                    _ => instructions.sum_f16(&tile, bytemuck::cast_slice(weights)),
-                };
-                for mut line in sums {
-                    for at in 0..PANEL_WIDTH {
-                        line[at] = I::mul_add(line[at], scale[at], self.bias[at]);
-                    }
-                    self.deliver::<I>(line);
+                let is_vector = ROWS == 1 && matches!(self.product.inputs, Inputs::Vector(_));
+                let sums =
+                    match (self.product.layer.layout.precision, bytemuck::cast_slice(weights)) {
+                        (Precision::F32, _) => instructions.sum_f32(&tile, weights),
+                        (_, halves) if is_vector => {
+                            [instructions.sum_vector_f16(values, halves, lookahead); ROWS]
+                        }
+                        (_, halves) => instructions.sum_f16(&tile, halves),
+                    };
+                for (line, sums) in lines.iter_mut().zip(sums) {
+                    *line = instructions.mul_add_line(sums, scale, bias);
                 }
             }
             Inputs::Bytes(values, spans) => {
                 let tile = Tile { values, starts, runs, lookahead };
-                for sums in &instructions.sum_int8(&tile, bytemuck::cast_slice(weights)) {
-                    let (span, mut line) = (spans[self.row.min(spans.len() - 1)], self.bias);
-                    let step = span.step();
-                    for at in 0..PANEL_WIDTH {
-                        let floor = I::mul_add(span.least, weight_sum[at], line[at]);
-                        line[at] = I::mul_add(sums[at] as f32, step * scale[at], floor);
-                    }
-                    self.deliver::<I>(line);
+                let sums = instructions.sum_int8(&tile, bytemuck::cast_slice(weights));
+                for (row, (line, sums)) in lines.iter_mut().zip(&sums).enumerate() {
+                    let span = spans[(self.row + row).min(spans.len() - 1)];
+                    let floor =
+                        instructions.mul_add_line([span.least; PANEL_WIDTH], weight_sum, bias);
+                    let sums =
+                        instructions.mul_add_line(*sums, [span.step(); PANEL_WIDTH], NOTHING);
+                    *line = instructions.mul_add_line(sums, scale, floor);
                 }
             }
+        }
+        // For the whole tile at once, since each value's GELU is one long chain.
+        if self.product.finish == Finish::Gelu {
+            gelu_in_place(lines.as_flattened_mut(), instructions);
+        }
+        for line in &lines {
+            self.deliver(line);
         }
         self.lookahead.pass(weights.len());
     }
@@ -168,56 +182,46 @@ impl Pass<'_> {
     fn starts<const ROWS: usize>(&mut self) -> [usize; ROWS] {
         let (rows, mut starts) = (&self.product.rows, [0; ROWS]);
         for start in &mut starts {
-            *start = self.line * rows.step_down + self.across * rows.step_across;
-            self.across += 1;
-            if self.across == rows.across {
-                (self.line, self.across) = (self.line + 1, 0);
+            *start = self.start;
+            (self.start, self.left_across) = (self.start + rows.step_across, self.left_across - 1);
+            if self.left_across == 0 {
+                self.start = self.start + rows.step_down - rows.across * rows.step_across;
+                self.left_across = rows.across;
             }
         }
         starts
     }
 
-    /// Finishes the next row.
+    /// Writes the next row.
     #[inline(always)]
-    fn deliver<I: Instructions>(&mut self, line: Line) {
+    fn deliver(&mut self, line: &Line) {
         let Product { output, layer, finish, .. } = self.product;
-        // SAFETY: these columns of this row belong to this task alone.
-        let place = unsafe {
-            output.part(self.row * layer.layout.outputs + self.first_output, self.columns)
-        };
+        let from = self.row * layer.layout.outputs + self.first_output;
         self.row += 1;
+        // SAFETY: these columns of this row belong to this task alone.
+        let place = unsafe { output.part(from, self.columns) };
         if let Ok(whole) = <&mut Line>::try_from(&mut *place) {
-            return finish.apply::<I>(&line, whole);
+            return *whole = finish.join(*line, whole);
         }
         let mut whole = [0.0; PANEL_WIDTH];
         whole[..place.len()].copy_from_slice(place);
-        finish.apply::<I>(&line, &mut whole);
-        place.copy_from_slice(&whole[..place.len()]);
+        place.copy_from_slice(&finish.join(*line, &whole)[..place.len()]);
     }
 }
 
 impl Finish {
     #[inline(always)]
-    fn apply<I: Instructions>(self, results: &Line, place: &mut Line) {
-        let mut line = *results;
+    fn join(self, mut line: Line, before: &Line) -> Line {
         if let Self::Add | Self::AddThenRelu = self {
             for at in 0..PANEL_WIDTH {
-                line[at] += place[at];
+                line[at] += before[at];
             }
         }
-        match self {
-            Self::Store | Self::Add => {}
-            Self::Gelu => {
-                for value in &mut line {
-                    *value = gelu::<I>(*value);
-                }
-            }
-            Self::Relu | Self::AddThenRelu => {
-                for value in &mut line {
-                    *value = if *value < 0.0 { 0.0 } else { *value };
-                }
+        if let Self::Relu | Self::AddThenRelu = self {
+            for value in &mut line {
+                *value = if *value < 0.0 { 0.0 } else { *value };
             }
         }
-        *place = line;
+        line
     }
 }

@@ -76,7 +76,7 @@ impl Network for DinoV2 {
                 let queries = if index + 1 == self.blocks.len() { 1 } else { tokens };
                 let sequences =
                     Sequences { count: 1, tokens, queries, width, heads, key_bias: None };
-                block.apply((processor, arena), sequences, values, activations);
+                block.apply((processor, arena), sequences, values, &[], activations);
             }
             processor.layer_norm(&self.norm, &values[..width], features);
         }
