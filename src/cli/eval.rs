@@ -123,7 +123,13 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
         if let Some(path) = &args.csv {
             atomic::write(path, &evaluate::to_csv(trial, &scored)?)?;
         }
-        Ok(Report { streaming: timing, trained_on, ..Report::new(trial, &scored, split, severity) })
+        let precision = model.as_ref().map(|_| compute.precision);
+        Ok(Report {
+            streaming: timing,
+            trained_on,
+            precision,
+            ..Report::new(trial, &scored, split, severity)
+        })
     })?;
     if let Some(path) = &args.json {
         atomic::write_json(path, &report)?;

@@ -51,7 +51,8 @@ pub fn open(plan: &Plan, model: &Model, streams: &[Stream]) -> Result<Opened> {
             },
             has_video: wanted.keep_video && stream.has_pictures(),
         };
-        let header = Header::new(model, streams.iter().map(describe).collect());
+        let header =
+            Header::new(model, plan.compute.precision, streams.iter().map(describe).collect());
         let max_part_bytes = wanted.part_size_mb.map(|size_mb| (size_mb * 1e6) as u64);
         outputs.push(Box::new(Recorder::create(path, header, max_part_bytes)?));
     }

@@ -51,6 +51,21 @@ fn a_replay_is_exact_through_gaps_lost_frames_faults_and_two_streams() {
 }
 
 #[test]
+fn batched_streams_in_int8_replay_exactly_and_another_precision_is_warned_of() {
+    let sandbox = Sandbox::new();
+    let run = |flags: &str| sandbox.run(&format!("run {flags} --model m --speed max"));
+    let recorded = run("take.npy take.npy take.npy --precision int8 --record r.mcap");
+    let by_stream = |mut predictions: Vec<Value>| {
+        predictions.sort_by_key(|it| it["stream"].to_string());
+        timeless(predictions)
+    };
+    let (same, other) = (run("r.mcap --precision int8 --threads 1"), run("r.mcap"));
+    assert_eq!(by_stream(same.predictions()), by_stream(recorded.predictions()));
+    assert_ne!(by_stream(other.predictions()), by_stream(recorded.predictions()));
+    assert!(same.stderr.is_empty() && other.stderr.contains("Use --precision int8"));
+}
+
+#[test]
 fn a_replay_keeps_the_recorded_timing_at_any_speed() {
     let sandbox = Sandbox::new();
     sandbox.run("run take.npy --model m --speed 20 --record r.mcap").result();

@@ -9,6 +9,7 @@ use super::streaming::Timing;
 use super::{Outcome, Scored, Trial};
 use crate::corruption::{Condition, Severity, suite};
 use crate::dataset::{PARTS, Segment, Split};
+use crate::encoder::Precision;
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "evaluation")]
@@ -16,6 +17,8 @@ pub struct Report {
     pub split: Split,
     /// Whether the model is known to have learnt from some of these clips.
     pub trained_on: bool,
+    /// Absent for another method's predictions.
+    pub precision: Option<Precision>,
     pub videos: usize,
     pub clips: usize,
     pub segments_left_out: usize,
@@ -123,6 +126,7 @@ impl Report {
         Self {
             split,
             trained_on: false,
+            precision: None,
             videos: clips_by_video.len(),
             clips,
             segments_left_out: trial.clips.without_frames.len() - clips_without_frames,

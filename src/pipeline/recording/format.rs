@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::encoder::Precision;
 use crate::files::{self, array, versioned};
 use crate::model::{Extractor, Model};
 use crate::pipeline::source::Frame;
@@ -28,6 +29,8 @@ pub struct Header {
     pub part: u32,
     pub dim: usize,
     pub extractor: Option<Extractor>,
+    #[serde(default)]
+    pub precision: Precision,
     pub streams: Vec<RecordedStream>,
 }
 
@@ -40,10 +43,10 @@ pub struct RecordedStream {
 }
 
 impl Header {
-    pub fn new(model: &Model, streams: Vec<RecordedStream>) -> Self {
+    pub fn new(model: &Model, precision: Precision, streams: Vec<RecordedStream>) -> Self {
         let id = format!("{:032x}", rand::random::<u128>());
         let (dim, extractor) = (model.feature_dim(), model.metadata.extractor.clone());
-        Self { format: FORMAT, id, part: 1, dim, extractor, streams }
+        Self { format: FORMAT, id, part: 1, dim, extractor, precision, streams }
     }
 
     pub fn parse(json: &str) -> Result<Self> {

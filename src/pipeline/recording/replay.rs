@@ -7,6 +7,7 @@ use std::time::Instant;
 use super::format::{Header, RecordedStream};
 use super::reader::{Body, Entry, Reader};
 use crate::Result;
+use crate::encoder::Precision;
 use crate::model::Model;
 use crate::pipeline::feed::{Captured, Fed, Feed, no_frames, report_failure};
 use crate::pipeline::output::Logged;
@@ -33,10 +34,16 @@ pub struct Replay {
 }
 
 /// Reads it through once, to learn which windows gave predictions.
-pub fn open(path: &Path, model: &Model) -> Result<Vec<Replay>> {
+pub fn open(path: &Path, model: &Model, precision: Precision) -> Result<Vec<Replay>> {
     let mut reader = Reader::open(path)?;
     let header = reader.header.clone();
     check(&header, model).map_err(|error| error.in_file(path))?;
+    if header.precision != precision {
+        let (path, recorded) = (path.display(), header.precision);
+        tracing::warn!(
+            "{path}: its predictions may differ in {precision}. Use --precision {recorded} for the recorded ones."
+        );
+    }
     if header.part > 1 {
         let lacking =
             if model.memory.is_some() { "the memory lacks" } else { "its first windows lack" };

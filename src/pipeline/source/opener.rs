@@ -55,7 +55,7 @@ impl<'a> Opener<'a> {
         let mut streams = if written == Path::new(STANDARD_INPUT) {
             vec![self.standard_input(settings)?]
         } else if !is_url && recording::is_recording(written) {
-            let replays = recording::open(written, self.model)?.into_iter();
+            let replays = recording::open(written, self.model, self.compute.precision)?.into_iter();
             replays.map(|replay| Stream::new(&name, Input::Replay(replay), speed)).collect()
         } else if !is_url && array::is_array(written) {
             let source = ArraySource::open(written, self.model, settings.fps)?;

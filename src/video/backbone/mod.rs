@@ -24,7 +24,7 @@ use crate::encoder::{Compute, Description};
 use crate::model::{Extractor, Model, is_usable};
 use crate::{Error, Result};
 
-/// The most accurate that keeps up on two cores with one of them busy; see `docs/performance.md`.
+/// The most accurate for its time; see `docs/performance.md`.
 pub const DEFAULT: &str = "dinov2-small";
 pub const THUMBNAIL: &str = "thumbnail";
 pub const WEIGHTS_FILE: &str = "model.safetensors";
