@@ -34,7 +34,6 @@ def main() -> None:
     with (data / "labels.csv").open(newline="") as file:
         # Where the labels have no split, every video is run.
         names = {row["video"] for row in csv.DictReader(file) if row.get("split", "test") == "test"}
-    sources = sorted(path for path in data.glob("*/*") if path.stem in names)
 
     with tempfile.TemporaryDirectory() as name:
         # Each precision's features get a folder in this cache. Backbones are still found.
@@ -42,20 +41,20 @@ def main() -> None:
         os.environ["XDG_CACHE_HOME"] = name
         model, cache = Path(name) / "model", Path(name) / "forelook/features"
         ask(forelook, "train", "--data", data, "--out", model, *training)
-        exact_folders = set(cache.glob("*"))
-        exact = top_actions(forelook, [f"--model={model}"], sources)
-        print(f"{len(exact)} windows")
+        folders: list[Path] = []
+        exact: list[tuple[str, str]] = []
         for precision in ("f32", "f16", "int8"):
-            flags, known = [f"--model={model}", f"--precision={precision}"], set(cache.glob("*"))
-            said = exact if precision == "f32" else top_actions(forelook, flags, sources)
-            same = sum(a == b for a, b in zip(exact, said, strict=True)) / len(exact)
+            flags = [f"--model={model}", f"--precision={precision}"]
             avgc = ask(forelook, "eval", "--data", data, *flags)["avgc"]
-            line = f"{precision:5}the same top action {same:.2%}, AvgC {avgc:.2f}"
-            for first, second in zip(exact_folders, set(cache.glob("*")) - known, strict=False):
-                cosines = (features(first) * features(second)).sum(1)
-                line += (
-                    f", cosine {cosines.mean():.4f}, least {cosines.min():.4f} of {len(cosines)}"
-                )
+            folders.append(next((it for it in cache.glob("*") if it not in folders), data))
+            sources = [folders[-1] / f"features/{video}.npy" for video in sorted(names)]
+            said = top_actions(forelook, flags, sources)
+            exact = exact or said
+            same = sum(a == b for a, b in zip(exact, said, strict=True)) / len(exact)
+            line = f"{precision:5}AvgC {avgc:.2f}, f32's top action on {same:.2%} of {len(exact)}"
+            if folders[-1] != data:
+                cosines = (features(folders[0]) * features(folders[-1])).sum(1)
+                line += f", cosine {cosines.mean():.4f} and at least {cosines.min():.4f}"
             print(line, flush=True)
 
 
