@@ -85,15 +85,17 @@ impl Gate {
     pub fn before_video(self, video: &Video, step_s: f64) -> Result<Input> {
         let capture = video.location.open(video.settings)?;
         if capture.timing() != Timing::Stored {
-            let remedy = "Give a stored video; `forelook run` ends with a live source's latency";
-            return Err(
-                Error::new("it is live, so it cannot be timed twice alike", remedy).into_usage()
-            );
+            return Err(not_stored());
         }
         let footage =
             Footage { gate: self, capture, sampler: Sampler::new(step_s), is_open: false };
         Ok(Input::Video(Box::new(footage), video.backbone.clone()))
     }
+}
+
+pub fn not_stored() -> Error {
+    let remedy = "Give a stored video; `forelook run` ends with a live source's latency";
+    Error::new("it is live, so it cannot be timed twice alike", remedy).into_usage()
 }
 
 struct Features {

@@ -13,6 +13,7 @@ mod trial;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use feeds::not_stored;
 pub use report::Report;
 
 use self::report::VideoFacts;
@@ -58,12 +59,14 @@ impl Bench<'_> {
         };
         let steps = step::time(self)?;
         Ok(Report {
+            version: env!("CARGO_PKG_VERSION"),
             model: self.model_name.clone(),
             parameters: self.model.shape().parameters(),
             shape: self.model.shape(),
             machine: machine::describe(),
             video: self.video.as_ref().map(VideoFacts::new),
             rate_hz: self.rate_hz,
+            batch_wait_ms: self.batch_wait.as_millis(),
             step_ms: steps,
             step_floor_ms: step::floor_ms(self, &trial.compute)?,
             trial,

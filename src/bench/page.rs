@@ -12,10 +12,11 @@ const BEYOND: &str = "#d9662b";
 
 impl Report {
     pub fn html(&self) -> String {
-        let times = "End to end counts from when each frame was due, so any queueing shows. Waiting is \
-            the part of it in which no stage worked on the frame. The step alone is timed apart, with no \
-            backbone or queues. A p99.9 needs 1,000 samples.";
-        let tails = "Each step to the right leaves a tenth as many frames above the line. Note each chart's own scale.";
+        let times = "End to end counts from when each frame was due, so any queueing shows. The \
+            backbone's time includes waiting for other streams' turns, and all other waits are under \
+            waiting. The step alone is timed apart, with no backbone or queues. A p99.9 needs 1,000 samples.";
+        let tails =
+            "Time by percentile, with the slow tail stretched out. Each chart has its own scale.";
         let curves: String = self.distributions().map(|(name, times)| curve(name, times)).collect();
         let sections = section("Latency", times, &self.table().to_html())
             + &section(
@@ -32,7 +33,7 @@ fn curve(name: &str, times: &Distribution) -> String {
     let nines = |percentile: f64| -(1.0 - percentile / 100.0).log10();
     let end = (times.percentiles.count as f64).log10().max(1.0);
     let place = |percentile| nines(percentile).min(end);
-    let mut plot = Plot::new([330.0, 190.0], 1.06 * end, times.percentiles.max);
+    let mut plot = Plot::new([330.0, 190.0], 1.06 * end, times.percentiles.max.max(0.005));
     plot.title(name);
     plot.y_axis();
     for percentile in
@@ -69,7 +70,7 @@ fn search(search: &Search) -> String {
             [p99, tried.dropped.to_string(), cpu, verdict.to_owned()],
         );
     }
-    let note = "Orange runs dropped a frame, or were beyond the dashed budget. One beyond twice the budget is drawn there.";
+    let note = "The dashed line is the budget. Orange runs were beyond it, or did not keep up. Points above the chart are drawn at its top.";
     let chart = plot.finish("p99 latency by number of streams");
     section(
         "The search",

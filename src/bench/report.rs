@@ -14,12 +14,14 @@ use crate::video::FrameSize;
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "bench")]
 pub struct Report {
+    pub version: &'static str,
     pub model: String,
     pub parameters: usize,
     pub shape: Shape,
     pub machine: Machine,
     pub video: Option<VideoFacts>,
     pub rate_hz: Option<f64>,
+    pub batch_wait_ms: u128,
     /// From one feature row to its decoded prediction, with no backbone or queues.
     pub step_ms: Distribution,
     pub step_floor_ms: Option<f64>,
@@ -54,9 +56,11 @@ pub struct Trial {
     /// From when a frame was due to its decoded prediction, through the threads.
     pub latency_ms: Option<Distribution>,
     pub stages_ms: ByStage<Distribution>,
-    /// This and the next are absent with a single prediction.
     pub predictions_per_s: Option<f64>,
     pub cpu_ms_per_prediction: Option<f64>,
+    /// With no drop, and no backlog at the end. Absent back to back.
+    pub kept_up: Option<bool>,
+    pub warnings: Vec<String>,
     pub mean_batch: Option<f64>,
     #[serde(flatten)]
     pub counts: Counts,
@@ -72,48 +76,91 @@ pub struct MemorySample {
 
 impl Report {
     pub fn facts(&self) -> Vec<(&'static str, String)> {
-        let Self { machine: Machine { cpu, cores, architecture }, trial, .. } = self;
-        let parameters = indicatif::HumanCount(self.parameters as u64);
-        let pace = self.rate_hz.map_or("back to back".to_owned(), |rate| format!("at {rate} Hz"));
-        let batches = trial
-            .mean_batch
-            .filter(|_| trial.streams > 1)
-            .map(|it| format!(", in batches of {it:.1}"));
-        let rate = trial.predictions_per_s.map(|rate| format!("{rate:.1} a second: "));
-        let sizes = trial
-            .memory
-            .iter()
-            .map(|at| format!("{:.0} MB after {} steps", at.resident_mb, at.after_frames));
-        let sizes = Vec::from_iter(
-            sizes.chain(trial.peak_resident_mb.map(|mb| format!("{mb:.0} MB at its peak"))),
-        );
-        let video = self.video.as_ref();
+        let (Machine { cpu, cores, architecture }, trial) = (&self.machine, &self.trial);
+        let (parameters, video) =
+            (indicatif::HumanCount(self.parameters as u64), self.video.as_ref());
+        let with_pixels =
+            if video.is_some() { ", with decoding or drawing every frame" } else { "" };
         let facts = [
-            (
-                "Machine",
-                Some(format!("{}, cores: {cores}", cpu.as_deref().unwrap_or(architecture))),
-            ),
+            ("Machine", Some(format!("{cores}-core {}", cpu.as_deref().unwrap_or(architecture)))),
             ("Model", Some(format!("{}, {parameters} parameters", self.model))),
             (
                 "Input",
-                Some(video.map_or("random features".to_owned(), |video| video.source.clone())),
+                Some(
+                    video.map_or("random features, so no backbone".to_owned(), |it| {
+                        it.source.clone()
+                    }),
+                ),
             ),
             ("Backbone", video.map(VideoFacts::backbone)),
             ("Encoder", Some(trial.compute.to_string())),
-            (
-                "Limit",
-                self.step_floor_ms.map(|floor_ms| {
-                    let share = 100.0 * floor_ms / self.step_ms.percentiles.p50;
-                    format!("a step runs at {share:.0}% of what the cores can multiply")
-                }),
-            ),
+            ("Efficiency", self.efficiency().filter(|_| video.is_none())),
             ("Search", self.search.as_ref().map(verdict)),
-            ("Streams", Some(format!("{}, {pace}{}", trial.streams, batches.unwrap_or_default()))),
-            ("Throughput", Some(format!("{}{}", rate.unwrap_or_default(), trial.counts))),
-            ("CPU time", trial.cpu_ms_per_prediction.map(|ms| format!("{ms:.2} ms a prediction"))),
-            ("Memory", (!sizes.is_empty()).then(|| sizes.join(", "))),
+            ("Streams", Some(self.load())),
+            ("Overload", self.overload()),
+            (
+                "Throughput",
+                trial
+                    .predictions_per_s
+                    .map(|rate| format!("{rate:.1} predictions a second{with_pixels}")),
+            ),
+            (
+                "CPU time",
+                trial
+                    .cpu_ms_per_prediction
+                    .map(|ms| format!("{ms:.2} ms a prediction{with_pixels}")),
+            ),
+            ("Memory", self.memory()),
+            (
+                "Samples",
+                self.distributions()
+                    .any(|(_, it)| it.percentiles.count < 100)
+                    .then(|| "with under 100, p99 is only the maximum. Raise --frames".to_owned()),
+            ),
         ];
         facts.into_iter().filter_map(|(name, fact)| Some((name, fact?))).collect()
+    }
+
+    pub fn overload(&self) -> Option<String> {
+        let (counts, dropped) = (self.trial.counts, self.trial.counts.dropped.for_speed());
+        let steps = counts.predictions + dropped;
+        (self.trial.kept_up == Some(false)).then(|| match dropped {
+            0 => "it ended behind its schedule. Raise --frames to see whether it drops steps"
+                .to_owned(),
+            _ => format!("{dropped} of {steps} steps were dropped, and latency is of the rest"),
+        })
+    }
+
+    fn efficiency(&self) -> Option<String> {
+        let percent = 100.0 * self.step_floor_ms? / self.step_ms.percentiles.p50;
+        Some(format!(
+            "a step reaches {percent:.0}% of the {} kernel's peak rate",
+            self.trial.compute.kernel
+        ))
+    }
+
+    fn load(&self) -> String {
+        let parts = [
+            Some(self.trial.streams.to_string()),
+            Some(self.rate_hz.map_or("back to back".to_owned(), |rate| format!("at {rate} Hz"))),
+            self.trial
+                .mean_batch
+                .filter(|_| self.trial.streams > 1)
+                .map(|it| format!("in batches of {it:.1}")),
+            (self.batch_wait_ms > 0)
+                .then(|| format!("waiting up to {} ms for a batch", self.batch_wait_ms)),
+        ];
+        Vec::from_iter(parts.into_iter().flatten()).join(", ")
+    }
+
+    fn memory(&self) -> Option<String> {
+        let sizes = self
+            .trial
+            .memory
+            .iter()
+            .map(|at| format!("{:.0} MB at step {}", at.resident_mb, at.after_frames));
+        let peak = self.trial.peak_resident_mb.map(|mb| format!("{mb:.0} MB at its peak"));
+        Some(Vec::from_iter(sizes.chain(peak)).join(", ")).filter(|sizes| !sizes.is_empty())
     }
 
     /// The whole path, its stages in order, and the step alone.

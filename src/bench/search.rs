@@ -38,11 +38,16 @@ impl Search {
             let p99_ms = trial.latency_ms.as_ref().map(|latency| latency.percentiles.p99);
             let (dropped, cpu_ms_per_prediction) =
                 (trial.counts.dropped.for_speed(), trial.cpu_ms_per_prediction);
-            let is_within = dropped == 0 && p99_ms.is_some_and(|p99_ms| p99_ms <= p99_budget_ms);
-            let (verdict, shown) =
-                (if is_within { "within" } else { "beyond" }, p99_ms.unwrap_or_default());
+            let is_within =
+                trial.kept_up == Some(true) && p99_ms.is_some_and(|p99_ms| p99_ms <= p99_budget_ms);
+            let verdict = match trial.kept_up {
+                Some(false) => "does not keep up",
+                _ if is_within => "within the budget",
+                _ => "beyond the budget",
+            };
+            let shown = p99_ms.unwrap_or_default();
             tracing::info!(
-                "{streams:5} at once: p99 {shown:.1} ms and {dropped} dropped, {verdict} the budget"
+                "{streams:5} at once: p99 {shown:.1} ms and {dropped} dropped, {verdict}"
             );
             tried.push(Tried { streams, p99_ms, dropped, cpu_ms_per_prediction, is_within });
             Ok((trial, is_within))

@@ -19,6 +19,9 @@ use crate::pipeline::{Pipeline, Stop, Stream};
 /// For each stream, so that no thread is still starting when the first frame is due.
 const SETTLING: Duration = Duration::from_micros(500);
 
+/// A short run can hide an overload in its queues, and then ends late by more than this factor.
+const MOST_OVERRUN: f64 = 1.05;
+
 pub fn run(bench: &Bench, count: usize) -> Result<Trial> {
     let backend = Backend::new(&bench.model.weights, &bench.compute)?;
     let (rows, is_live) = (RandomRows::new(bench.model), bench.rate_hz.is_some());
@@ -59,17 +62,23 @@ pub fn run(bench: &Bench, count: usize) -> Result<Trial> {
     }
     .run(&Stop::new())?;
 
-    let Tally { first, latest, after_first, cpu_at_end } = *tally.lock();
-    let span = first.zip(latest).filter(|_| after_first > 0);
-    let each = |total: Duration| total.as_secs_f64() / after_first as f64;
-    let cpu = span.and_then(|((_, at_first), _)| cpu_at_end?.checked_sub(at_first?));
+    let Tally { start, latest, cpu_at_end } = *tally.lock();
+    let (predictions, dropped) = (summary.total.predictions, summary.total.dropped.for_speed());
+    let steps = predictions + dropped;
+    let scheduled = period.mul_f64(steps as f64 / count as f64);
+    let span = start.zip(latest).map(|((start, _), latest)| (latest - start).max(scheduled));
+    let cpu = start
+        .filter(|_| predictions > 0)
+        .and_then(|(_, at_start)| cpu_at_end?.checked_sub(at_start?));
     Ok(Trial {
         compute,
         streams: count,
         latency_ms: timings.latency,
         stages_ms: timings.stages,
-        predictions_per_s: span.map(|((first, _), latest)| each(latest - first).recip()),
-        cpu_ms_per_prediction: cpu.map(|cpu| 1e3 * each(cpu)),
+        predictions_per_s: span.map(|span| predictions as f64 / span.as_secs_f64()),
+        cpu_ms_per_prediction: cpu.map(|cpu| 1e3 * cpu.as_secs_f64() / predictions as f64),
+        kept_up: is_live.then(|| dropped == 0 && span <= Some(scheduled.mul_f64(MOST_OVERRUN))),
+        warnings: summary.warnings,
         mean_batch: timings.mean_batch,
         counts: summary.total,
         memory: memory.try_iter().collect(),
@@ -77,13 +86,12 @@ pub fn run(bench: &Bench, count: usize) -> Result<Trial> {
     })
 }
 
-/// Counted from the first prediction, so that set-up is left out.
 #[derive(Clone, Copy, Default)]
 struct Tally {
-    /// With the CPU time used until then.
-    first: Option<(Instant, Option<Duration>)>,
+    /// When the first frame is due, and the CPU time that set-up used.
+    start: Option<(Instant, Option<Duration>)>,
+    /// The last prediction.
     latest: Option<Instant>,
-    after_first: u64,
     cpu_at_end: Option<Duration>,
 }
 
@@ -98,13 +106,13 @@ struct Marshal {
 impl Sink for Marshal {
     fn write(&mut self, record: &Record) -> Result<()> {
         let (now, count, mut tally) = (Instant::now(), self.starts.len() as u32, self.tally.lock());
+        let (first_due, _) =
+            *tally.start.get_or_insert_with(|| (now + SETTLING * count, cpu_time()));
         for (index, start) in (0..).zip(self.starts.drain(..)) {
-            let _ = start.try_send(now + SETTLING * count + self.period * index / count);
+            let _ = start.try_send(first_due + self.period * index / count);
         }
         match record {
             Record::Prediction(prediction) => {
-                tally.after_first += u64::from(tally.first.is_some());
-                tally.first.get_or_insert_with(|| (now, cpu_time()));
                 tally.latest = Some(now);
                 let _ = self.answers[prediction.stream.0].try_send(());
             }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use clap::value_parser;
 
 use super::flags::{BackboneFlags, BatchFlag, ComputeFlags};
-use super::output::{Format, aligned};
-use crate::bench::{Bench, Streams, Video};
+use super::output::{Format, aligned, several};
+use crate::bench::{self, Bench, Streams, Video};
 use crate::encoder::Compute;
 use crate::files::atomic;
 use crate::model::Model;
@@ -51,7 +51,7 @@ pub struct Args {
 
     /// Steps on each stream, or fewer if the video ends. By default 10 s of --rate, or back to back
     /// 1000 of features or 100 of video
-    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=1_000_000_000))]
     frames: Option<u64>,
 
     /// Also write the report to this file
@@ -82,6 +82,10 @@ fn parse_budget(text: &str) -> Result<f64, &'static str> {
 pub fn execute(args: &Args, format: Format) -> Result<()> {
     check_outputs(args)?;
     let compute = args.compute.compute();
+    compute.place()?;
+    if args.rate.is_none() && !args.batch.wait().is_zero() {
+        tracing::warn!("--batch-wait is for live streams, so it does not apply without --rate");
+    }
     let (model, model_name, video) = load(args, &compute)?;
     let unpaced = if video.is_some() { BACK_TO_BACK_PICTURES } else { BACK_TO_BACK_ROWS };
     let frames =
@@ -93,11 +97,22 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
     if cfg!(debug_assertions) {
         tracing::warn!("this is a debug build, so its times mean little: use `make build`");
     }
-    tracing::info!("Timing {frames} steps on each stream of the pipeline, and then single steps");
+    tracing::info!(
+        "Timing the pipeline for {} a stream, and then single steps",
+        several(frames as usize, "step")
+    );
 
     let (rate_hz, batch_wait) = (args.rate, args.batch.wait());
     let report = Bench { model: &model, model_name, compute, video, frames, rate_hz, batch_wait }
         .run(&streams)?;
+    // Every stream has the same video, and so the same faults.
+    report
+        .trial
+        .warnings
+        .iter()
+        .take(1)
+        .chain(&report.overload())
+        .for_each(|warning| tracing::warn!("{warning}"));
     if let Some(path) = &args.json {
         atomic::write_json(path, &report)?;
     }
@@ -130,6 +145,12 @@ fn load(args: &Args, compute: &Compute) -> Result<(Model, String, Option<Video>)
     if location.is_none() && args.backbone.is_any_given() {
         let cause = "--backbone, --frame-size and --fps are for a video";
         return Err(Error::new(cause, "Add --video FILE, or --video scene:0").into_usage());
+    }
+    if let Some(camera @ Location::Camera(_)) = &location {
+        return Err(bench::not_stored().at(camera));
+    }
+    if args.backbone.fps.is_some() && !matches!(location, Some(Location::Frames(_))) {
+        tracing::warn!("video carries its own times, so --fps does not apply");
     }
     let (model, name, backbone) = if let Some(path) = &args.model {
         let model = Model::load(path)?;

@@ -2,6 +2,7 @@
 
 use super::output::{self, Row, count, several};
 use crate::dataset::PARTS;
+use crate::encoder::Precision;
 use crate::offline::evaluate::Report;
 use crate::offline::evaluate::streaming::Timing;
 use crate::offline::evaluate::whole::WholeRecordings;
@@ -64,6 +65,9 @@ fn facts(report: &Report) -> Vec<Row> {
     let severity =
         report.avgc.map_or("clean".to_owned(), |_| format!("at {} severity", suite.severity));
     let mut rows = vec![("Split", format!("{}: {clips} of {videos}, {severity}", split.name()))];
+    rows.extend(
+        report.precision.filter(|it| *it != Precision::F32).map(|it| ("Precision", it.to_string())),
+    );
     if report.trained_on {
         rows.push(("Beware", "the model was trained on these clips".to_owned()));
     }

@@ -90,7 +90,7 @@ pub enum Precision {
     F32,
     /// Weights of half the size, with all but the same results
     F16,
-    /// About three times as fast on a CPU, with slightly other results
+    /// About twice as fast on a CPU, with slightly other results
     Int8,
 }
 

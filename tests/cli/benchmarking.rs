@@ -23,6 +23,14 @@ fn a_paced_run_accounts_for_every_frame() {
     let dropped = report["dropped"].as_object().unwrap().values();
     let outcomes = dropped.chain([&report["predictions"]]).map(|count| count.as_u64().unwrap());
     assert!(outcomes.sum::<u64>() == 50 && report["rate_hz"] == 500.0, "{report}");
+    assert!(report["predictions_per_s"].as_f64().unwrap() <= 500.001, "{report}");
+}
+
+#[test]
+fn a_rate_that_nothing_could_keep_is_warned_of_however_short_the_run() {
+    let run = Sandbox::new().run("bench --model m --rate 1000000 --frames 1 --p99-budget 100000");
+    assert!(run.result()["kept_up"] == false && run.result()["search"]["most_streams"] == 0);
+    assert!(run.stderr.contains("warning: it ended behind its schedule"), "{}", run.stderr);
 }
 
 #[test]

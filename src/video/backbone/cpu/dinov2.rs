@@ -32,7 +32,10 @@ impl DinoV2 {
     ) -> Result<Self> {
         let mut packer = Packer::default();
         let patches = PackedFilter::new(&design.patches, precision, &mut packer);
-        let blocks = design.blocks.iter().map(|block| {
+        let blocks = design.blocks.iter().enumerate().map(|(index, block)| {
+            // Most of the last block is one row, whose rounding would go straight into the features.
+            let precision =
+                if index + 1 == design.blocks.len() { precision.of_floats() } else { precision };
             let [norm1, qkv, out, norm2, ff1, ff2] = block.each_ref().map(Affine::borrowed);
             let (entry, norm_epsilon) = (Some([norm1, qkv]), NORM_EPSILON);
             PackedBlock::new(
