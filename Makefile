@@ -23,8 +23,8 @@ demo: ## Draw a synthetic scene, train on it, and stream it to the terminal and 
 test: ## Run the tests
 	@FOR=tests $(CARGO) test --locked
 
-test-browser: ## Test the dashboard in headless Chromium
-	@FOR=browser $(CARGO) test --locked --test cli -- --ignored browser::
+test-browser: ## Test the pages in headless Chromium
+	@FOR=browser $(CARGO) test --locked --test cli -- --ignored browser:: teaching_page::
 
 test-data: ## Run the tests that need real data, from the folder in FORELOOK_DATA
 	@FOR=tests $(CARGO) test --locked --test cli -- --ignored real_data::

@@ -26,7 +26,7 @@ pub struct DeviceFlags {
     #[arg(long, default_value = "auto")]
     pub device: Device,
 
-    /// The most CPU threads that share the work; by default one a core
+    /// The most CPU threads that share the work; by default one a core, and up to 8 on one step
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=MAX_THREADS).try_map(NonZeroU16::try_from))]
     pub threads: Option<NonZeroU16>,
 }
@@ -88,7 +88,7 @@ pub struct BackboneFlags {
 
     /// What frames are scaled to, in place of the backbone's usual size. Smaller is faster
     #[arg(long, value_name = "WxH")]
-    frame_size: Option<FrameSize>,
+    pub frame_size: Option<FrameSize>,
 
     /// The rate of any video that is a folder of frames
     #[arg(long, value_parser = parse_rate)]

@@ -18,6 +18,7 @@ mod scores;
 mod signals;
 mod study;
 mod submission;
+mod teach;
 mod train;
 
 use std::process::ExitCode;
@@ -46,6 +47,8 @@ struct Cli {
 enum Command {
     /// Draw a synthetic scene, train on it, and stream it to the terminal and the dashboard
     Demo(demo::Args),
+    /// Record, label, train and go live with your own task, in the browser
+    Teach(teach::Args),
     /// Train a model on a dataset folder
     Train(train::Args),
     /// Score a model on a dataset folder, clean and under corruption
@@ -76,6 +79,7 @@ pub fn main() -> ExitCode {
     logging::start(quiet);
     let result = match command {
         Command::Demo(args) => demo::execute(args, format),
+        Command::Teach(args) => teach::execute(&args),
         Command::Train(args) => train::execute(&args, format),
         Command::Eval(args) => eval::execute(&args, format),
         Command::Study(args) => study::execute(&args, format),

@@ -86,6 +86,10 @@ pub struct Still {
 }
 
 impl Still {
+    pub fn of(picture: Arc<Picture>) -> Arc<Self> {
+        Arc::new(Self { picture, jpeg: OnceLock::new() })
+    }
+
     pub fn jpeg(&self) -> Result<Bytes> {
         self.jpeg.get_or_init(|| picture::jpeg(&self.picture).map(Bytes::from)).clone()
     }
@@ -138,7 +142,7 @@ impl Shared {
     }
 
     pub fn post_view(&self, View { stream, step_s, picture, .. }: View) -> Result<()> {
-        let still = Arc::new(Still { picture: picture.clone(), jpeg: OnceLock::new() });
+        let still = Still::of(picture.clone());
         self.pictures[stream].send_modify(|newest| *newest = (newest.0 + 1, Some(still)));
         if let Some(step_s) = step_s {
             let jpeg = picture::jpeg(&*picture::shrunk(&picture, THUMBNAIL_SIDE)?)?;

@@ -9,18 +9,43 @@ mod view;
 
 use std::sync::Arc;
 
+use axum::Router;
+use parking_lot::Mutex;
+
 pub use access::Address;
+pub use board::Still;
+pub use routes::{Answer, Asset, HTML, LONGEST_WAIT, SCRIPT, STYLE, Seen, with_assets};
+pub use server::Server;
 
 use self::board::Shared;
-use self::server::Server;
 use crate::Result;
 use crate::model::Model;
 use crate::pipeline::output::{Appetite, Note, Output};
 use crate::pipeline::{Ledger, Stream};
 
+/// Where the page looks. One run after another can be shown on it.
+#[derive(Clone, Default)]
+pub struct Screen(Arc<Mutex<Option<Arc<Shared>>>>);
+
+impl Screen {
+    pub fn router(&self) -> Router {
+        routes::router(self.clone())
+    }
+
+    pub fn show(&self, model: &Model, streams: &[Stream]) -> Box<dyn Output> {
+        Box::new(self.dashboard(model, streams))
+    }
+
+    fn dashboard(&self, model: &Model, streams: &[Stream]) -> Dashboard {
+        let board = self.0.lock().insert(Arc::new(Shared::new(model, streams))).clone();
+        Dashboard { board, server: None }
+    }
+}
+
 pub struct Dashboard {
     board: Arc<Shared>,
-    server: Server,
+    /// Absent where another page's server shows it.
+    server: Option<Server>,
 }
 
 impl Dashboard {
@@ -31,8 +56,12 @@ impl Dashboard {
         model: &Model,
         streams: &[Stream],
     ) -> Result<Self> {
-        let board = Arc::new(Shared::new(model, streams));
-        Ok(Self { server: Server::start(address, token, board.clone())?, board })
+        let screen = Screen::default();
+        let dashboard = screen.dashboard(model, streams);
+        Ok(Self {
+            server: Some(Server::start("Dashboard", address, token, screen.router())?),
+            ..dashboard
+        })
     }
 }
 
@@ -61,6 +90,6 @@ impl Output for Dashboard {
 
     fn finish(&mut self) -> Result<()> {
         self.board.post_end();
-        self.server.stop()
+        self.server.as_mut().map_or(Ok(()), Server::stop)
     }
 }

@@ -6,12 +6,13 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use axum::extract::{DefaultBodyLimit, Path, Query, Request, State};
+use axum::extract::{DefaultBodyLimit, FromRequestParts, Path, Query, Request, State};
 use axum::http::StatusCode;
 use axum::http::header::{
     CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY, SET_COOKIE,
     X_CONTENT_TYPE_OPTIONS,
 };
+use axum::http::request::Parts;
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
@@ -22,32 +23,52 @@ use tokio::time::timeout;
 
 use super::access::{Access, Verdict};
 use super::board::{Link, Shared};
-use super::{metrics, view};
+use super::{Screen, metrics, view};
 use crate::Error;
 use crate::corruption::Fault;
 
-const LONGEST_WAIT: Duration = Duration::from_secs(1);
+pub const LONGEST_WAIT: Duration = Duration::from_secs(1);
+pub const HTML: &str = "text/html; charset=utf-8";
+pub const STYLE: &str = "text/css; charset=utf-8";
+pub const SCRIPT: &str = "text/javascript; charset=utf-8";
+
 const MAX_BODY_BYTES: usize = 1024;
-const POLICY: &str = "default-src 'self'; img-src data:; frame-ancestors 'none'; base-uri 'none'";
-const SCRIPT: &str = "text/javascript; charset=utf-8";
-const FILES: [(&str, &str, &str); 5] = [
-    ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
-    ("/style.css", "text/css; charset=utf-8", include_str!("page/style.css")),
+const POLICY: &str = "default-src 'self'; img-src data:; frame-ancestors 'self'; base-uri 'none'";
+const ASSETS: [Asset; 6] = [
+    ("/", HTML, include_str!("page/index.html")),
+    ("/base.css", STYLE, include_str!("page/base.css")),
+    ("/style.css", STYLE, include_str!("page/style.css")),
     ("/app.js", SCRIPT, include_str!("page/app.js")),
     ("/panels.js", SCRIPT, include_str!("page/panels.js")),
     ("/chart.js", SCRIPT, include_str!("page/chart.js")),
 ];
 
-type Answer = Result<Response, (StatusCode, String)>;
-type Board = State<Arc<Shared>>;
+/// A file's route, type and text.
+pub type Asset = (&'static str, &'static str, &'static str);
+pub type Answer = Result<Response, (StatusCode, String)>;
 
-pub fn router(board: Arc<Shared>, access: Access) -> Router {
-    let file = |router: Router<_>, (path, kind, text): (&str, &'static str, &'static str)| {
+/// That of the run on the screen.
+struct Board(Arc<Shared>);
+
+impl FromRequestParts<Screen> for Board {
+    type Rejection = (StatusCode, &'static str);
+
+    async fn from_request_parts(_: &mut Parts, screen: &Screen) -> Result<Self, Self::Rejection> {
+        screen.0.lock().clone().map(Self).ok_or((StatusCode::NOT_FOUND, "Nothing is running."))
+    }
+}
+
+pub fn with_assets<S: Clone + Send + Sync + 'static>(
+    router: Router<S>,
+    assets: &[Asset],
+) -> Router<S> {
+    assets.iter().fold(router, |router, &(path, kind, text)| {
         router.route(path, get(move || async move { ([(CONTENT_TYPE, kind)], text) }))
-    };
-    FILES
-        .into_iter()
-        .fold(Router::new(), file)
+    })
+}
+
+pub fn router(screen: Screen) -> Router {
+    with_assets(Router::new(), &ASSETS)
         .route("/streams/{stream}/state", get(state))
         .route("/streams/{stream}/picture", get(picture))
         .route("/streams/{stream}/fault", post(fault))
@@ -55,8 +76,11 @@ pub fn router(board: Arc<Shared>, access: Access) -> Router {
         .route("/metrics", get(scrape))
         .route("/health", get(health))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .layer(from_fn_with_state(Arc::new(access), guard))
-        .with_state(board)
+        .with_state(screen)
+}
+
+pub fn guarded(routes: Router, access: Access) -> Router {
+    routes.layer(from_fn_with_state(Arc::new(access), guard))
 }
 
 async fn guard(State(access): State<Arc<Access>>, request: Request, next: Next) -> Response {
@@ -75,13 +99,13 @@ async fn guard(State(access): State<Arc<Access>>, request: Request, next: Next) 
 }
 
 #[derive(Deserialize)]
-struct Seen {
+pub struct Seen {
     /// The number of the last answer that the page has.
     #[serde(default)]
-    after: u64,
+    pub after: u64,
 }
 
-async fn state(State(board): Board, Path(stream): Path<usize>, Query(seen): Query<Seen>) -> Answer {
+async fn state(Board(board): Board, Path(stream): Path<usize>, Query(seen): Query<Seen>) -> Answer {
     let mut versions = board.version.subscribe();
     let _ = timeout(LONGEST_WAIT, versions.wait_for(|version| *version != seen.after)).await;
     let version = *versions.borrow();
@@ -90,7 +114,7 @@ async fn state(State(board): Board, Path(stream): Path<usize>, Query(seen): Quer
 }
 
 async fn picture(
-    State(board): Board,
+    Board(board): Board,
     Path(stream): Path<usize>,
     Query(seen): Query<Seen>,
 ) -> Answer {
@@ -113,7 +137,7 @@ struct Wanted {
 }
 
 async fn fault(
-    State(board): Board,
+    Board(board): Board,
     Path(stream): Path<usize>,
     Json(wanted): Json<Wanted>,
 ) -> Answer {
@@ -124,17 +148,17 @@ async fn fault(
     Ok(StatusCode::NO_CONTENT.into_response())
 }
 
-async fn forget(State(board): Board, Path(stream): Path<usize>) -> Answer {
+async fn forget(Board(board): Board, Path(stream): Path<usize>) -> Answer {
     board.lock().streams.get(stream).ok_or_else(no_such_stream)?.forgetting.request();
     Ok(StatusCode::NO_CONTENT.into_response())
 }
 
-async fn scrape(State(board): Board) -> Answer {
+async fn scrape(Board(board): Board) -> Answer {
     let text = metrics::encode(&board.lock()).map_err(our_fault)?;
     Ok(([(CONTENT_TYPE, metrics::CONTENT_TYPE)], text).into_response())
 }
 
-async fn health(State(board): Board) -> Response {
+async fn health(Board(board): Board) -> Response {
     let board = board.lock();
     let are_streams_well =
         board.streams.iter().all(|it| matches!(it.link, Link::Running | Link::Ended));

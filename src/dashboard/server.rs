@@ -2,7 +2,6 @@
 
 use std::io::{self, ErrorKind};
 use std::net::{SocketAddr, TcpListener};
-use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
@@ -11,8 +10,7 @@ use axum::serve::ListenerExt;
 use tokio::sync::oneshot;
 
 use super::access::{Access, Address};
-use super::board::Shared;
-use super::routes::router;
+use super::routes::guarded;
 use crate::{Error, Result};
 
 /// Time for open pages to hear that the run has ended.
@@ -24,10 +22,12 @@ pub struct Server {
 }
 
 impl Server {
+    /// Serves `routes` under the access rules, and logs the address after `title`.
     pub fn start(
+        title: &str,
         address: Option<Address>,
         token: Option<String>,
-        board: Arc<Shared>,
+        routes: Router,
     ) -> Result<Self> {
         let (listener, bound) = bind(address)?;
         let is_token_made_up = token.is_none();
@@ -38,10 +38,10 @@ impl Server {
             None => String::new(),
         };
         // Without this line a port or token that we chose could not be known, so --quiet keeps it.
-        tracing::warn!(target: crate::NOTICE, "Dashboard: http://{}/{query}", reachable(bound));
+        tracing::warn!(target: crate::NOTICE, "{title}: http://{}/{query}", reachable(bound));
 
         let (stop, stopped) = oneshot::channel();
-        let routes = router(board, access);
+        let routes = guarded(routes, access);
         let thread = thread::Builder::new()
             .name("http".to_owned())
             .spawn(move || serve(listener, routes, stopped));

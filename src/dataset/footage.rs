@@ -34,6 +34,15 @@ impl Footage {
         Ok(files.into_iter().map(|(name, path)| Self { name, path }).collect())
     }
 
+    /// The videos in `folder`, which may be none, in natural order.
+    pub fn in_folder(folder: &Path) -> Result<Vec<Self>> {
+        let mut all = Vec::from_iter(
+            names::by_name(paths(folder)?)?.into_iter().map(|(name, path)| Self { name, path }),
+        );
+        all.sort_by(|a, b| natord::compare(&a.name, &b.name));
+        Ok(all)
+    }
+
     /// Those that the labels name. The labels are checked, so a slip shows before any long work.
     pub fn labelled(data: &Path) -> Result<Vec<Self>> {
         read_labels(data).map(|(_, footage)| footage)
@@ -80,10 +89,15 @@ fn read_labels(data: &Path) -> Result<(Vec<Segment>, Vec<Footage>)> {
     Ok((segments, files.into_iter().map(|(name, path)| Footage { name, path }).collect()))
 }
 
-fn list(videos: &Path) -> Result<BTreeMap<String, PathBuf>> {
+fn paths(videos: &Path) -> Result<Vec<PathBuf>> {
     let mut paths =
         folder::entries(videos).map_err(|e| Error::io("list it", &e).in_file(videos))?;
     paths.retain(|path| if path.is_dir() { holds_frames(path) } else { has_video_extension(path) });
+    Ok(paths)
+}
+
+fn list(videos: &Path) -> Result<BTreeMap<String, PathBuf>> {
+    let paths = paths(videos)?;
     if paths.is_empty() {
         let remedy = "Give a folder of video files, or of folders of frames";
         return Err(Error::new("it holds no videos", remedy).in_file(videos));

@@ -6,11 +6,12 @@ use std::path::Path;
 use super::Split;
 use super::times::TimeFormat;
 use crate::files::table::{self, Row};
+use crate::files::text;
 use crate::{Error, Result};
 
 const COLUMNS: [&str; 8] =
     ["video", "start_s", "end_s", "verb", "noun", "split", "segment_id", "subsets"];
-const REQUIRED_COLUMNS: usize = 5;
+pub const REQUIRED: [&str; 5] = ["video", "start_s", "end_s", "verb", "noun"];
 /// What is scored of a prediction.
 pub const PARTS: [&str; 3] = ["action", "verb", "noun"];
 const FORMULA_ERRORS: [&str; 8] =
@@ -46,22 +47,28 @@ impl Segment {
 }
 
 pub fn read(path: &Path) -> Result<Vec<Segment>> {
-    let table = table::read(path, COLUMNS, REQUIRED_COLUMNS)?;
+    let (segments, _) = parse_all(&text::read(path)?).map_err(|error| error.in_file(path))?;
+    if segments.is_empty() {
+        return Err(Error::new("it has no rows", "Add one row for each action").in_file(path));
+    }
+    Ok(segments)
+}
+
+/// Also gives how it writes times.
+pub fn parse_all(text: &str) -> Result<(Vec<Segment>, TimeFormat)> {
+    let table = table::parse(text, COLUMNS, REQUIRED.len())?;
     let times = table.rows.iter().flat_map(|row| &row.cells[1..3]).map(String::as_str);
     let time_format = TimeFormat::infer(times, table.delimiter);
     let has_splits = table.rows.iter().any(|row| !row.cells[5].is_empty());
 
     let parse_row = |row: Row<8>| {
         let line = row.line;
-        parse(row, time_format, has_splits).map_err(|error| error.on_line(line).in_file(path))
+        parse(row, time_format, has_splits).map_err(|error| error.on_line(line))
     };
     let mut segments: Vec<_> = table.rows.into_iter().map(parse_row).collect::<Result<_>>()?;
-    if segments.is_empty() {
-        return Err(Error::new("it has no rows", "Add one row for each action").in_file(path));
-    }
     unify_case(segments.iter_mut().map(|segment| &mut segment.verb).collect());
     unify_case(segments.iter_mut().map(|segment| &mut segment.noun).collect());
-    Ok(segments)
+    Ok((segments, time_format))
 }
 
 /// A challenge's segments, whose verbs and nouns are secret.
@@ -104,7 +111,7 @@ fn parse(
     time_format: TimeFormat,
     has_splits: bool,
 ) -> Result<Segment> {
-    let filled = REQUIRED_COLUMNS + usize::from(has_splits);
+    let filled = REQUIRED.len() + usize::from(has_splits);
     if let Some(empty) = cells[..filled].iter().position(String::is_empty) {
         let cause = format!("`{}` is empty", COLUMNS[empty]);
         return Err(Error::new(cause, "Fill it in, or remove the row"));

@@ -59,6 +59,10 @@ impl Manifest {
         Ok(Self { details: Some(details), ..manifest })
     }
 
+    pub fn if_any(folder: &Path) -> Result<Option<Self>> {
+        folder.join(FILE_NAME).exists().then(|| Self::of_dataset(folder)).transpose()
+    }
+
     /// For features that Forelook extracts, or has yet to.
     pub fn of_videos(fps: f64, details: Option<Extractor>) -> Self {
         let extractor = details.as_ref().map(|extractor| extractor.name.clone());
@@ -69,7 +73,7 @@ impl Manifest {
     pub fn claim(&self, folder: &Path) -> Result<()> {
         let kind = |it: &Self| (it.fps, it.details.as_ref().map(Extractor::identity));
         let path = folder.join(FILE_NAME);
-        let there = path.exists().then(|| Self::of_dataset(folder)).transpose()?;
+        let there = Self::if_any(folder)?;
         let features = folder.join(super::FEATURES_FOLDER).read_dir();
         // Checked again, since another shard may have claimed the folder and begun.
         let is_foreign = features.is_ok_and(|mut it| it.next().is_some()) && !path.exists();

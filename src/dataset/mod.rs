@@ -3,6 +3,7 @@
 mod checks;
 mod classes;
 mod clips;
+mod editing;
 mod footage;
 pub mod import;
 mod labels;
@@ -20,9 +21,11 @@ use std::path::{Path, PathBuf};
 
 pub use classes::{Classes, Found};
 pub use clips::{Clip, ClipSet, Sampling};
+pub use editing::{Edit, Label, LabelFile, action_names};
 pub use footage::Footage;
 pub use labels::{PARTS, Segment};
 pub use manifest::{Benchmark, Manifest};
+pub use names::loosely;
 pub use split::{Split, SplitRule};
 pub use truth::{TrueAction, Truth};
 pub use videos::Video;

@@ -23,6 +23,11 @@ impl TimeFormat {
         Self { decimal_mark }
     }
 
+    /// With two decimals, which can never be taken for thousands.
+    pub fn write(self, seconds: f64) -> String {
+        format!("{seconds:.2}").replace('.', &self.decimal_mark.unwrap_or('.').to_string())
+    }
+
     pub fn seconds(self, cell: &str) -> Result<f64> {
         let time = bare(cell);
         let Some(mark) = evident_mark(time).or(self.decimal_mark).or(is_whole(time).then_some('.'))

@@ -56,6 +56,16 @@ impl Truth {
         Self(actions.collect())
     }
 
+    /// As a stream that starts at `origin_s` has it.
+    pub fn since(&self, origin_s: f64) -> Self {
+        let shift = |it: &TrueAction| TrueAction {
+            start_s: it.start_s - origin_s,
+            end_s: it.end_s - origin_s,
+            ..it.clone()
+        };
+        Self(self.0.iter().map(shift).collect())
+    }
+
     /// The action under way at `t_s`, and the next to start.
     pub fn around(&self, t_s: f64) -> (Option<&TrueAction>, Option<&TrueAction>) {
         let (started, to_come) = self.0.split_at(self.0.partition_point(|it| it.start_s <= t_s));

@@ -21,6 +21,8 @@ pub fn thread_count(_asked: Option<NonZeroU16>) -> usize {
     1
 }
 
+pub fn use_threads(_count: usize) {}
+
 pub fn encoder(
     _weights: &Weights,
     _target: Target,

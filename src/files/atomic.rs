@@ -8,6 +8,8 @@ use tempfile::NamedTempFile;
 
 use crate::{Error, Result};
 
+const DRAFT_PREFIX: &str = ".forelook-";
+
 /// Writes `bytes` to `path`, creating its folder if need be.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let failed = |error| cannot_write(path, &error);
@@ -80,6 +82,13 @@ impl Replacement {
     }
 }
 
+/// Removes those that a killed process left in `folder`, which no other may be writing to.
+pub fn remove_drafts(folder: &Path) {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    let drafts = entries.filter(|it| it.file_name().to_string_lossy().starts_with(DRAFT_PREFIX));
+    drafts.for_each(|draft| _ = fs::remove_file(draft.path()));
+}
+
 /// Such as `/dev/stdout`, which must be written to and never replaced.
 pub fn is_device_or_pipe(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
@@ -98,7 +107,7 @@ fn draft_for(path: &Path) -> io::Result<(NamedTempFile, PathBuf)> {
     // Temporary files are private by default; results follow the umask.
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    Ok((builder.prefix(".forelook-").tempfile_in(folder)?, target))
+    Ok((builder.prefix(DRAFT_PREFIX).tempfile_in(folder)?, target))
 }
 
 fn cannot_write(path: &Path, error: &io::Error) -> Error {

@@ -5,6 +5,7 @@ pub mod atomic;
 pub mod folder;
 pub mod progress;
 pub mod settings;
+pub mod sheet;
 pub mod table;
 pub mod text;
 pub mod versioned;

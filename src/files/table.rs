@@ -39,7 +39,7 @@ pub fn read_headerless<const N: usize>(path: &Path) -> Result<Vec<Row<N>>> {
     let has_number = |cell: &String| cell.starts_with(|c: char| c.is_ascii_digit());
     let rows = records(&text, delimiter)
         .skip_while(|(_, cells)| N > 1 && !cells.iter().any(has_number))
-        .filter(|(_, cells)| !cells.iter().all(String::is_empty) && !is_comment(cells));
+        .filter(|(_, cells)| !is_blank_or_comment(cells));
     rows.map(|(line, cells)| match cells.first_chunk() {
         Some(cells) => Ok(Row { line, cells: cells.each_ref().map(|cell| plain(cell)) }),
         None => {
@@ -66,11 +66,12 @@ pub fn as_text(name: &str) -> String {
     format!("{guard}{name}")
 }
 
-fn is_comment(cells: &[String]) -> bool {
-    cells[0].starts_with('#') && cells[1..].iter().all(String::is_empty)
+pub(super) fn is_blank_or_comment(cells: &[String]) -> bool {
+    (cells[0].is_empty() || cells[0].starts_with('#')) && cells[1..].iter().all(String::is_empty)
 }
 
-fn parse<const N: usize>(text: &str, columns: [&str; N], required: usize) -> Result<Table<N>> {
+/// As [`read`], from text.
+pub fn parse<const N: usize>(text: &str, columns: [&str; N], required: usize) -> Result<Table<N>> {
     let header = find_header(text, &columns[..required])?;
     let mut positions = [None; N];
     for (position, column) in positions.iter_mut().zip(columns) {
@@ -85,7 +86,7 @@ fn parse<const N: usize>(text: &str, columns: [&str; N], required: usize) -> Res
     let mut rows = Vec::new();
     for (line, cells) in records(text, header.delimiter).filter(|(line, _)| *line > header.line) {
         // Files joined end to end repeat their header.
-        if cells.iter().all(String::is_empty) || is_comment(&cells) || cells == header.names {
+        if is_blank_or_comment(&cells) || cells == header.names {
             continue;
         }
         if cells.iter().skip(header.names.len()).any(|cell| !cell.is_empty()) {
@@ -109,14 +110,14 @@ fn parse<const N: usize>(text: &str, columns: [&str; N], required: usize) -> Res
     Ok(Table { delimiter: header.delimiter, rows })
 }
 
-struct Header {
-    delimiter: u8,
-    line: u64,
-    names: Vec<String>,
+pub(super) struct Header {
+    pub delimiter: u8,
+    pub line: u64,
+    pub names: Vec<String>,
 }
 
 /// The header is the row, under whichever delimiter, that names the most required columns.
-fn find_header(text: &str, required: &[&str]) -> Result<Header> {
+pub(super) fn find_header(text: &str, required: &[&str]) -> Result<Header> {
     let missing_from = |names: &[String]| -> Vec<&str> {
         let is_absent = |column: &&str| !names.iter().any(|name| same_name(name, column));
         required.iter().copied().filter(is_absent).collect()
@@ -143,6 +144,14 @@ fn find_header(text: &str, required: &[&str]) -> Result<Header> {
 
 /// Each record with the line on which it starts. A record has at least one cell.
 fn records(text: &str, delimiter: u8) -> impl Iterator<Item = (u64, Vec<String>)> {
+    raw_records(text, delimiter).map(|(line, _, cells)| (line, cells.iter().map(tidy).collect()))
+}
+
+/// Also with the byte at which it starts, and with its cells as they are written.
+pub(super) fn raw_records(
+    text: &str,
+    delimiter: u8,
+) -> impl Iterator<Item = (u64, usize, csv::StringRecord)> {
     let reader = csv::ReaderBuilder::new()
         .delimiter(delimiter)
         .has_headers(false)
@@ -151,15 +160,14 @@ fn records(text: &str, delimiter: u8) -> impl Iterator<Item = (u64, Vec<String>)
     // A flexible reader over valid text in memory has no error to give.
     reader.into_records().flatten().map(|record| {
         // The reader's position is that of any blank lines before the record.
-        let line = record.position().map_or(0, |position| {
-            let rest = text.as_bytes().iter().skip(position.byte() as usize);
-            position.line() + rest.take_while(|&&byte| byte == b'\n').count() as u64
-        });
-        (line, record.iter().map(tidy).collect())
+        let (line, start) = record.position().map_or((0, 0), |it| (it.line(), it.byte() as usize));
+        let blanks = text.bytes().skip(start).take_while(|&byte| byte == b'\n').count();
+        (line + blanks as u64, start + blanks, record)
     })
 }
 
-fn tidy(cell: &str) -> String {
+/// Without stray spaces or quotes.
+pub fn tidy(cell: &str) -> String {
     let is_invisible = |c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}');
     let trimmed = cell.trim_matches(is_invisible);
     // After `, ` the reader takes quotes for text.
@@ -168,13 +176,13 @@ fn tidy(cell: &str) -> String {
 }
 
 /// With single spaces, and without the guard of [`as_text`].
-fn plain(cell: &str) -> String {
+pub fn plain(cell: &str) -> String {
     let cell = cell.strip_prefix('\'').filter(|it| it.starts_with(FORMULA_STARTS)).unwrap_or(cell);
     cell.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// `Start (s)` names the column `start_s`.
-fn same_name(written: &str, column: &str) -> bool {
+pub fn same_name(written: &str, column: &str) -> bool {
     let letters = |name: &str| -> String {
         name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
     };

@@ -14,14 +14,17 @@ const MAX_TEXT_BYTES: u64 = 256 << 20;
 
 /// Reads UTF-8, UTF-16 or Windows-1252 text, with every line ending turned into `\n`.
 pub fn read(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| Error::unreadable(error).in_file(path))?;
-    decode(&bytes).map_err(|error| error.in_file(path))
+    let text = read_bytes(path).map_err(Error::unreadable).and_then(|bytes| decode(&bytes));
+    text.map_err(|error| error.in_file(path))
 }
 
-fn decode(bytes: &[u8]) -> Result<String> {
+/// No more than [`decode`] needs to refuse a file that is too long.
+pub fn read_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes).map(|_| bytes)
+}
+
+pub fn decode(bytes: &[u8]) -> Result<String> {
     if bytes.len() as u64 > MAX_TEXT_BYTES {
         let cause = format!("it is over the limit of {} MB for a text file", MAX_TEXT_BYTES >> 20);
         return Err(Error::new(cause, "Check that it is the right file"));

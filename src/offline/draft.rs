@@ -13,7 +13,7 @@ use crate::{Error, Result};
 pub struct Draft {
     path: PathBuf,
     /// Locked, so that two jobs never work on one video.
-    _source: File,
+    source: File,
     file: File,
     rows: u64,
     dim: usize,
@@ -59,7 +59,7 @@ impl Draft {
             let row_bytes = (dim * size_of::<f32>()) as u64;
             let rows = file.metadata()?.len() / row_bytes;
             file.set_len(rows * row_bytes)?;
-            Ok(Some(Self { path: path.to_owned(), _source: source, file, rows, dim }))
+            Ok(Some(Self { path: path.to_owned(), source, file, rows, dim }))
         };
         open().map_err(|error| Error::io("write it", &error).in_file(path))
     }
@@ -74,6 +74,12 @@ impl Draft {
             .map_err(|error| self.failed(&error))?;
         self.rows += 1;
         Ok(())
+    }
+
+    /// Says that its rows are of the video that has this `stamp`.
+    pub fn restamp(&mut self, stamp: &str) -> Result<()> {
+        let written = self.source.set_len(0).and_then(|()| self.source.write_all(stamp.as_bytes()));
+        written.map_err(|error| self.failed(&error))
     }
 
     pub fn finish(mut self) -> Result<()> {

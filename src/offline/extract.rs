@@ -105,7 +105,7 @@ impl Extraction<'_> {
         {
             return Err(no_rate().in_file(&frames.path));
         }
-        Manifest::of_videos(self.rate_hz, Some(self.backbone.extractor.clone())).claim(out)?;
+        self.claim(out)?;
         let mut jobs = Vec::new();
         for video in footage {
             let stamp =
@@ -138,6 +138,31 @@ impl Extraction<'_> {
             }
         }
         Ok(done)
+    }
+
+    /// Refuses a folder that holds features of another kind.
+    pub fn claim(&self, out: &Path) -> Result<()> {
+        Manifest::of_videos(self.rate_hz, Some(self.backbone.extractor.clone())).claim(out)
+    }
+
+    pub fn is_done(&self, video: &Footage, out: &Path) -> bool {
+        let path = dataset::features_path(out, &video.name);
+        self.stamp(&video.path).is_ok_and(|stamp| Draft::is_done(&path, &stamp))
+    }
+
+    /// For a video that is still being recorded. Unless it is [ended](Self::end), its rows are never used.
+    pub fn begin(&self, name: &str, out: &Path) -> Result<Draft> {
+        let (path, stamp) =
+            (dataset::features_path(out, name), format!("recording {}", rand::random::<u64>()));
+        Draft::open(&path, &stamp, self.backbone.dim)?
+            .ok_or_else(|| Error::bug("a new take has features"))
+    }
+
+    pub fn end(&self, mut draft: Draft, video: &Path) -> Result<()> {
+        draft.restamp(
+            &self.stamp(video).map_err(|error| Error::unreadable(error).in_file(video))?,
+        )?;
+        draft.finish()
     }
 
     /// Adds the rows that `draft` lacks. Returns how many frames that took.
@@ -180,7 +205,8 @@ impl Extraction<'_> {
         }
     }
 
-    fn store(&self, draft: &mut Draft, steps: &[u64], inputs: &[f32]) -> Result<()> {
+    /// Runs the backbone on the `inputs` of `steps`, and pads any step that was missed.
+    pub fn store(&self, draft: &mut Draft, steps: &[u64], inputs: &[f32]) -> Result<()> {
         let (features, lost) = (self.backbone.features(inputs)?, vec![f32::NAN; self.backbone.dim]);
         for (&step, row) in steps.iter().zip(features.chunks(self.backbone.dim)) {
             let gap_s = (step - draft.rows()) as f64 / self.rate_hz;
@@ -195,7 +221,7 @@ impl Extraction<'_> {
     }
 
     /// Changes when the video does.
-    fn stamp(&self, video: &Path) -> std::io::Result<String> {
+    pub fn stamp(&self, video: &Path) -> std::io::Result<String> {
         let is_folder = video.is_dir();
         let files = if is_folder { folder::entries(video)? } else { vec![video.to_owned()] };
         let (mut bytes, mut newest_s) = (0, 0.0);

@@ -7,6 +7,7 @@ pub mod extract;
 mod progress;
 mod recipe;
 pub mod study;
+pub mod suggest;
 pub mod synthetic;
 mod train;
 mod workers;

@@ -43,6 +43,7 @@ pub use latency::{ByStage, Distribution, Latencies, Percentiles, Timings};
 pub use ledger::Ledger;
 pub use source::Stream;
 pub use stop::Stop;
+pub use supervisor::catch_panic;
 
 use self::context::Context;
 use self::feed::Feed;

@@ -14,6 +14,11 @@ pub trait Capture: Send {
 
     fn timing(&self) -> Timing;
 
+    /// Asks a stored source to go on from a frame at or before `t_s`. False if it cannot, and has not moved.
+    fn seek(&mut self, _t_s: f64) -> bool {
+        false
+    }
+
     /// As a stored source states it.
     fn length_s(&self) -> Option<f64> {
         None

@@ -9,12 +9,14 @@ mod location;
 pub mod picture;
 mod preprocess;
 pub mod scene;
+mod scrubber;
 
 pub use capture::{Capture, CaptureSettings, Incident, Polled, Shot, Timing};
 pub use folder::{holds_frames, no_rate};
 pub use location::{Location, has_video_extension};
 pub use picture::Picture;
 pub use preprocess::FrameSize;
+pub use scrubber::Scrubber;
 
 /// What GStreamer can do on this machine.
 #[derive(serde::Serialize)]

@@ -7,17 +7,20 @@ use serde_json::Value;
 use crate::running::{Running, eventually};
 use crate::sandbox::{DIM, Sandbox, raw, values};
 
-/// The status and the body. With a `body`, it is a POST of JSON.
-pub fn request(url: &str, headers: &[(&str, &str)], body: Option<&str>) -> (u16, String) {
+pub fn agent() -> ureq::Agent {
     let config =
         ureq::Agent::config_builder().http_status_as_error(false).max_redirects(0).proxy(None);
+    config.build().new_agent()
+}
+
+/// The status and the body. With a `body`, it is a POST of JSON.
+pub fn request(url: &str, headers: &[(&str, &str)], body: Option<&str>) -> (u16, String) {
     let start =
         ureq::http::Request::builder().uri(url).method(if body.is_some() { "POST" } else { "GET" });
     let start = start.header("content-type", "application/json");
     let request =
         headers.iter().fold(start, |request, (name, value)| request.header(*name, *value));
-    let mut response =
-        config.build().new_agent().run(request.body(body.unwrap_or_default()).unwrap()).unwrap();
+    let mut response = agent().run(request.body(body.unwrap_or_default()).unwrap()).unwrap();
     (response.status().as_u16(), response.body_mut().read_to_string().unwrap())
 }
 

@@ -33,6 +33,10 @@ mod stopping;
 mod streaming;
 #[cfg(feature = "torch")]
 mod study;
+#[cfg(all(unix, feature = "torch", feature = "video"))]
+mod teaching;
+#[cfg(all(unix, feature = "torch", feature = "video"))]
+mod teaching_page;
 #[cfg(feature = "torch")]
 mod training;
 #[cfg(feature = "video")]

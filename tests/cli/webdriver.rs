@@ -1,4 +1,5 @@
 //! Headless Chromium, through `chromedriver` on the path.
+#![cfg_attr(not(feature = "torch"), allow(dead_code))]
 
 use std::process::{Command, Stdio};
 
@@ -6,6 +7,16 @@ use serde_json::{Value, json};
 
 use crate::dashboard::request;
 use crate::running::{Running, eventually};
+
+/// WebDriver's codes for keys that print nothing.
+pub const ENTER: char = '\u{e006}';
+pub const SHIFT: char = '\u{e008}';
+pub const CONTROL: char = '\u{e009}';
+pub const ESCAPE: char = '\u{e00c}';
+pub const LEFT: char = '\u{e012}';
+pub const RIGHT: char = '\u{e014}';
+pub const DOWN: char = '\u{e015}';
+pub const DELETE: char = '\u{e017}';
 
 pub struct Browser {
     session_url: String,
@@ -74,6 +85,26 @@ impl Browser {
         let found = self.command("element", &json!({"using": "css selector", "value": selector}));
         let element = found.as_object().unwrap().values().next().unwrap().as_str().unwrap();
         self.command(&format!("element/{element}/click"), &json!({}));
+    }
+
+    /// One key after another, with no pause.
+    pub fn press(&self, keys: &str) {
+        self.strike(keys.chars().flat_map(|key| [("keyDown", key), ("keyUp", key)]));
+    }
+
+    pub fn chord(&self, held: char, key: char) {
+        self.strike(
+            [("keyDown", held), ("keyDown", key), ("keyUp", key), ("keyUp", held)].into_iter(),
+        );
+    }
+
+    fn strike(&self, strokes: impl Iterator<Item = (&'static str, char)>) {
+        let actions =
+            Vec::from_iter(strokes.map(|(kind, key)| json!({"type": kind, "value": key})));
+        self.command(
+            "actions",
+            &json!({"actions": [{"type": "key", "id": "keys", "actions": actions}]}),
+        );
     }
 
     /// Errors in scripts, refused resources and failed requests.

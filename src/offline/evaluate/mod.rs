@@ -97,7 +97,8 @@ impl Task {
         let clips =
             ClipSet::survey(dataset, self.sampling, &segments, &counter(observer, "reading"))?;
         if clips.segments.is_empty() {
-            let remedy = "Label more videos, mark some in the `split` column, or use another split";
+            let remedy =
+                "Label more videos, mark some in the `split` column, or give another --split";
             let error = Error::new(format!("there are no `{}` clips", split.name()), remedy);
             return Err(error.in_file(dataset.labels_path()));
         }
@@ -178,6 +179,10 @@ impl Scored {
 }
 
 impl Outcome {
+    pub fn best(&self) -> Option<&Action> {
+        self.best.as_ref()
+    }
+
     /// 100 if the best action was right, and otherwise 0.
     pub fn top1(&self) -> f64 {
         metrics::hit(self.ranks[0], 1)

@@ -19,6 +19,7 @@ use serde::Serialize;
 
 pub use self::examples::Examples;
 use self::learner::Learner;
+pub(super) use self::memory::Products;
 use self::run::Run;
 use super::evaluate::Calibration;
 use super::{Observer, Progress, Recipe};

@@ -61,7 +61,8 @@ impl Backbone {
         Ok(backbone)
     }
 
-    fn as_trained(
+    /// As [`of`](Self::of), from what made some features.
+    pub fn as_trained(
         trained: Option<&Extractor>,
         choice: Option<&str>,
         compute: &Compute,
@@ -87,7 +88,8 @@ impl Backbone {
             return Err(Error::new(cause, "Say where it is with --backbone"));
         }
         let backbone = Self::build(choice.unwrap_or(usual), compute, |_| steps)?;
-        backbone.extractor.require_same(trained).map(|()| backbone)
+        backbone.extractor.require_same(trained).map_err(|error| error.at("--backbone"))?;
+        Ok(backbone)
     }
 
     fn build(

@@ -31,6 +31,9 @@ pub struct Session {
     is_playing: bool,
     /// The first frame's own time, and when it came.
     origin: Option<(f64, Instant)>,
+    /// Its place in the file. A seek starts running time afresh, so after one only this counts.
+    first_position: Option<gst::ClockTime>,
+    has_sought: bool,
     latest_s: f64,
     stated_length_s: Option<f64>,
     /// Time spent waiting since the last frame. A slow reader adds nothing to it.
@@ -70,6 +73,8 @@ impl Session {
             timing: if is_live { Timing::Live } else { Timing::Stored },
             is_playing: false,
             origin: None,
+            first_position: None,
+            has_sought: false,
             latest_s: 0.0,
             stated_length_s: None,
             silence: Duration::ZERO,
@@ -132,7 +137,18 @@ impl Session {
         let is_first = self.origin.is_none();
         let (first_s, first_came) =
             *self.origin.get_or_insert((own_s.unwrap_or(0.0), Instant::now()));
+        let position = stamp.zip(segment).and_then(|(stamp, it)| it.to_stream_time(stamp));
+        self.first_position = if is_first { position } else { self.first_position };
         self.latest_s = match own_s {
+            _ if self.has_sought => {
+                let (position, first) = position.zip(self.first_position).ok_or_else(|| {
+                    Error::new(
+                        "a frame has no time after a seek",
+                        "Put it in a container such as MP4",
+                    )
+                })?;
+                position.seconds_f64() - first.seconds_f64()
+            }
             Some(own_s) => own_s - first_s,
             None if is_first => 0.0,
             None if is_untimed || self.timing != Timing::Stored => {
@@ -174,6 +190,18 @@ impl Capture for Session {
         };
         self.has_ended = true;
         Ok(reason.map_or(Polled::End, |reason| Polled::Incident(Incident::CutShort { reason })))
+    }
+
+    fn seek(&mut self, t_s: f64) -> bool {
+        let flags = gst::SeekFlags::FLUSH | gst::SeekFlags::KEY_UNIT | gst::SeekFlags::SNAP_BEFORE;
+        let wanted = self.first_position.zip(gst::ClockTime::try_from_seconds_f64(t_s).ok());
+        let wanted = wanted.and_then(|(first, since)| first.checked_add(since));
+        let has_moved =
+            wanted.is_some_and(|wanted| self.running.pipeline.seek_simple(flags, wanted).is_ok());
+        if has_moved {
+            (self.has_sought, self.has_ended, self.silence) = (true, false, Duration::ZERO);
+        }
+        has_moved
     }
 
     fn timing(&self) -> Timing {

@@ -132,6 +132,32 @@ fn time_starts_at_the_first_frame_in_any_container_at_any_path() {
 }
 
 #[test]
+fn scrubbing_in_any_order_gives_the_frames_that_playing_does() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, encoding) in [
+        ("a.mp4", "avenc_mpeg4 gop-size=12 max-bframes=2 ! mp4mux"),
+        ("a.webm", "vp8enc deadline=1 keyframe-max-dist=20 ! webmmux"),
+        ("no index.webm", "vp8enc deadline=1 keyframe-max-dist=20 ! webmmux streamable=true"),
+        ("a.ts", "openh264enc gop-size=15 ! h264parse ! mpegtsmux"),
+        ("a.avi", "jpegenc ! avimux"),
+    ] {
+        let late = pattern(100).replace("pattern=snow", "pattern=ball timestamp-offset=3000000000");
+        let location =
+            make(&format!("{late} ! videoconvert ! {encoding}"), &folder.path().join(name));
+        let played = read(&location).unwrap().0;
+        let mut scrubber =
+            crate::video::Scrubber::open(location, CaptureSettings::default()).unwrap();
+        for t_s in [0.0, 0.1, 7.35, 7.3, 7.299, 2.4, 2.5, 99.0, 9.0, 0.05, 5.0, 4.85] {
+            let (frame, at) =
+                (scrubber.at(t_s).unwrap(), played.partition_point(|it| it.0 <= t_s + 1e-6) - 1);
+            assert!((frame.t_s - played[at].0).abs() < 1e-4, "{name} at {t_s}: {}", frame.t_s);
+            assert!(*frame.picture == played[at].1, "{name} at {t_s}");
+            assert_eq!(frame.next_s.is_some(), at + 1 < played.len());
+        }
+    }
+}
+
+#[test]
 fn a_video_cut_short_plays_what_is_readable_and_says_so() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("cut");

@@ -72,6 +72,10 @@ impl Products {
         affine(&weight, &shares.f_sub(&weight.f_mv(&mean)?)?)
     }
 
+    pub fn total_variance(&self) -> Result<f64> {
+        Ok(self.mean_and_covariance()?.1.f_trace()?.f_double_value(&[])?)
+    }
+
     fn mean_and_covariance(&self) -> Result<(Tensor, Tensor)> {
         let rows = self.counts.f_sum(Kind::Double)?.f_clamp_min(1.0)?;
         let mean = self.by_class.f_sum_dim_intlist(0, false, Kind::Double)?.f_div(&rows)?;

@@ -19,6 +19,10 @@ impl Products {
         match *self {}
     }
 
+    pub fn total_variance(&self) -> Result<f64> {
+        match *self {}
+    }
+
     pub fn ridge(&self, _penalty: f64) -> Result<Affine<Vec<f32>>> {
         match *self {}
     }

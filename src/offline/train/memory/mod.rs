@@ -7,7 +7,7 @@ mod rehearsal;
 
 use std::collections::BTreeSet;
 
-use self::algebra::Products;
+pub use self::algebra::Products;
 use self::rehearsal::{Pair, Rehearsal};
 use super::batch::Batch;
 use super::examples::{Examples, Labelled};

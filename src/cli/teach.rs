@@ -1,0 +1,63 @@
+//! `forelook teach`.
+
+use std::path::PathBuf;
+
+use super::flags::{BackboneFlags, DeviceFlags, RecipeFlags, ServingFlags};
+use super::signals::stop_on_signal;
+use crate::dataset::Manifest;
+use crate::pipeline::source::Speed;
+use crate::teach::{self, Plan};
+use crate::video::Location;
+use crate::video::backbone::Backbone;
+use crate::{Error, Result};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A camera (0, /dev/video0), a URL, gst:LAUNCH-STRING, a video to play as if it were one, or
+    /// scene:0 to practise on a drawn scene
+    source: PathBuf,
+
+    /// The dataset folder to fill. It is made if need be, and may hold videos and labels already
+    #[arg(long, value_name = "DIR")]
+    data: PathBuf,
+
+    /// Times real time, for a source that is not live
+    #[arg(long, value_name = "N")]
+    speed: Option<Speed>,
+
+    #[command(flatten)]
+    recipe: RecipeFlags,
+
+    #[command(flatten)]
+    backbone: BackboneFlags,
+
+    #[command(flatten)]
+    serving: ServingFlags,
+
+    #[command(flatten)]
+    device: DeviceFlags,
+}
+
+pub fn execute(args: &Args) -> Result<()> {
+    let compute = args.device.compute();
+    let plan = Plan {
+        source: Location::parse(&args.source)?,
+        data: args.data.clone(),
+        recipe: args.recipe.load()?,
+        speed: args.speed,
+        fps: args.backbone.fps,
+        compute: compute.clone(),
+        serving: args.serving.serving(true),
+    };
+    let backbone = |manifest: Option<&Manifest>| match manifest.map(Manifest::made_by) {
+        Some(Some(own)) if own.preprocessing.is_some() && args.backbone.frame_size.is_none() => {
+            Backbone::as_trained(Some(&own), args.backbone.backbone.as_deref(), &compute)
+        }
+        Some(own) if own.as_ref().is_none_or(|own| own.preprocessing.is_none()) => {
+            let cause = "its features are from outside Forelook, so new takes could not join them";
+            Err(Error::new(cause, "Give a new folder").in_file(&args.data))
+        }
+        _ => args.backbone.load(&compute),
+    };
+    teach::run(plan, backbone, stop_on_signal()?)
+}

@@ -1,0 +1,201 @@
+//! How good a model is on takes that it has not seen, in terms that a newcomer can act on.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::dataset::Segment;
+use crate::model::Model;
+
+/// With fewer, one action more or less moves the accuracy by over three points.
+const LEAST_GUESSES: usize = 30;
+const LEAST_EXAMPLES: usize = 5;
+const LEAST_TAKES: usize = 3;
+const CONFUSIONS_SHOWN: usize = 8;
+
+type Action = [String; 2];
+
+/// What a model said before one action of a take that was left out.
+pub struct Guess {
+    pub truth: Action,
+    pub said: Option<Action>,
+    /// Whether the truth was the most frequent action of the takes that it learnt from.
+    pub is_commonest: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub takes: usize,
+    pub examples: usize,
+    pub horizon_s: f64,
+    /// Absent where no take could be left out.
+    pub accuracy: Option<Accuracy>,
+    pub standing: Standing,
+    pub confusions: Vec<Confusion>,
+    /// Those that most need examples first.
+    pub actions: Vec<ActionVerdict>,
+}
+
+/// In percent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Accuracy {
+    pub guesses: usize,
+    pub model: f64,
+    /// Wilson's, at 95%. It takes actions as independent, so it is somewhat too narrow.
+    pub interval: [f64; 2],
+    pub commonest: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    TooLittleData,
+    NoClearLead,
+    BeatsGuessing,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Confusion {
+    pub truth: Action,
+    pub said: Action,
+    pub count: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ActionVerdict {
+    pub action: Action,
+    pub examples: usize,
+    pub takes: usize,
+    pub guesses: usize,
+    pub right: usize,
+    pub needs_more: bool,
+    /// False where the model lacks its verb or its noun.
+    pub can_be_said: bool,
+}
+
+impl Guess {
+    fn is_right(&self) -> bool {
+        self.said.as_ref() == Some(&self.truth)
+    }
+}
+
+impl Verdict {
+    pub fn new(learnt: &[&Segment], guesses: &[Guess], model: &Model) -> Self {
+        let mut takes_of = BTreeMap::<Action, Vec<&str>>::new();
+        for Segment { verb, noun, video, .. } in learnt {
+            takes_of.entry([verb.clone(), noun.clone()]).or_default().push(video);
+        }
+        let of_action = |(action, takes): (Action, Vec<&str>)| {
+            let own = guesses.iter().filter(|guess| guess.truth == action);
+            let (examples, takes) = (takes.len(), BTreeSet::from_iter(takes).len());
+            let knows =
+                |names: &[std::sync::Arc<str>], name: &str| names.iter().any(|it| **it == *name);
+            ActionVerdict {
+                examples,
+                takes,
+                guesses: own.clone().count(),
+                right: own.filter(|guess| guess.is_right()).count(),
+                needs_more: examples < LEAST_EXAMPLES || takes < LEAST_TAKES,
+                can_be_said: knows(model.verbs(), &action[0]) && knows(model.nouns(), &action[1]),
+                action,
+            }
+        };
+        let mut actions = Vec::from_iter(takes_of.into_iter().map(of_action));
+        actions.sort_by_key(|it| (!it.needs_more, it.examples));
+
+        let accuracy = Accuracy::of(guesses);
+        let standing = match &accuracy {
+            Some(it) if it.guesses >= LEAST_GUESSES && it.interval[0] > it.commonest => {
+                Standing::BeatsGuessing
+            }
+            Some(it) if it.guesses >= LEAST_GUESSES => Standing::NoClearLead,
+            _ => Standing::TooLittleData,
+        };
+        Self {
+            takes: BTreeSet::from_iter(learnt.iter().map(|it| &it.video)).len(),
+            examples: learnt.len(),
+            horizon_s: model.horizon_s(),
+            accuracy,
+            standing,
+            confusions: confusions(guesses),
+            actions,
+        }
+    }
+}
+
+impl Accuracy {
+    fn of(guesses: &[Guess]) -> Option<Self> {
+        const Z: f64 = 1.96;
+        let count = guesses.len() as f64;
+        let share = |is_hit: fn(&Guess) -> bool| {
+            guesses.iter().filter(|it| is_hit(it)).count() as f64 / count
+        };
+        let (right, pull) = (share(Guess::is_right), Z * Z / count);
+        let spread = Z * ((right * (1.0 - right) + pull / 4.0) / count).sqrt();
+        (!guesses.is_empty()).then(|| Self {
+            guesses: guesses.len(),
+            model: 100.0 * right,
+            interval: [-spread, spread].map(|it| 100.0 * (right + pull / 2.0 + it) / (1.0 + pull)),
+            commonest: 100.0 * share(|guess| guess.is_commonest),
+        })
+    }
+}
+
+/// The commonest, of those that happened more than once.
+fn confusions(guesses: &[Guess]) -> Vec<Confusion> {
+    let mut counts = BTreeMap::new();
+    for guess in guesses.iter().filter(|guess| !guess.is_right()) {
+        guess.said.iter().for_each(|said| *counts.entry((&guess.truth, said)).or_insert(0) += 1);
+    }
+    let repeated = counts.into_iter().filter(|(_, count)| *count > 1);
+    let mut all = Vec::from_iter(repeated.map(|((truth, said), count)| Confusion {
+        truth: truth.clone(),
+        said: said.clone(),
+        count,
+    }));
+    all.sort_by_key(|it| std::cmp::Reverse(it.count));
+    all.truncate(CONFUSIONS_SHOWN);
+    all
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{SMALL, assert_close};
+
+    /// Every example is of the model's first action, but one. A miss says its second verb.
+    fn verdict(right: usize, commonest: usize, of: usize) -> Verdict {
+        let action = |verb: &str| [verb.to_owned(), "noun0".to_owned()];
+        let segment = |at: usize| {
+            let [verb, noun] = action(if at == 0 { "rare" } else { "verb0" });
+            Segment { video: (at % 4).to_string(), verb, noun, ..Segment::default() }
+        };
+        let guess = |at| Guess {
+            truth: action("verb0"),
+            said: Some(action(if at < right { "verb0" } else { "verb1" })),
+            is_commonest: at < commonest,
+        };
+        let segments = Vec::from_iter((0..=of).map(segment));
+        Verdict::new(
+            &Vec::from_iter(&segments),
+            &Vec::from_iter((0..of).map(guess)),
+            &Model::untrained(SMALL, 0),
+        )
+    }
+
+    #[test]
+    fn a_lead_counts_only_with_enough_actions_and_beyond_chance() {
+        let standings = [(0, 0, 0), (29, 1, 29), (12, 9, 40), (20, 9, 40)]
+            .map(|(a, b, c)| verdict(a, b, c).standing);
+        use Standing::*;
+        assert_eq!(standings, [TooLittleData, TooLittleData, NoClearLead, BeatsGuessing]);
+
+        let Verdict { accuracy, confusions, actions, takes, .. } = verdict(12, 9, 40);
+        let Accuracy { model, interval: [low, high], commonest, .. } = accuracy.unwrap();
+        assert_close(&[30.0, 18.07, 45.43, 22.5], &[model, low, high, commonest], 1e-3);
+        assert!(takes == 4 && confusions.len() == 1 && confusions[0].count == 28);
+        let facts =
+            Vec::from_iter(actions.iter().map(|it| (it.needs_more, it.can_be_said, it.right)));
+        assert_eq!(facts, [(true, false, 0), (false, true, 12)]);
+    }
+}
