@@ -113,9 +113,9 @@ impl Report {
             ("Memory", self.memory()),
             (
                 "Samples",
-                self.distributions()
-                    .any(|(_, it)| it.percentiles.count < 100)
-                    .then(|| "with under 100, p99 is only the maximum. Raise --frames".to_owned()),
+                self.distributions().any(|(_, it)| it.percentiles.count < 100).then(|| {
+                    "in a row with under 100, p99 is only the maximum. Raise --frames".to_owned()
+                }),
             ),
         ];
         facts.into_iter().filter_map(|(name, fact)| Some((name, fact?))).collect()

@@ -59,16 +59,19 @@ impl Label {
             && names(self) == names(other)
     }
 
-    /// As it will read back. Times are rounded up to 0.01 s, which stays on their frame.
-    fn tidied(&self) -> Result<Self> {
+    /// As it will read back. A time of over four decimals is rounded up to two, which stays on its frame.
+    pub fn tidied(&self) -> Result<Self> {
         if !(0.0 <= self.start_s && self.start_s <= self.end_s && self.end_s < MAX_TIME_S) {
             return Err(Error::new(
                 "a label must start at 0 or later, and not end before it starts",
                 "Mark it again",
             ));
         }
-        let [start_s, end_s] =
-            [self.start_s, self.end_s].map(|t_s| (100.0 * t_s - 1e-4).ceil().abs() / 100.0);
+        let tidy = |t_s: f64| match (1e4 * t_s).round() / 1e4 {
+            short if (short - t_s).abs() < 1e-8 => short.abs(),
+            _ => (100.0 * t_s).ceil() / 100.0,
+        };
+        let (start_s, end_s) = (tidy(self.start_s), tidy(self.end_s).max(tidy(self.start_s)));
         let [verb, noun] = action_names(&self.verb, &self.noun)?;
         Ok(Self { start_s, end_s, verb, noun, ..self.clone() })
     }
@@ -102,7 +105,8 @@ impl LabelFile {
         Ok(self.contents()?.labels())
     }
 
-    /// Makes all of `edits` or none, and gives them back as they were made.
+    /// Makes all of `edits` or none, and gives them back as they were made. An edit that no retry
+    /// could make is an error of usage.
     pub fn apply(&self, edits: &[Edit]) -> Result<Vec<Edit>> {
         let mut contents = self.contents()?;
         let (mut present, mut made, mut removed) = (contents.placed(), Vec::new(), Vec::new());
@@ -131,7 +135,7 @@ impl LabelFile {
         removed.into_iter().rev().for_each(|row| contents.sheet.remove(row));
         let bytes = contents.sheet.to_bytes()?;
         // Never write what could not be read again.
-        Contents::parse(&bytes).map_err(|error| error.at("the edit was not made"))?;
+        Contents::parse(&bytes).map_err(|error| error.at("the edit was not made").into_usage())?;
         atomic::write(&self.path, &bytes).map(|()| made)
     }
 
@@ -261,7 +265,7 @@ fn changed_meanwhile(Label { verb, noun, start_s, .. }: &Label) -> Error {
     let cause = format!(
         "`{verb} {noun}` at {start_s} s was changed elsewhere meanwhile, and that change is kept"
     );
-    Error::new(cause, "Look at it as it is now, and edit it again")
+    Error::new(cause, "Look at it as it is now, and edit it again").into_usage()
 }
 
 #[cfg(test)]
@@ -376,6 +380,6 @@ mod tests {
         let other =
             b"video;start_s;end_s;verb;noun;who\nA.mp4;1;9;Wash;cup;\nb;0,0667;2;dry;cup;me\n";
         assert_eq!([file.merge(other).unwrap(), file.merge(other).unwrap()], [1, 0]);
-        assert!(text(&file).ends_with("noun,who\na,1,9,wash,cup,\nb,0.07,2.00,dry,cup,me\n"));
+        assert!(text(&file).ends_with("noun,who\na,1,9,wash,cup,\nb,0.0667,2.00,dry,cup,me\n"));
     }
 }

@@ -23,9 +23,12 @@ impl TimeFormat {
         Self { decimal_mark }
     }
 
-    /// With two decimals, which can never be taken for thousands.
+    /// With two decimals or four, which can never be taken for thousands.
     pub fn write(self, seconds: f64) -> String {
-        format!("{seconds:.2}").replace('.', &self.decimal_mark.unwrap_or('.').to_string())
+        let long = format!("{seconds:.4}");
+        long.strip_suffix("00")
+            .unwrap_or(&long)
+            .replace('.', &self.decimal_mark.unwrap_or('.').to_string())
     }
 
     pub fn seconds(self, cell: &str) -> Result<f64> {

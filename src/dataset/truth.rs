@@ -56,6 +56,10 @@ impl Truth {
         Self(actions.collect())
     }
 
+    pub fn actions(&self) -> &[TrueAction] {
+        &self.0
+    }
+
     /// As a stream that starts at `origin_s` has it.
     pub fn since(&self, origin_s: f64) -> Self {
         let shift = |it: &TrueAction| TrueAction {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::dataset::{Label, action_names};
+use crate::dataset::action_names;
 use crate::files::{atomic, table};
 use crate::{Error, Result};
 
@@ -16,23 +16,27 @@ fn path(folder: &Path) -> PathBuf {
     folder.join("hotkeys.csv")
 }
 
-/// With no file, the commonest actions of `labels`.
-pub fn read(folder: &Path, labels: &[Label]) -> Result<Hotkeys> {
+/// With no file, the commonest of `actions`.
+pub fn read<'a>(folder: &Path, actions: impl Iterator<Item = [&'a String; 2]>) -> Result<Hotkeys> {
     let (path, mut hotkeys) = (path(folder), Hotkeys::default());
     if !path.exists() {
         let mut counts = BTreeMap::new();
-        labels
-            .iter()
-            .for_each(|it| *counts.entry([it.verb.clone(), it.noun.clone()]).or_insert(0) -= 1);
+        actions.for_each(|action| *counts.entry(action).or_insert(0) -= 1);
         let mut actions = Vec::from_iter(counts);
         actions.sort_by_key(|(_, rank)| *rank);
-        hotkeys.iter_mut().zip(actions).for_each(|(key, (action, _))| *key = Some(action));
+        hotkeys
+            .iter_mut()
+            .zip(actions)
+            .for_each(|(key, (action, _))| *key = Some(action.map(String::clone)));
         return Ok(hotkeys);
     }
     for row in table::read(&path, ["key", "verb", "noun"], 3)?.rows {
         let ([key, verb, noun], here) =
             (&row.cells, |error: Error| error.on_line(row.line).in_file(&path));
-        let free = KEYS.iter().position(|known| known == key).filter(|at| hotkeys[*at].is_none());
+        let free = KEYS
+            .iter()
+            .position(|known| *known == key.trim_end_matches(".0"))
+            .filter(|at| hotkeys[*at].is_none());
         let at = free.ok_or_else(|| {
             here(Error::new(format!("`{key}` is no free key"), "Use each of 0 to 9 once"))
         })?;

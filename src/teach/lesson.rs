@@ -1,6 +1,6 @@
 //! What the Train button does: it trains on every take, and judges that by leaving takes out.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
@@ -98,12 +98,6 @@ impl Lesson<'_> {
         model: &Model,
         observer: Observer,
     ) -> Result<Vec<Guess>> {
-        let mut counts = BTreeMap::new();
-        for learnt in dataset.segments.iter().filter(|it| it.split != Some(Split::Test)) {
-            *counts.entry((&learnt.verb, &learnt.noun)).or_insert(0) += 1;
-        }
-        let commonest =
-            counts.into_iter().max_by_key(|(_, count)| *count).map(|(action, _)| action);
         let task = Task::of_model(model, dataset)?;
         let judged =
             Vec::from_iter(dataset.segments.iter().filter(|it| left_out.contains(&it.video)));
@@ -113,7 +107,6 @@ impl Lesson<'_> {
         let guess = |(segment, outcome): (&Segment, &Outcome)| Guess {
             truth: [segment.verb.clone(), segment.noun.clone()],
             said: outcome.best().map(|best| [best.verb.to_string(), best.noun.to_string()]),
-            is_commonest: commonest == Some((&segment.verb, &segment.noun)),
         };
         Ok(trial.segments().zip(&scored.outcomes[0]).map(guess).collect())
     }

@@ -59,7 +59,7 @@ impl Studio {
     /// Reads the folder again, and tells the page if anything has changed.
     pub fn refresh(&self) {
         let mut library = self.library.lock();
-        let read = self.read_library();
+        let read = self.read_library(&library.1);
         if library.1 != read {
             *library = (library.0 + 1, read);
             drop(library);
@@ -80,11 +80,23 @@ impl Studio {
         self.extraction().stamp(&self.folder.path().join(MODEL_FILE)).ok()
     }
 
-    fn read_library(&self) -> Library {
+    fn read_library(&self, before: &Library) -> Library {
         let mut faults = Vec::new();
-        let takes = or_fault(self.folder.takes(), &mut faults);
-        let mut labels = or_fault(self.folder.labels(), &mut faults);
-        let hotkeys = or_fault(hotkeys::read(self.folder.path(), &labels), &mut faults);
+        let takes = or_fault(self.folder.takes(), &mut faults).unwrap_or_default();
+        // A slip in the file must not look as if every label were gone.
+        let mut labels =
+            or_fault(self.folder.labels(), &mut faults).unwrap_or_else(|| before.labels.clone());
+        let of_scene = self
+            .truth
+            .iter()
+            .filter(|_| labels.is_empty())
+            .flat_map(|truth| truth.actions().iter().take(100));
+        let actions = labels
+            .iter()
+            .map(|it| [&it.verb, &it.noun])
+            .chain(of_scene.map(|it| [&it.verb, &it.noun]));
+        let hotkeys = or_fault(hotkeys::read(self.folder.path(), actions), &mut faults)
+            .unwrap_or_else(|| before.hotkeys.clone());
         let names = BTreeMap::from_iter(takes.iter().map(|take| (loosely(&take.name), &take.name)));
         for label in &mut labels {
             names
@@ -121,6 +133,6 @@ impl Studio {
     }
 }
 
-fn or_fault<T: Default>(read: Result<T>, faults: &mut Vec<String>) -> T {
-    read.inspect_err(|error| faults.push(error.to_string())).unwrap_or_default()
+fn or_fault<T>(read: Result<T>, faults: &mut Vec<String>) -> Option<T> {
+    read.inspect_err(|error| faults.push(error.to_string())).ok()
 }

@@ -28,7 +28,7 @@ use self::library::Library;
 use self::recorder::Recording;
 use self::worker::Work;
 use crate::dashboard::{Screen, Server};
-use crate::dataset::{Manifest, Truth};
+use crate::dataset::{Edit, Manifest, Truth};
 use crate::encoder::Compute;
 use crate::offline::extract::Extraction;
 use crate::offline::{Recipe, Trainer};
@@ -59,6 +59,7 @@ struct Studio {
     /// With a number that changes when it does.
     library: Mutex<(u64, Library)>,
     recording: Mutex<Option<Recording>>,
+    unsaved_marks: Mutex<Vec<Edit>>,
     is_live: Mutex<bool>,
     /// The take whose frames were last asked for, and the state of its video then.
     scrubber: Mutex<Option<(String, Scrubber)>>,
@@ -103,6 +104,7 @@ pub fn run(
     let studio = Arc::new(Studio {
         library: Mutex::default(),
         recording: Mutex::default(),
+        unsaved_marks: Mutex::default(),
         is_live: Mutex::default(),
         scrubber: Mutex::default(),
         folder: Folder::open(&data)?,
@@ -129,12 +131,16 @@ pub fn run(
     })?;
     studio.spawn("worker", |studio| studio.work())?;
     while studio.stop.sleep_until(Instant::now() + LOOK_EVERY) {
+        // The page was told why when the mark was made.
+        let _ = studio.save_marks();
         studio.refresh();
     }
     // The camera's end closes its taps, so a take in progress is finished whole.
     let served = server.stop();
     std::mem::take(&mut *studio.threads.lock()).into_iter().for_each(|thread| _ = thread.join());
-    served
+    let unsaved =
+        |error: Error| Error::new(error.cause(), "They are lost now: label that take again");
+    served.and(studio.save_marks().map_err(unsaved))
 }
 
 impl Studio {

@@ -10,6 +10,7 @@ use super::Studio;
 use super::camera::{Seen, Tap};
 use crate::dataset::{Edit, Footage, Label};
 use crate::engine::Sampler;
+use crate::error::Kind;
 use crate::video::gst::VideoWriter;
 use crate::{Error, Result};
 
@@ -75,21 +76,41 @@ impl Studio {
         let t_s = recording
             .origin_s
             .map_or(0.0, |origin_s| (t_s - origin_s).min(recording.length_s).max(0.0));
-        if let Some(open) = recording.open.take() {
-            let to = Some(Label { end_s: t_s.max(open.start_s), ..open.clone() });
-            self.folder.edit(&[Edit { from: Some(open), to }])?;
-        }
-        if let Some([verb, noun]) = action {
-            let label = Label {
+        let label = |[verb, noun]: [String; 2]| {
+            Label {
                 video: recording.take.clone(),
                 start_s: t_s,
                 end_s: t_s,
                 verb,
                 noun,
                 ..Label::default()
-            };
-            recording.open =
-                self.folder.edit(&[Edit { from: None, to: Some(label) }])?.remove(0).to;
+            }
+            .tidied()
+        };
+        let started = action.map(label).transpose()?;
+        let ended = std::mem::replace(&mut recording.open, started.clone()).map(|open| Edit {
+            to: Some(Label { end_s: t_s.max(open.start_s), ..open.clone() }),
+            from: Some(open),
+        });
+        self.unsaved_marks
+            .lock()
+            .extend(ended.into_iter().chain(started.map(|to| Edit { from: None, to: Some(to) })));
+        self.save_marks()
+    }
+
+    /// A mark cannot be made again, so it waits here while the file cannot be read or written.
+    pub fn save_marks(&self) -> Result<()> {
+        let mut marks = self.unsaved_marks.lock();
+        while let Some(first) = marks.first_chunk::<1>() {
+            match self.folder.edit(first) {
+                Err(error) if error.kind() != Kind::Usage => {
+                    return Err(error.at("the take's marks are kept until this is mended"));
+                }
+                saved => {
+                    marks.remove(0);
+                    saved?;
+                }
+            }
         }
         Ok(())
     }

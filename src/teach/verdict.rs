@@ -19,8 +19,6 @@ type Action = [String; 2];
 pub struct Guess {
     pub truth: Action,
     pub said: Option<Action>,
-    /// Whether the truth was the most frequent action of the takes that it learnt from.
-    pub is_commonest: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,6 +41,7 @@ pub struct Accuracy {
     pub model: f64,
     /// Wilson's, at 95%. It takes actions as independent, so it is somewhat too narrow.
     pub interval: [f64; 2],
+    /// The share of the most frequent of these actions: the best that any fixed guess could do.
     pub commonest: f64,
 }
 
@@ -127,16 +126,16 @@ impl Accuracy {
     fn of(guesses: &[Guess]) -> Option<Self> {
         const Z: f64 = 1.96;
         let count = guesses.len() as f64;
-        let share = |is_hit: fn(&Guess) -> bool| {
-            guesses.iter().filter(|it| is_hit(it)).count() as f64 / count
-        };
-        let (right, pull) = (share(Guess::is_right), Z * Z / count);
+        let mut counts = BTreeMap::new();
+        guesses.iter().for_each(|guess| *counts.entry(&guess.truth).or_insert(0) += 1);
+        let (right, pull) =
+            (guesses.iter().filter(|it| it.is_right()).count() as f64 / count, Z * Z / count);
         let spread = Z * ((right * (1.0 - right) + pull / 4.0) / count).sqrt();
-        (!guesses.is_empty()).then(|| Self {
+        counts.into_values().max().map(|commonest: u32| Self {
             guesses: guesses.len(),
             model: 100.0 * right,
             interval: [-spread, spread].map(|it| 100.0 * (right + pull / 2.0 + it) / (1.0 + pull)),
-            commonest: 100.0 * share(|guess| guess.is_commonest),
+            commonest: 100.0 * f64::from(commonest) / count,
         })
     }
 }
@@ -163,24 +162,22 @@ mod tests {
     use super::*;
     use crate::testing::{SMALL, assert_close};
 
-    /// Every example is of the model's first action, but one. A miss says its second verb.
+    /// The first `commonest` examples are of the model's first action, and the others each of its own.
     fn verdict(right: usize, commonest: usize, of: usize) -> Verdict {
         let action = |verb: &str| [verb.to_owned(), "noun0".to_owned()];
+        let truth =
+            |at: usize| if at < commonest { action("verb0") } else { action(&at.to_string()) };
         let segment = |at: usize| {
-            let [verb, noun] = action(if at == 0 { "rare" } else { "verb0" });
+            let [verb, noun] = truth(at);
             Segment { video: (at % 4).to_string(), verb, noun, ..Segment::default() }
         };
         let guess = |at| Guess {
-            truth: action("verb0"),
-            said: Some(action(if at < right { "verb0" } else { "verb1" })),
-            is_commonest: at < commonest,
+            truth: truth(at),
+            said: Some(if at + right >= of { truth(at) } else { action("verb1") }),
         };
-        let segments = Vec::from_iter((0..=of).map(segment));
-        Verdict::new(
-            &Vec::from_iter(&segments),
-            &Vec::from_iter((0..of).map(guess)),
-            &Model::untrained(SMALL, 0),
-        )
+        let (segments, guesses) =
+            (Vec::from_iter((0..of).map(segment)), Vec::from_iter((0..of).map(guess)));
+        Verdict::new(&Vec::from_iter(&segments), &guesses, &Model::untrained(SMALL, 0))
     }
 
     #[test]
@@ -193,9 +190,9 @@ mod tests {
         let Verdict { accuracy, confusions, actions, takes, .. } = verdict(12, 9, 40);
         let Accuracy { model, interval: [low, high], commonest, .. } = accuracy.unwrap();
         assert_close(&[30.0, 18.07, 45.43, 22.5], &[model, low, high, commonest], 1e-3);
-        assert!(takes == 4 && confusions.len() == 1 && confusions[0].count == 28);
+        assert!(takes == 4 && confusions.len() == 1 && confusions[0].count == 9);
         let facts =
-            Vec::from_iter(actions.iter().map(|it| (it.needs_more, it.can_be_said, it.right)));
-        assert_eq!(facts, [(true, false, 0), (false, true, 12)]);
+            [&actions[0], &actions[31]].map(|it| (it.needs_more, it.can_be_said, it.examples));
+        assert_eq!(facts, [(true, false, 1), (false, true, 9)]);
     }
 }

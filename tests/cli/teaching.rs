@@ -117,6 +117,26 @@ fn a_take_has_its_features_and_marks_as_soon_as_it_stops() {
 }
 
 #[test]
+fn marks_wait_while_the_labels_cannot_be_read() {
+    let sandbox = Sandbox::new();
+    let studio = Studio::on_scene(&sandbox);
+    studio.post("record", &json!(true));
+    let origin_s = studio.record_for(1.0);
+    let mark = |t_s: f64, action| {
+        studio.try_post("mark", &json!({"t_s": origin_s + t_s, "action": action}))
+    };
+    mark(0.25, json!(["cut", "bread"]));
+    let sound = sandbox.text("data/labels.csv");
+    sandbox.write("data/labels.csv", sound.clone() + "take_01,soon,4,cut,bread\n");
+    assert!(mark(0.5, json!(["take", "cup"])).1.contains("marks are kept"));
+    mark(0.75, json!(null));
+    assert_eq!(studio.library()["labels"].as_array().unwrap().len(), 1);
+    sandbox.write("data/labels.csv", sound);
+    let rows = "take_01,0.25,0.50,cut,bread\ntake_01,0.50,0.75,take,cup\n";
+    eventually("the marks are saved", || sandbox.text("data/labels.csv").ends_with(rows));
+}
+
+#[test]
 fn a_killed_take_keeps_its_marks_and_all_but_its_last_second() {
     let sandbox = Sandbox::new();
     let mut studio = Studio::on_scene(&sandbox);

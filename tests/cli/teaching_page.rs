@@ -8,18 +8,6 @@ use crate::sandbox::Sandbox;
 use crate::teaching::{QUICK, Studio};
 use crate::webdriver::{Browser, CONTROL, DELETE, DOWN, ENTER, ESCAPE, LEFT, RIGHT, SHIFT};
 
-const ACTIONS: [&str; 10] = [
-    "cut bread",
-    "take bread",
-    "cut tomato",
-    "take tomato",
-    "stir bowl",
-    "fill bowl",
-    "stir cup",
-    "fill cup",
-    "wipe plate",
-    "take plate",
-];
 /// Presses the hot key of whatever the page says that the scene shows, as a quick person would.
 const MARKER: &str = "new MutationObserver(() => {
     const at = $$('#hotkeys li').findIndex((row) => $('#scene').textContent.endsWith(`${row.children[1].value} ${row.children[2].value}`));
@@ -70,11 +58,7 @@ fn from_no_data_to_a_live_model_that_beats_guessing() {
     browser.resize(1280, 720);
     browser.open(&studio.url);
     browser.wait_for("$('#preview').width === 960");
-    for (row, action) in ACTIONS.iter().enumerate() {
-        browser.click(&format!("#hotkeys li:nth-child({}) input", row + 1));
-        browser.press(&format!("{}{ENTER}", action.replace(' ', &ENTER.to_string())));
-    }
-    eventually("the keys are saved", || studio.library()["hotkeys"][9] == json!(["take", "plate"]));
+    browser.wait_for("$$('#hotkeys input').every((it) => it.value)");
     browser.value(MARKER);
     (1..=4).for_each(|take| record(&browser, take, true));
     record(&browser, 5, false);
@@ -93,6 +77,7 @@ fn from_no_data_to_a_live_model_that_beats_guessing() {
     assert!(marked >= 32 && rows(&sandbox)[marked..].iter().all(|row| row.ends_with(",accepted")));
 
     browser.click("nav [href='#train']");
+    browser.wait_for("!$('#view-train').hidden");
     browser.click("#train");
     browser
         .wait_for("!$('#progress').hidden && $('#progress').value > 50 || !$('#verdict').hidden");
@@ -110,8 +95,9 @@ fn from_no_data_to_a_live_model_that_beats_guessing() {
     assert!(accuracy > 0.25, "{accuracy}");
 
     browser.click("nav [href='#capture']");
+    browser.wait_for("!$('#view-capture').hidden");
     browser.press("r");
-    browser.wait_for("$('#badge').textContent.includes('take_06 0:0')");
+    browser.wait_for("$('#badge').textContent.includes('take_06')");
     browser.press("r");
     browser.wait_for("$('#record').textContent === 'Record' && $('#notice').hidden");
     assert_eq!(
@@ -137,7 +123,7 @@ fn a_take_is_labelled_by_keyboard_alone_and_the_edits_outlive_the_process() {
         "video,start_s,end_s,verb,noun,note\nA.mkv,5,6,<b>,ball,keep me\n",
     );
     let start = || Studio::start(&mut sandbox.command(&format!("teach scene:1 {QUICK}")));
-    let studio = start();
+    let mut studio = start();
     browser.resize(1280, 720);
     browser.open(&format!("{}#label", studio.url));
     browser.wait_for(
@@ -160,11 +146,14 @@ fn a_take_is_labelled_by_keyboard_alone_and_the_edits_outlive_the_process() {
     comes_to(&[typed]);
     browser.chord(CONTROL, 'z');
     comes_to(&[typed, moved]);
-    browser.press(&format!("{ESCAPE}{LEFT}{LEFT}i{RIGHT}1"));
-    comes_to(&[typed, moved, "a,4.60,4.70,<b>,ball,"]);
+    browser.click("#hotkeys li:nth-child(2) input");
+    browser.press(&format!("throw{ENTER}it{ENTER}{ESCAPE}{LEFT}{LEFT}i{RIGHT}2"));
+    comes_to(&[typed, moved, "a,4.60,4.70,throw,it,"]);
     assert_eq!(browser.console(), json!([]));
 
-    drop(studio);
+    studio.run.signal("INT");
+    assert_eq!(studio.run.exit_code(), Some(0));
+    assert!(!studio.run.seen.concat().contains("CRITICAL"), "{:?}", studio.run.seen);
     browser.wait_for("$('#notice').textContent.includes('not answering')");
     let studio = start();
     browser.open(&format!("{}#label", studio.url));

@@ -10,9 +10,13 @@ const VIEWS = ["capture", "label", "train", "live"];
 const RETRY_MS = 1000;
 const STATE_INTERVAL_MS = 80;
 
+// What the folder holds that cannot be read.
+let faults = "";
+
 function showAll() {
   if (!now.state || !now.library) return;
-  const { job, folder } = now.state;
+  const { job, folder, recording } = now.state;
+  show("recording", recording && now.view !== "capture" && `● Recording ${recording.take}`);
   byId("folder").textContent = folder;
   byId("job").textContent = job ? `${job.stage}${job.percent === null ? "" : ` · ${Math.min(job.percent, 99)}%`}` : "";
   for (const view of VIEWS) byId(`view-${view}`).hidden = view !== now.view;
@@ -42,6 +46,7 @@ async function enter(view) {
   const wasLive = now.view === "live";
   now.view = VIEWS.includes(view) ? view : "capture";
   document.activeElement?.blur();
+  notify(faults);
   showAll();
   if (now.view === "live" ? now.library.has_model : wasLive) await post("go-live", now.view === "live");
 }
@@ -70,7 +75,6 @@ async function follow() {
 
 const pressHotkey = (index) => (now.view === "capture" ? markHotkey : labelHotkey)(index);
 
-let faults = "";
 addEventListener("library", () => {
   const said = now.library.faults.join(" ");
   if (said !== faults) notify((faults = said));

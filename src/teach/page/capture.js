@@ -1,6 +1,6 @@
 // The preview, the Record button, and marking actions as they happen.
 
-import { ask, byId, clock, draw, inTurn, notify, now, pause, post, show } from "./common.js";
+import { ask, byId, clock, draw, inTurn, notify, now, pause, post, sentence, show } from "./common.js";
 
 const IDLE_MS = 200;
 
@@ -24,7 +24,7 @@ export function showCapture() {
       ? "Press an action's number as it starts, and Space as it ends. R stops the take."
       : "Do the whole task once. R stops the take, and you can label it afterwards.";
   show("capture-hint", hint);
-  show("outage", outage && outage[0].toUpperCase() + outage.slice(1));
+  show("outage", outage && sentence(outage));
   showBadge();
 }
 
@@ -55,7 +55,7 @@ function toggle() {
 
 // Says whether the key was ours.
 export function captureKey({ key, repeat }, isPlain) {
-  const act = isPlain && { r: toggle, " ": () => held !== null && mark(null) }[key.toLowerCase()];
+  const act = isPlain && { r: toggle, " ": () => now.state.recording && mark(null) }[key.toLowerCase()];
   if (act && !repeat) act();
   return Boolean(act);
 }

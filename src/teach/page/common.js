@@ -7,6 +7,8 @@ export const byId = (id) => document.getElementById(id);
 export const pause = (ms) => new Promise((resume) => setTimeout(resume, ms));
 export const several = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 export const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
+// One that starts with a path keeps its case.
+export const sentence = (text) => text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase());
 export const isTyping = (event) => event.target.matches("input");
 export const labelsOf = (take) => now.library.labels.filter((label) => label.video === take);
 
@@ -24,7 +26,7 @@ export function show(id, text) {
 }
 
 export function notify(text) {
-  byId("notice-text").textContent = text || "";
+  byId("notice-text").textContent = text ? sentence(text) : "";
   byId("notice").hidden = !text;
 }
 

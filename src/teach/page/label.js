@@ -29,6 +29,7 @@ function lengthS() {
 export function openTake(name) {
   if (name === now.take) return;
   [now.take, selected, suggestions] = [name, null, []];
+  sessionStorage.take = name;
   open(name);
   dispatchEvent(new Event("library"));
 }
@@ -36,7 +37,10 @@ export function openTake(name) {
 export function showLabel() {
   if (now.view !== "label") return (player.isPlaying = false);
   const names = now.library.takes.map(({ name }) => name).filter((name) => name !== now.state.recording?.take);
-  if (!names.includes(now.take)) openTake(names.find((name) => labelsOf(name).length === 0) ?? names[0] ?? null);
+  if (!names.includes(now.take)) {
+    const lastOpen = names.find((name) => name === sessionStorage.take);
+    openTake(lastOpen ?? names.find((name) => labelsOf(name).length === 0) ?? names[0] ?? null);
+  }
   if (now.take === null) show("no-frame", "There is no take yet. Record one, or add videos.");
 
   const all = inOrder();

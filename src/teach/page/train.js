@@ -16,7 +16,7 @@ function standing({ standing, accuracy, takes }) {
 }
 
 function showVerdict(verdict) {
-  const { accuracy, confusions, actions, horizon_s } = verdict;
+  const { accuracy, confusions, actions, horizon_s, examples } = verdict;
   const [textContent, className] = standing(verdict);
   Object.assign(byId("standing"), { textContent, className });
   byId("scores").hidden = !accuracy;
@@ -26,8 +26,11 @@ function showVerdict(verdict) {
     const range = accuracy.interval.map(percent).join(" to ");
     show("accuracy-note", `right ${horizon_s} s before the action starts, of ${accuracy.guesses}; likely ${range}`);
   }
+  const untested = accuracy && accuracy.guesses < examples ? `Too near the start of a take to be tested: ${several(examples - accuracy.guesses, "action")}. ` : "";
+  show("caveat", `${untested}With only minutes of video, the live model's percentages are often too high.`);
   byId("confusions-title").hidden = confusions.length === 0;
-  const confusion = ({ truth, said, count }) => make("li", "", make("b", "", truth.join(" ")), " for ", make("b", "", said.join(" ")), ` ${count} times`);
+  const confusion = ({ truth, said, count }) =>
+    make("li", "", "Before ", make("b", "", truth.join(" ")), " it said ", make("b", "", said.join(" ")), `, ${count} times`);
   byId("confusions").replaceChildren(...confusions.map(confusion));
   const row = ({ action, examples, takes, right, guesses, needs_more, can_be_said }) => {
     const cells = [action.join(" "), examples, takes, guesses ? `${right} of ${guesses}` : "-"].map((it) => make("td", "", `${it}`));

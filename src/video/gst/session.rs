@@ -160,6 +160,8 @@ impl Session {
         let age = now.zip(taken).map(|(now, taken)| Duration::from(now.saturating_sub(taken)));
         let age = age.filter(|age| self.timing == Timing::Live && *age < MAX_AGE);
         let orientation = orientation.unwrap_or(Orientation::NoTransforms);
+        // The sink reuses its own sample, and complains at a seek if that is still held.
+        let sample = sample.copy();
         let develop = Box::new(move || pixels::to_picture(&sample, orientation));
         Ok(Shot { t_s: self.latest_s, age: age.unwrap_or_default(), develop })
     }
