@@ -115,14 +115,15 @@ impl Studio {
         Ok(())
     }
 
-    fn record(&self, take: &Footage, mut writer: VideoWriter, seen: Receiver<Seen>) -> Result<()> {
+    fn record(&self, take: &Footage, writer: VideoWriter, seen: Receiver<Seen>) -> Result<()> {
         let (extraction, (to_backbone, steps)) =
             (self.extraction(), bounded::<(u64, Vec<f32>)>(WAITING_STEPS));
         let (mut draft, mut to_backbone) =
             (extraction.begin(&take.name, self.folder.path())?, Some(to_backbone));
         let (mut sampler, mut origin_s) = (Sampler::new(self.recipe.step_s), None);
         let (written, is_whole) = thread::scope(|scope| {
-            let (draft, extraction) = (&mut draft, &extraction);
+            // Moved in, so that the video is closed before its state is noted.
+            let (mut writer, draft, extraction) = (writer, &mut draft, &extraction);
             let extract = move || {
                 steps.iter().try_for_each(|(step, input)| extraction.store(draft, &[step], &input))
             };
@@ -147,7 +148,6 @@ impl Studio {
             let written = written.and_then(|()| writer.finish());
             (written, kept_up && extracting.is_ok_and(|thread| matches!(thread.join(), Ok(Ok(())))))
         });
-        drop(writer);
         // Otherwise the video has no features, and gets them as one that was added does.
         if written.is_ok() && is_whole && origin_s.is_some() {
             extraction.end(draft, &take.path)?;
