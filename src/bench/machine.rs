@@ -7,6 +7,8 @@ use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 use serde::Serialize;
 
+use crate::encoder::cores;
+
 #[derive(Serialize)]
 pub struct Machine {
     pub cpu: Option<String>,
@@ -17,7 +19,7 @@ pub struct Machine {
 pub fn describe() -> Machine {
     Machine {
         cpu: field("/proc/cpuinfo", "model name"),
-        cores: std::thread::available_parallelism().map_or(1, usize::from),
+        cores: cores(),
         architecture: std::env::consts::ARCH,
     }
 }

@@ -1,4 +1,4 @@
-//! `forelook bench`: timing one step alone, and then the whole pipeline.
+//! `forelook bench`: timing the whole pipeline, and then one step alone.
 
 #[cfg(feature = "benchmarks")]
 pub mod cases;

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::Bench;
 use super::feeds::{RandomRows, speed};
-use crate::encoder::{Description, Place};
+use crate::encoder::{Description, Place, cores};
 use crate::engine::Engine;
 use crate::model::{Shape, WINDOW};
 use crate::pipeline::source::{Frame, Pacer};
@@ -45,6 +45,6 @@ pub fn floor_ms(bench: &Bench, running: &Description) -> Result<Option<f64>> {
     let multiply_adds =
         WINDOW * layers * width * (4 * width + 2 * feed_forward) - (WINDOW - 1) * 3 * width * width;
     let peak = bench.compute.processor(1)?.peak_multiply_adds_per_s(running.precision)?;
-    let cores = running.threads.min(super::machine::describe().cores);
-    Ok(Some(1e3 * multiply_adds as f64 / peak / cores as f64))
+    let busy_cores = running.threads.min(cores());
+    Ok(Some(1e3 * multiply_adds as f64 / peak / busy_cores as f64))
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use clap::value_parser;
 
-use super::flags::{BackboneFlags, BatchFlag, ComputeFlags};
+use super::flags::{BackboneFlags, BatchFlag, ComputeFlags, require_apart_from_json};
 use super::output::{Format, aligned, several};
 use crate::bench::{self, Bench, Streams, Video};
 use crate::encoder::Compute;
@@ -125,9 +125,7 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
 }
 
 fn check_outputs(args: &Args) -> Result<()> {
-    if args.json.is_some() && args.json == args.html {
-        return Err(Error::new("--json and --html name one file", "Give each its own").into_usage());
-    }
+    require_apart_from_json(&args.json, "--html", &args.html)?;
     let inputs = [args.model.as_deref().unwrap_or(args.config.as_ref())]
         .into_iter()
         .chain(args.video.as_deref());

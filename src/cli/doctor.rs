@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::output::{Format, Row};
 use crate::Result;
-use crate::encoder::{Device, cpu, torch};
+use crate::encoder::{Device, cores, cpu, torch};
 use crate::video::{Survey, backbone, gst};
 
 /// Each part is its findings, or why it is absent.
@@ -45,7 +45,7 @@ pub fn execute(format: Format) -> Result<()> {
     let gpus = (0..).take_while(|index| torch::find(Device::Cuda(*index)).is_ok()).count();
     let report = Report {
         version: env!("CARGO_PKG_VERSION"),
-        cores: std::thread::available_parallelism().map_or(1, usize::from),
+        cores: cores(),
         instruction_sets: cpu::instruction_sets(),
         kernels: cpu::kernels().iter().map(|kernel| kernel.name()).collect(),
         cuda: Finding::of(torch::find(Device::Cuda(0)).map(|_| gpus)),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::data::DataFlag;
 use super::extract::inputs_of;
-use super::flags::{BackboneFlags, ComputeFlags, RecipeFlags, TrialFlags};
+use super::flags::{BackboneFlags, ComputeFlags, RecipeFlags, TrialFlags, require_apart_from_json};
 use super::meter::{STARTS_AFRESH, metered};
 use super::output::Format;
 use super::scores;
@@ -79,9 +79,7 @@ fn parse_share(text: &str) -> Result<f64, &'static str> {
 pub fn execute(args: &Args, format: Format) -> Result<()> {
     let model = args.model.as_ref().map(Model::load).transpose()?;
     let (compute, stop) = (&args.compute.compute(), stop_on_signal()?);
-    if args.json.is_some() && args.json == args.csv {
-        return Err(Error::new("--json and --csv name one file", "Give each its own").into_usage());
-    }
+    require_apart_from_json(&args.json, "--csv", &args.csv)?;
     let (dataset, task);
     if let Some(model) = &model {
         dataset = args.data.for_model(model, &args.backbone, compute, &stop)?;

@@ -1,12 +1,12 @@
 //! Flags that several commands share.
 
 use std::num::NonZeroU16;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::TypedValueParser;
 use clap::value_parser;
 
-use crate::Result;
 use crate::corruption::{Condition, Severity};
 use crate::dashboard::Address;
 use crate::dataset::Split;
@@ -16,6 +16,7 @@ use crate::pipeline::source::parse_rate;
 use crate::run::Serving;
 use crate::video::FrameSize;
 use crate::video::backbone::{self, Backbone};
+use crate::{Error, Result};
 
 const MAX_THREADS: i64 = 1024;
 
@@ -177,4 +178,17 @@ impl TrialFlags {
     pub fn conditions(&self) -> Vec<Condition> {
         if self.clean_only { vec![Condition::Clean] } else { Condition::all(&[self.severity]) }
     }
+}
+
+/// Refuses a second report, under `flag`, that would replace the one of `--json`.
+pub fn require_apart_from_json(
+    json: &Option<PathBuf>,
+    flag: &str,
+    other: &Option<PathBuf>,
+) -> Result<()> {
+    if json.is_some() && json == other {
+        return Err(Error::new(format!("--json and {flag} name one file"), "Give each its own")
+            .into_usage());
+    }
+    Ok(())
 }

@@ -11,7 +11,7 @@ mod tests;
 pub mod torch;
 
 pub use backend::{Backend, Description};
-pub use compute::{Compute, Device, EncoderKind, Place, Precision, Target};
+pub use compute::{Compute, Device, EncoderKind, Place, Precision, Target, cores};
 
 use crate::Result;
 use crate::model::{Shape, WINDOW};
