@@ -4,7 +4,10 @@ use std::fmt::Display;
 use std::io;
 use std::path::Path;
 
-use crate::files::text::redact;
+use crate::secrets::redact;
+
+/// A message may quote a cell or a line, which can be of any length.
+const MAX_PART_BYTES: usize = 1000;
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -23,6 +26,8 @@ pub struct Error {
 pub(crate) enum Kind {
     Failure,
     Usage,
+    /// No input should lead to one.
+    Bug,
     /// Whoever read our output has seen enough, as with `| head`.
     ClosedPipe,
     /// The user asked for a stop, and the work stopped between two of its steps.
@@ -33,12 +38,12 @@ impl Error {
     pub(crate) fn new(cause: impl Display, remedy: impl Display) -> Self {
         // A library's own message may quote a URL in full.
         let cause = redact(cause.to_string().trim_end().trim_end_matches('.'));
-        Self { cause, remedy: remedy.to_string(), kind: Kind::Failure }
+        Self { cause: abridged(cause), remedy: abridged(remedy.to_string()), kind: Kind::Failure }
     }
 
     /// A broken invariant: nothing that the user did.
     pub(crate) fn bug(cause: impl Display) -> Self {
-        Self::new(cause, "This is a bug in Forelook: please report it")
+        Self { kind: Kind::Bug, ..Self::new(cause, "This is a bug in Forelook: please report it") }
     }
 
     /// `action` completes "cannot ...", as in "read it".
@@ -88,4 +93,14 @@ impl Error {
     pub(crate) fn kind(&self) -> Kind {
         self.kind
     }
+}
+
+/// Keeps both ends, since a message often says what is wrong after its quotation.
+fn abridged(text: String) -> String {
+    if text.len() <= MAX_PART_BYTES {
+        return text;
+    }
+    let head = text.floor_char_boundary(MAX_PART_BYTES / 2);
+    let tail = text.ceil_char_boundary(text.len() - MAX_PART_BYTES / 2);
+    format!("{} … {}", &text[..head], &text[tail..])
 }

@@ -34,6 +34,7 @@ mod pipeline;
 mod random;
 mod report;
 mod run;
+mod secrets;
 mod teach;
 #[cfg(test)]
 mod testing;

@@ -4,7 +4,7 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::TypedValueParser;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::value_parser;
 
 use crate::corruption::{Condition, Severity};
@@ -46,9 +46,15 @@ pub struct ComputeFlags {
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
 
-    /// The arithmetic of the encoder and the backbone
-    #[arg(long, value_enum, default_value_t)]
+    /// The arithmetic of the encoder and the backbone. f16 halves the weights; int8 is about twice
+    /// as fast on a CPU, with slightly other results
+    #[arg(long, default_value_t, value_parser = precisions())]
     precision: Precision,
+}
+
+/// The library's own types know nothing of clap, so that a new clap breaks no embedder.
+fn precisions() -> impl TypedValueParser<Value = Precision> {
+    PossibleValuesParser::new(Precision::ALL.map(Precision::name)).try_map(|name| name.parse())
 }
 
 impl DeviceFlags {

@@ -1,6 +1,7 @@
 //! The command line: one file a command. It serves the binary, and is no part of the library's API.
 
 mod bench;
+mod completions;
 mod data;
 mod demo;
 mod doctor;
@@ -23,9 +24,10 @@ mod train;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::error::Kind;
+use crate::secrets::redact;
 
 /// Says what the wearer of a camera will do next, and how far each recent frame can be trusted
 #[derive(Parser)]
@@ -71,11 +73,19 @@ enum Command {
     Inspect(inspect::Args),
     /// Report what this machine has: libtorch, CUDA, plug-ins, cameras, instruction sets
     Doctor,
+    /// Print a script that completes commands and flags in your shell
+    Completions(completions::Args),
 }
 
 /// Runs the command in this process's arguments.
 pub fn main() -> ExitCode {
-    let Cli { command, format, quiet } = Cli::parse();
+    let Cli { command, format, quiet } = Cli::try_parse().unwrap_or_else(|error| {
+        // It quotes the argument that it could not place, which may be an address.
+        let (text, kind) = (error.to_string(), error.kind());
+        let has_secret = error.use_stderr() && redact(&text) != text;
+        let hidden = redact(text.trim_start_matches("error: "));
+        if has_secret { clap::Error::raw(kind, hidden) } else { error }.exit()
+    });
     logging::start(quiet);
     let result = match command {
         Command::Demo(args) => demo::execute(args, format),
@@ -91,6 +101,7 @@ pub fn main() -> ExitCode {
         Command::Bench(args) => bench::execute(&args, format),
         Command::Inspect(args) => inspect::execute(&args, format),
         Command::Doctor => doctor::execute(format),
+        Command::Completions(args) => completions::execute(&args, Cli::command()),
     };
     match result {
         Err(error) if error.kind() != Kind::ClosedPipe => {

@@ -1,15 +1,13 @@
 //! What the dashboard knows of the run. It holds only the newest of everything.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use axum::body::Bytes;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use serde::Serialize;
-use tokio::sync::watch;
 
+use super::{Preview, Version};
 use crate::Result;
 use crate::corruption::Fault;
 use crate::dataset::Truth;
@@ -17,19 +15,18 @@ use crate::model::Model;
 use crate::pipeline::output::{Strip, View};
 use crate::pipeline::record::{Event, Happening, Notice, PredictionRecord, Record, StreamId};
 use crate::pipeline::{Faults, Forgetting, Ledger, Stream};
-use crate::video::{Incident, Picture, picture};
+use crate::video::{Incident, picture};
 
 const POINTS_KEPT: usize = 240;
 const EVENTS_KEPT: usize = 3;
 const THUMBNAIL_SIDE: u32 = 192;
-const WATCHED_FOR: Duration = Duration::from_secs(2);
 
 pub struct Shared {
     board: Mutex<Board>,
     /// Counts changes to anything but the pictures.
-    pub version: watch::Sender<u64>,
-    /// For each stream, its newest picture and that picture's number.
-    pub pictures: Vec<watch::Sender<(u64, Option<Arc<Still>>)>>,
+    pub version: Version,
+    /// One for each stream.
+    pub previews: Vec<Preview>,
 }
 
 pub struct Board {
@@ -56,7 +53,6 @@ pub struct StreamBoard {
     pub thumbnails: Strip<String>,
     pub history: VecDeque<Point>,
     pub outages: u64,
-    pub watched: Option<Instant>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -79,22 +75,6 @@ pub struct Point {
     has_fault: bool,
 }
 
-/// Compressed when first asked for, and once however many ask.
-pub struct Still {
-    picture: Arc<Picture>,
-    jpeg: OnceLock<Result<Bytes>>,
-}
-
-impl Still {
-    pub fn of(picture: Arc<Picture>) -> Arc<Self> {
-        Arc::new(Self { picture, jpeg: OnceLock::new() })
-    }
-
-    pub fn jpeg(&self) -> Result<Bytes> {
-        self.jpeg.get_or_init(|| picture::jpeg(&self.picture).map(Bytes::from)).clone()
-    }
-}
-
 impl Shared {
     pub fn new(model: &Model, streams: &[Stream]) -> Self {
         let board_of = |stream: &Stream| StreamBoard {
@@ -110,7 +90,6 @@ impl Shared {
             thumbnails: Strip::new(model.step_s()),
             history: VecDeque::new(),
             outages: 0,
-            watched: None,
         };
         let board = Board {
             ledger: None,
@@ -120,16 +99,12 @@ impl Shared {
             latency_s: Histogram::new(exponential_buckets(0.0005, 2.0, 14)),
             has_ended: false,
         };
-        let pictures = streams.iter().map(|_| watch::Sender::default()).collect();
-        Self { board: Mutex::new(board), version: watch::Sender::new(1), pictures }
+        let previews = streams.iter().map(|_| Preview::default()).collect();
+        Self { board: Mutex::new(board), version: Version::default(), previews }
     }
 
     pub fn lock(&self) -> MutexGuard<'_, Board> {
         self.board.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn is_watched(&self, stream: usize) -> bool {
-        self.lock().streams[stream].watched.is_some_and(|then| then.elapsed() < WATCHED_FOR)
     }
 
     pub fn post_record(&self, record: Record) {
@@ -138,12 +113,11 @@ impl Shared {
             Record::Event(event) => self.lock().happened(event),
             Record::Summary(_) => {}
         }
-        self.version.send_modify(|version| *version += 1);
+        self.version.advance();
     }
 
-    pub fn post_view(&self, View { stream, step_s, picture, .. }: View) -> Result<()> {
-        let still = Still::of(picture.clone());
-        self.pictures[stream].send_modify(|newest| *newest = (newest.0 + 1, Some(still)));
+    pub fn post_view(&self, View { stream, t_s, step_s, picture }: View) -> Result<()> {
+        self.previews[stream].show(picture.clone(), t_s);
         if let Some(step_s) = step_s {
             let jpeg = picture::jpeg(&*picture::shrunk(&picture, THUMBNAIL_SIDE)?)?;
             let url = format!("data:image/jpeg;base64,{}", BASE64_STANDARD.encode(jpeg));
@@ -154,8 +128,8 @@ impl Shared {
 
     pub fn post_end(&self) {
         self.lock().has_ended = true;
-        self.version.send_modify(|version| *version += 1);
-        self.pictures.iter().for_each(|newest| newest.send_modify(|newest| newest.0 += 1));
+        self.version.advance();
+        self.previews.iter().for_each(Preview::wake);
     }
 }
 

@@ -1,8 +1,10 @@
 //! The web page that shows a run, and its server.
 
-mod access;
+pub mod access;
 mod board;
+mod connections;
 mod metrics;
+mod polling;
 mod routes;
 mod server;
 mod view;
@@ -13,8 +15,8 @@ use axum::Router;
 use parking_lot::Mutex;
 
 pub use access::Address;
-pub use board::Still;
-pub use routes::{Answer, Asset, HTML, LONGEST_WAIT, SCRIPT, STYLE, Seen, with_assets};
+pub use polling::{Preview, Seen, Version};
+pub use routes::{Answer, Asset, HTML, SCRIPT, STYLE, with_assets};
 pub use server::Server;
 
 use self::board::Shared;
@@ -72,7 +74,7 @@ impl Output for Dashboard {
 
     fn appetite(&self) -> Appetite {
         let board = self.board.clone();
-        Appetite::Preview(Box::new(move |stream| board.is_watched(stream)))
+        Appetite::Preview(Box::new(move |stream| board.previews[stream].is_watched()))
     }
 
     fn begin(&mut self, ledger: &Arc<Ledger>) {

@@ -1,10 +1,6 @@
 //! What the server answers.
-//!
-//! The page asks for the next state and the next picture when it is ready for them, and the answer
-//! waits until there is one. So a slow browser skips, and nothing queues up for it.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use axum::extract::{DefaultBodyLimit, FromRequestParts, Path, Query, Request, State};
 use axum::http::StatusCode;
@@ -19,15 +15,13 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::json;
-use tokio::time::timeout;
 
 use super::access::{Access, Verdict};
 use super::board::{Link, Shared};
-use super::{Screen, metrics, view};
+use super::{Screen, Seen, metrics, view};
 use crate::Error;
 use crate::corruption::Fault;
 
-pub const LONGEST_WAIT: Duration = Duration::from_secs(1);
 pub const HTML: &str = "text/html; charset=utf-8";
 pub const STYLE: &str = "text/css; charset=utf-8";
 pub const SCRIPT: &str = "text/javascript; charset=utf-8";
@@ -98,17 +92,8 @@ async fn guard(State(access): State<Arc<Access>>, request: Request, next: Next) 
     (headers, response).into_response()
 }
 
-#[derive(Deserialize)]
-pub struct Seen {
-    /// The number of the last answer that the page has.
-    #[serde(default)]
-    pub after: u64,
-}
-
 async fn state(Board(board): Board, Path(stream): Path<usize>, Query(seen): Query<Seen>) -> Answer {
-    let mut versions = board.version.subscribe();
-    let _ = timeout(LONGEST_WAIT, versions.wait_for(|version| *version != seen.after)).await;
-    let version = *versions.borrow();
+    let version = board.version.next(seen).await;
     let view = view::of_stream(&board.lock(), stream, version);
     Ok(Json(view.ok_or_else(no_such_stream)?).into_response())
 }
@@ -118,11 +103,8 @@ async fn picture(
     Path(stream): Path<usize>,
     Query(seen): Query<Seen>,
 ) -> Answer {
-    let mut pictures = board.pictures.get(stream).ok_or_else(no_such_stream)?.subscribe();
-    board.lock().streams[stream].watched = Some(Instant::now());
-    let _ = timeout(LONGEST_WAIT, pictures.wait_for(|(number, _)| *number != seen.after)).await;
-    let (number, still) = pictures.borrow().clone();
-    let Some(still) = still.filter(|_| number != seen.after) else {
+    let preview = board.previews.get(stream).ok_or_else(no_such_stream)?;
+    let Some((number, still)) = preview.next(seen).await else {
         return Ok(StatusCode::NO_CONTENT.into_response());
     };
     let headers =

@@ -6,10 +6,10 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use axum::Router;
-use axum::serve::ListenerExt;
 use tokio::sync::oneshot;
 
 use super::access::{Access, Address};
+use super::connections;
 use super::routes::guarded;
 use crate::{Error, Result};
 
@@ -88,14 +88,13 @@ fn reachable(bound: SocketAddr) -> String {
 fn serve(listener: TcpListener, routes: Router, stopped: oneshot::Receiver<()>) -> io::Result<()> {
     listener.set_nonblocking(true)?;
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let listener =
-            tokio::net::TcpListener::from_std(listener)?.tap_io(|it| _ = it.set_nodelay(true));
+        let listener = tokio::net::TcpListener::from_std(listener)?;
         let farewell = async {
             let _ = stopped.await;
             tokio::time::sleep(FAREWELL).await;
         };
         tokio::select! {
-            served = axum::serve(listener, routes).into_future() => served,
+            never = connections::serve(listener, routes) => match never {},
             () = farewell => Ok(()),
         }
     })

@@ -156,6 +156,7 @@ fn open_whole(path: &Path) -> Result<Env<WithoutTls>> {
     Ok(env)
 }
 
+#[doc(hidden)]
 impl From<heed::Error> for Error {
     fn from(error: heed::Error) -> Self {
         match error {

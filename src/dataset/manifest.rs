@@ -96,6 +96,7 @@ impl Manifest {
         let text = toml::to_string(self).map_err(|error| {
             Error::new(format!("cannot write {FILE_NAME}: {error}"), "Use paths that are UTF-8")
         })?;
+        let text = format!("format = {}\n{text}", settings::FORMAT);
         atomic::write(&folder.join(FILE_NAME), text.as_bytes())
     }
 

@@ -6,7 +6,7 @@ mod clips;
 mod editing;
 mod footage;
 pub mod import;
-mod labels;
+pub mod labels;
 mod lmdb;
 mod manifest;
 mod names;

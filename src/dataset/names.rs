@@ -36,10 +36,12 @@ pub fn resolve(
     files: &BTreeMap<String, PathBuf>,
     listing: Listing,
 ) -> Result<()> {
-    let mut matched = BTreeMap::new();
+    let (mut matched, mut alike) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
+    files.keys().for_each(|name| alike.entry(loosely(name)).or_default().push(name.as_str()));
     for segment in segments {
         if !matched.contains_key(&segment.video) {
-            let name = find(&segment.video, files, listing).map_err(|e| e.on_line(segment.line))?;
+            let name = find(&segment.video, files, &alike, listing)
+                .map_err(|e| e.on_line(segment.line))?;
             matched.insert(segment.video.clone(), name);
         }
         segment.video = matched[&segment.video].to_owned();
@@ -53,10 +55,11 @@ pub fn loosely(name: &str) -> String {
     plain.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// The exact name wins. Failing that, it is matched loosely.
+/// The exact name wins. Failing that, it is sought among those that are loosely `alike`.
 fn find<'a>(
     written: &str,
     files: &'a BTreeMap<String, PathBuf>,
+    alike: &BTreeMap<String, Vec<&'a str>>,
     listing: Listing,
 ) -> Result<&'a str> {
     let plain = without_folder_and_extension(written);
@@ -64,7 +67,7 @@ fn find<'a>(
         return Ok(name);
     }
     let names = files.keys().map(String::as_str);
-    match *names.clone().filter(|name| loosely(name) == loosely(written)).collect::<Vec<_>>() {
+    match *alike.get(&loosely(written)).map_or(&[][..], Vec::as_slice) {
         [name] => Ok(name),
         [first, second, ..] => {
             let cause = format!("video `{written}` could be `{first}` or `{second}`");

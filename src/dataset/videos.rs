@@ -9,6 +9,7 @@ use super::lmdb::Lmdb;
 use super::names::{self, Listing};
 use crate::files::array::{self, MappedArray};
 use crate::files::folder;
+use crate::model::MAX_DIM;
 use crate::{Error, Result};
 
 pub struct Video {
@@ -51,9 +52,23 @@ pub fn find(
     segments: &mut [Segment],
     labels_path: &Path,
 ) -> Result<(Vec<Video>, usize)> {
-    if let Some(path) = Lmdb::file_at(features) {
-        return find_in_store(path, segments);
+    let (videos, dim) = match Lmdb::file_at(features) {
+        Some(path) => find_in_store(path, segments)?,
+        None => find_arrays(features, segments, labels_path)?,
+    };
+    if dim > MAX_DIM {
+        let cause = format!("they have {dim} values a frame, over the limit of {MAX_DIM}");
+        let remedy = "Check that they are [frames, dim] and not transposed, or pool them";
+        return Err(Error::new(cause, remedy).in_file(features));
     }
+    Ok((videos, dim))
+}
+
+fn find_arrays(
+    features: &Path,
+    segments: &mut [Segment],
+    labels_path: &Path,
+) -> Result<(Vec<Video>, usize)> {
     let files = list(features)?;
     names::resolve(segments, &files, Listing::Features(features))
         .map_err(|error| error.in_file(labels_path))?;

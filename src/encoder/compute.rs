@@ -80,34 +80,51 @@ pub enum EncoderKind {
     Torch,
 }
 
-/// How weights are held and multiplied.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+/// How weights are held and multiplied. Parses from `f32`, `f16` or `int8`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Precision {
-    /// As trained
+    /// As trained.
     #[default]
     F32,
-    /// Weights of half the size, with all but the same results
+    /// Weights of half the size, with all but the same results.
     F16,
-    /// About twice as fast on a CPU, with slightly other results
+    /// About twice as fast on a CPU, with slightly other results.
     Int8,
 }
 
 impl Precision {
+    pub(crate) const ALL: [Self; 3] = [Self::F32, Self::F16, Self::Int8];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::F32 => "f32",
+            Self::F16 => "f16",
+            Self::Int8 => "int8",
+        }
+    }
+
     /// That of the few layers that stay in floats.
     pub(crate) fn of_floats(self) -> Self {
         if self == Self::Int8 { Self::F16 } else { self }
     }
 }
 
+impl FromStr for Precision {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let found = Self::ALL.into_iter().find(|precision| precision.name() == name);
+        found.ok_or_else(|| {
+            Error::new(format!("`{name}` is not a precision"), "Use f32, f16 or int8")
+        })
+    }
+}
+
 impl fmt::Display for Precision {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::F32 => "f32",
-            Self::F16 => "f16",
-            Self::Int8 => "int8",
-        })
+        f.write_str(self.name())
     }
 }
 

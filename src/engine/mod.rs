@@ -20,8 +20,8 @@ mod steps;
 mod tests;
 
 use std::num::NonZeroU16;
-use std::slice;
 use std::sync::Arc;
+use std::{fmt, slice};
 
 pub(crate) use clips::{ClipEncoder, Encoded};
 pub(crate) use context::context_logit;
@@ -57,7 +57,7 @@ impl Default for Options {
 
 /// Predicts for one stream, on the caller's thread.
 ///
-/// On the CPU, nothing is allocated after it is built.
+/// It can be moved to another thread. On the CPU, nothing is allocated after it is built.
 pub struct Engine {
     scorer: Scorer,
     backend: Backend,
@@ -102,6 +102,11 @@ impl Engine {
     /// Frames may come at any rate: the one nearest each [step](Model::step_s) is used, and the
     /// rest give `None`. Steps that no frame came for are padded, as is a frame that holds NaN,
     /// infinity or a value beyond ±1e6. A wholly padded window gives `None`.
+    ///
+    /// # Errors
+    ///
+    /// If `features` is not [`Model::feature_dim`] long, or `t_s` is no time in seconds. The stream
+    /// is then as it was.
     pub fn push(&mut self, t_s: f64, features: &[f32]) -> Result<Option<&Prediction>> {
         if self.scorer.push(t_s, features)?.outcome != Outcome::Ready {
             return Ok(None);
@@ -138,5 +143,11 @@ impl Engine {
     /// afresh. The stream and its window go on.
     pub fn forget(&mut self) {
         self.scorer.forget();
+    }
+}
+
+impl fmt::Debug for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Engine").field("compute", &self.backend.description).finish_non_exhaustive()
     }
 }

@@ -7,8 +7,10 @@ pub mod progress;
 pub mod settings;
 pub mod sheet;
 pub mod table;
+pub mod tensors;
 pub mod text;
 pub mod versioned;
+pub mod whole;
 
 use std::io::Read;
 use std::path::Path;

@@ -5,11 +5,15 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
-use super::text;
+use super::{text, versioned};
 use crate::{Error, Result};
 
+/// The newest that this release reads. A file that states none has the first.
+pub const FORMAT: u64 = 1;
+const MAX_BYTES: u64 = 1 << 20;
+
 pub fn read(path: &Path) -> Result<Table> {
-    let table = parse(&text::read(path)?).map_err(|error| error.in_file(path))?;
+    let table = parse(&text::read_within(path, MAX_BYTES)?).map_err(|error| error.in_file(path))?;
     if table.is_empty() {
         return Err(Error::new("it sets nothing", "Check that it was saved").in_file(path));
     }
@@ -19,18 +23,24 @@ pub fn read(path: &Path) -> Result<Table> {
 pub fn parse(source: &str) -> Result<Table> {
     // Text pasted from a page brings no-break spaces, which nobody can see to remove.
     let source = source.replace('\u{a0}', " ");
-    source.parse().map_err(|error: toml::de::Error| {
+    let mut table: Table = source.parse().map_err(|error: toml::de::Error| {
         let offset = error.span().map_or(0, |span| span.start);
         let line = source.bytes().take(offset).filter(|&byte| byte == b'\n').count();
         let written = source.lines().nth(line).unwrap_or_default().trim();
         // The parser takes any bad number for text that lacks its quotes.
         let reason = if error.message().contains("quot") { "bad value" } else { error.message() };
         Error::new(
-            format!("`{written:.80}` is not valid TOML: {reason}"),
+            format!("`{written}` is not valid TOML: {reason}"),
             "Write one `key = value` a line, with numbers like 29.97 and text in straight quotes",
         )
         .on_line(line as u64 + 1)
-    })
+    })?;
+    if let Some(format) = table.remove("format") {
+        let number = format.as_integer().and_then(|number| number.try_into().ok());
+        require(number.is_some(), "format", &format, "that is a whole number")?;
+        versioned::require_known(number.unwrap_or_default(), FORMAT)?;
+    }
+    Ok(table)
 }
 
 /// Sets `key` in `settings`, which already holds every known key with a value of its type.

@@ -9,6 +9,8 @@ use crate::{Error, Result};
 
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 const MAX_TITLE_ROWS: usize = 50;
+/// Room for all of a spreadsheet's 16,384 columns, and for its longest cell.
+const MAX_LINE_BYTES: usize = 128 << 10;
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 
 /// The wanted columns of a table.
@@ -32,6 +34,7 @@ pub fn read<const N: usize>(path: &Path, columns: [&str; N], required: usize) ->
 /// with no cell that starts in a digit are taken for titles.
 pub fn read_headerless<const N: usize>(path: &Path) -> Result<Vec<Row<N>>> {
     let text = text::read(path)?;
+    require_short_lines(&text).map_err(|error| error.in_file(path))?;
     let widest = |delimiter: &u8| {
         records(&text, *delimiter).take(MAX_TITLE_ROWS).map(|(_, cells)| cells.len()).max()
     };
@@ -118,6 +121,7 @@ pub(super) struct Header {
 
 /// The header is the row, under whichever delimiter, that names the most required columns.
 pub(super) fn find_header(text: &str, required: &[&str]) -> Result<Header> {
+    require_short_lines(text)?;
     let missing_from = |names: &[String]| -> Vec<&str> {
         let is_absent = |column: &&str| !names.iter().any(|name| same_name(name, column));
         required.iter().copied().filter(is_absent).collect()
@@ -140,6 +144,13 @@ pub(super) fn find_header(text: &str, required: &[&str]) -> Result<Header> {
             Err(Error::new(cause, remedy).on_line(header.line))
         }
     }
+}
+
+fn require_short_lines(text: &str) -> Result<()> {
+    text.lines().position(|line| line.len() > MAX_LINE_BYTES).map_or(Ok(()), |at| {
+        let cause = format!("it is over the limit of {} KB for a row", MAX_LINE_BYTES >> 10);
+        Err(Error::new(cause, "Check that it is the right file").on_line(at as u64 + 1))
+    })
 }
 
 /// Each record with the line on which it starts. A record has at least one cell.

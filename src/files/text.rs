@@ -1,34 +1,25 @@
 //! Text as editors and spreadsheets save it, and text made safe for a terminal.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
-use std::sync::LazyLock;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
-use regex_lite::Regex;
 
+use super::whole;
 use crate::{Error, Result};
 
-const MAX_TEXT_BYTES: u64 = 256 << 20;
+pub const MAX_BYTES: u64 = 256 << 20;
 
 /// Reads UTF-8, UTF-16 or Windows-1252 text, with every line ending turned into `\n`.
 pub fn read(path: &Path) -> Result<String> {
-    let text = read_bytes(path).map_err(Error::unreadable).and_then(|bytes| decode(&bytes));
+    read_within(path, MAX_BYTES)
+}
+
+pub fn read_within(path: &Path, max_bytes: u64) -> Result<String> {
+    let text = whole::read(path, max_bytes).and_then(|bytes| decode(&bytes));
     text.map_err(|error| error.in_file(path))
 }
 
-/// No more than [`decode`] needs to refuse a file that is too long.
-pub fn read_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes).map(|_| bytes)
-}
-
 pub fn decode(bytes: &[u8]) -> Result<String> {
-    if bytes.len() as u64 > MAX_TEXT_BYTES {
-        let cause = format!("it is over the limit of {} MB for a text file", MAX_TEXT_BYTES >> 20);
-        return Err(Error::new(cause, "Check that it is the right file"));
-    }
     // A byte order mark overrides the guess.
     let (text, encoding, damaged) = guess_encoding(bytes).decode(bytes);
     if text.contains('\0') {
@@ -63,17 +54,6 @@ pub fn printable(text: &str) -> String {
     text.chars().map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect()
 }
 
-/// Hides the passwords of URLs and launch strings, wherever they stand in `text`.
-pub fn redact(text: &str) -> String {
-    static SECRETS: LazyLock<[Option<Regex>; 2]> = LazyLock::new(|| {
-        let in_url = r"(://[^\s/:]*:)\S+(@)";
-        let named = r#"(?i)((?:pass(?:word|wd|phrase)?|pwd?|token|secret|signature)\s*=\s*)(?:"[^"]*"|'[^']*'|[^\s&]+)()"#;
-        [in_url, named].map(|pattern| Regex::new(pattern).ok())
-    });
-    let hide = |text: String, secret: &Regex| secret.replace_all(&text, "${1}***${2}").into_owned();
-    SECRETS.iter().flatten().fold(text.to_owned(), hide)
-}
-
 /// The candidate that `word` is most likely a misspelling of.
 pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
@@ -88,18 +68,6 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn passwords_are_hidden_and_addresses_are_not() {
-        for (text, expected) in [
-            ("rtsp://ann:p@ss/w:rd@cam:554/a", "rtsp://ann:***@cam:554/a"),
-            ("srt://cam:9?passphrase=hush&mode=caller", "srt://cam:9?passphrase=***&mode=caller"),
-            ("rtspsrc user-pw=\"a b\" ! queue", "rtspsrc user-pw=*** ! queue"),
-            ("http://cam:8080/video", "http://cam:8080/video"),
-        ] {
-            assert_eq!(redact(text), expected);
-        }
-    }
 
     #[test]
     fn every_common_encoding_gives_the_same_text() {

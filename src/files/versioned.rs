@@ -1,4 +1,4 @@
-//! JSON headers that state the version of their format.
+//! Files that state the version of their format.
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -16,9 +16,14 @@ pub fn parse<T: DeserializeOwned>(
         format: u64,
     }
     let Versioned { format } = serde_json::from_str(json).map_err(&invalid)?;
+    require_known(format, newest)?;
+    serde_json::from_str(json).map_err(invalid)
+}
+
+pub fn require_known(format: u64, newest: u64) -> Result<()> {
     if format > newest {
         let cause = format!("it has format {format}, and this release reads up to {newest}");
         return Err(Error::new(cause, "Upgrade Forelook"));
     }
-    serde_json::from_str(json).map_err(invalid)
+    Ok(())
 }

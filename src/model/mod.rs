@@ -19,7 +19,7 @@ pub(crate) use layers::{Affine, Block, Layers};
 pub(crate) use memory::{Blend, MAX_HALF_LIVES, Memory, MemoryFacts};
 pub(crate) use metadata::{Conduct, Extractor, FORMAT, Metadata};
 pub use shape::WINDOW;
-pub(crate) use shape::{Shape, TRS_HIDDEN};
+pub(crate) use shape::{MAX_DIM, Shape, TRS_HIDDEN};
 pub(crate) use weights::Weights;
 
 use crate::{Error, Result};

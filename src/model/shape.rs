@@ -10,7 +10,7 @@ use crate::{Error, Result};
 pub const WINDOW: usize = 10;
 pub const TRS_HIDDEN: usize = 128;
 
-const MAX_DIM: usize = 65_536;
+pub const MAX_DIM: usize = 65_536;
 const MAX_WIDTH: usize = 16_384;
 const MAX_LAYERS: usize = 64;
 const MAX_PAIRS: usize = 1 << 24;

@@ -9,7 +9,7 @@ mod recipe;
 pub mod study;
 pub mod suggest;
 pub mod synthetic;
-mod train;
+pub mod train;
 mod workers;
 
 pub use progress::{Observer, Progress, counter};

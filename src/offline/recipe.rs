@@ -80,6 +80,7 @@ pub struct Recipe {
 
 impl Recipe {
     pub const DEFAULT: &str = "stream";
+    pub const MAX_EPOCHS: usize = 1_000_000;
 
     /// `source` is a built-in name or a TOML file. Each of `changes` is `KEY=VALUE`.
     pub fn load(source: &str, changes: &[String]) -> Result<Self> {
@@ -163,7 +164,7 @@ impl Recipe {
             ("batch_size", recipe.batch_size as f64, 1.0, 65_536.0),
             ("trs_loss_weight", recipe.trs_loss_weight, 0.0, 1000.0),
             ("patience", recipe.patience as f64, 1.0, 1e6),
-            ("max_epochs", recipe.max_epochs as f64, 1.0, 1e6),
+            ("max_epochs", recipe.max_epochs as f64, 1.0, Self::MAX_EPOCHS as f64),
             ("ca_batch_rate", recipe.ca_batch_rate, 0.0, 1.0),
             ("ca_clean_rate", recipe.ca_clean_rate, 0.0, 1.0),
             ("ca_positions", recipe.ca_positions as f64, 1.0, WINDOW as f64),

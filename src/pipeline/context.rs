@@ -10,9 +10,6 @@ use super::{Faults, Forgetting, Stop};
 use crate::Result;
 use crate::video::{Picture, picture};
 
-/// Enough for a projector, and cheap to queue and encode.
-const LONGEST_SHOWN_SIDE: u32 = 960;
-
 #[derive(Clone)]
 pub struct Context {
     pub stream: usize,
@@ -42,7 +39,7 @@ impl Context {
     /// `step_s` is the time of the step that the picture is the frame of, if it is one's.
     pub fn show(&self, picture: &Arc<Picture>, t_s: f64, step_s: Option<f64>) -> Result<()> {
         if self.outputs.want_pictures(self.stream) {
-            let picture = picture::shrunk(picture, LONGEST_SHOWN_SIDE)?;
+            let picture = picture::shown(picture)?;
             let lost = self
                 .outputs
                 .show(&View { stream: self.stream, t_s, step_s, picture }, self.is_live);

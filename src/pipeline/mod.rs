@@ -180,7 +180,11 @@ fn start_feeding(
                 feed::read_features(source, &name, speed, &feed, &stop)
             })
         }
-        Input::Replay(replay) => {
+        Input::Replay(mut replay) => {
+            if let Some(dealer) = replay.dealer.take() {
+                let (name, stop) = (format!("dealer-{}", context.stream), context.stop.clone());
+                supervisor.spawn(&name, Role::Separate, move || dealer.run(&stop))?;
+            }
             supervisor.attend(&source_name, move || replay.run(&context, speed, &feed))
         }
         Input::Video(capture, backbone) => {

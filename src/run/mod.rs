@@ -2,7 +2,7 @@
 
 mod outputs;
 mod plan;
-mod plan_file;
+pub mod plan_file;
 
 use std::path::Path;
 

@@ -5,19 +5,15 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
 use parking_lot::Mutex;
-use tokio::sync::watch;
 
 use crate::Result;
-use crate::dashboard::Still;
+use crate::dashboard::Preview;
 use crate::pipeline::Stop;
 use crate::pipeline::source::{Pacer, Speed};
 use crate::video::{Capture, Incident, Picture, Polled, Shot, Timing, picture};
 
-/// What takes are kept at, and so all that a backbone sees of the camera, live or not.
-const LONGEST_SIDE: u32 = 960;
 /// A faster camera's other frames are never converted.
 const LEAST_GAP_S: f64 = 0.025;
-const WATCHED_FOR: Duration = Duration::from_secs(2);
 /// A stored source that is this late goes on from there, and does not race to catch up.
 const MOST_LATE: Duration = Duration::from_millis(500);
 /// A quarter of a second, so that a killed process loses little.
@@ -46,13 +42,11 @@ pub enum Tap {
 #[derive(Default)]
 pub struct Camera {
     taps: [Mutex<Option<Sender<Seen>>>; 2],
-    watched: Mutex<Option<Instant>>,
     /// Why there is no picture, if there is none.
     outage: Mutex<Option<String>>,
     ended: Mutex<bool>,
     latest_s: Mutex<f64>,
-    /// The newest picture, with its number and time.
-    pub preview: watch::Sender<(u64, f64, Option<Arc<Still>>)>,
+    pub preview: Preview,
 }
 
 impl Camera {
@@ -65,10 +59,6 @@ impl Camera {
 
     pub fn close(&self, tap: Tap) {
         self.taps[tap as usize].lock().take();
-    }
-
-    pub fn note_watcher(&self) {
-        *self.watched.lock() = Some(Instant::now());
     }
 
     /// No frame that a tap opened after this gets is earlier.
@@ -117,23 +107,21 @@ impl Camera {
             }
             if stop.sleep_until(due) && latest_s >= used_s + LEAST_GAP_S && self.is_wanted() {
                 let taken = Instant::now().checked_sub(age).unwrap_or(due);
-                let picture = picture::shrunk(&Arc::new(develop()?), LONGEST_SIDE)?;
+                // Takes are kept at this size, so the live model sees no more either.
+                let picture = picture::shown(&Arc::new(develop()?))?;
                 used_s = latest_s;
                 self.pass_on(
                     &Seen::Sight(Sight { t_s: used_s, taken, picture: picture.clone() }),
                     timing == Timing::Stored,
                 );
-                self.preview.send_modify(|newest| {
-                    *newest = (newest.0 + 1, used_s, Some(Still::of(picture)))
-                });
+                self.preview.show(picture, used_s);
             }
         }
         Ok(())
     }
 
     fn is_wanted(&self) -> bool {
-        self.watched.lock().is_some_and(|then| then.elapsed() < WATCHED_FOR)
-            || self.taps.iter().any(|tap| tap.lock().is_some())
+        self.preview.is_watched() || self.taps.iter().any(|tap| tap.lock().is_some())
     }
 
     fn pass_on(&self, seen: &Seen, can_wait: bool) {

@@ -5,7 +5,7 @@
 
 mod camera;
 mod folder;
-mod hotkeys;
+pub mod hotkeys;
 mod lesson;
 mod library;
 mod live;
@@ -20,14 +20,13 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use tokio::sync::watch;
 
 use self::camera::Camera;
 use self::folder::Folder;
 use self::library::Library;
 use self::recorder::Recording;
 use self::worker::Work;
-use crate::dashboard::{Screen, Server};
+use crate::dashboard::{Screen, Server, Version};
 use crate::dataset::{Edit, Manifest, Truth};
 use crate::encoder::Compute;
 use crate::offline::extract::Extraction;
@@ -70,7 +69,7 @@ struct Studio {
     trouble: Mutex<(u64, String)>,
     threads: Mutex<Vec<JoinHandle<()>>>,
     /// Counts changes to anything but the pictures.
-    version: watch::Sender<u64>,
+    version: Version,
     screen: Screen,
     source: String,
     /// What the drawn scene shows, if that is the source.
@@ -112,7 +111,7 @@ pub fn run(
         work: Work::default(),
         trouble: Mutex::default(),
         threads: Mutex::default(),
-        version: watch::Sender::new(1),
+        version: Version::default(),
         screen: Screen::default(),
         truth: if let Location::Scene(take) = source { Some(Truth::of_scene(take)) } else { None },
         source: source.to_string(),
@@ -155,7 +154,7 @@ impl Studio {
     }
 
     fn announce(&self) {
-        self.version.send_modify(|version| *version += 1);
+        self.version.advance();
     }
 
     /// Its failure goes to the page and the log, and the rest go on.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::{Body, Bytes};
+use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::{DefaultBodyLimit, Query, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
@@ -16,15 +16,16 @@ use tokio::time::timeout;
 
 use super::Studio;
 use super::hotkeys::{self, Hotkeys};
-use crate::dashboard::{self, Answer, Asset, HTML, LONGEST_WAIT, SCRIPT, STYLE, Seen};
+use crate::dashboard::{self, Answer, Asset, HTML, SCRIPT, STYLE, Seen};
 use crate::dataset::Edit;
 use crate::video::{CaptureSettings, Location, Scrubber, picture};
 use crate::{Error, Result};
 
-/// For edits and labels. A video may be of any size, and goes straight to the disk.
+/// For edits and labels.
 const MAX_BODY_BYTES: usize = 16 << 20;
+/// A video goes straight to the disk.
+const MAX_VIDEO_BYTES: u64 = 64 << 30;
 const UPLOAD_STALLED_AFTER: Duration = Duration::from_secs(60);
-const LONGEST_SHOWN_SIDE: u32 = 960;
 const ASSETS: [Asset; 10] = [
     ("/", HTML, include_str!("page/index.html")),
     ("/teach.css", STYLE, include_str!("page/teach.css")),
@@ -89,9 +90,7 @@ fn refused(error: Error) -> (StatusCode, String) {
 }
 
 async fn state(State(studio): Shared, Query(seen): Query<Seen>) -> Answer {
-    let mut versions = studio.version.subscribe();
-    let _ = timeout(LONGEST_WAIT, versions.wait_for(|version| *version != seen.after)).await;
-    let version = *versions.borrow();
+    let version = studio.version.next(seen).await;
     Ok(Json(aside(studio, move |studio| Ok(view(studio, version))).await?).into_response())
 }
 
@@ -120,15 +119,11 @@ async fn library(State(studio): Shared) -> Answer {
 }
 
 async fn preview(State(studio): Shared, Query(seen): Query<Seen>) -> Answer {
-    studio.camera.note_watcher();
-    let mut pictures = studio.camera.preview.subscribe();
-    let _ = timeout(LONGEST_WAIT, pictures.wait_for(|(number, ..)| *number != seen.after)).await;
-    let (number, t_s, still) = pictures.borrow().clone();
-    let Some(still) = still.filter(|_| number != seen.after) else {
+    let Some((number, still)) = studio.camera.preview.next(seen).await else {
         return Ok(StatusCode::NO_CONTENT.into_response());
     };
-    let shown = studio.truth.as_ref().map(|truth| json!({"action": truth.around(t_s).0}));
-    let facts = json!({"number": number, "t_s": t_s, "scene": shown});
+    let shown = studio.truth.as_ref().map(|truth| json!({"action": truth.around(still.t_s).0}));
+    let facts = json!({"number": number, "t_s": still.t_s, "scene": shown});
     Ok(with_facts(aside(studio, move |_| still.jpeg()).await?, &facts))
 }
 
@@ -161,10 +156,7 @@ async fn frame(State(studio): Shared, Query(Place { take, t_s }): Query<Place>) 
         *kept = Some((key, scrubber));
         let facts =
             json!({"t_s": frame.t_s, "next_s": frame.next_s, "length_s": frame.stated_length_s});
-        Ok(with_facts(
-            picture::jpeg(&*picture::shrunk(&frame.picture, LONGEST_SHOWN_SIDE)?)?.into(),
-            &facts,
-        ))
+        Ok(with_facts(picture::jpeg(&*picture::shown(&frame.picture)?)?.into(), &facts))
     };
     aside(studio, find).await
 }
@@ -223,6 +215,11 @@ async fn add_video(
     Query(Named { name }): Query<Named>,
     mut body: Body,
 ) -> Answer {
+    if body.size_hint().upper().is_none_or(|bytes| bytes > MAX_VIDEO_BYTES) {
+        let cause = format!("it is over {} GB, or its length is not stated", MAX_VIDEO_BYTES >> 30);
+        let error = Error::new(cause, "Copy it into the folder's videos/ yourself").at(name);
+        return Err((StatusCode::PAYLOAD_TOO_LARGE, error.to_string()));
+    }
     let mut draft = studio.folder.begin_video(&name);
     let cut_off = || refused(Error::new(format!("{name} did not arrive whole"), "Add it again"));
     // Read to its end whatever happens, since a browser shows no answer that comes before that.

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use image::{DynamicImage, ImageDecoder, ImageReader, ImageResult};
+use image::{DynamicImage, ImageDecoder, ImageError, ImageReader};
 
-use super::{Capture, Picture, Polled, Shot, Timing};
+use super::{Capture, Picture, Polled, Shot, Timing, picture};
 use crate::files::{self, folder};
 use crate::{Error, Result};
 
@@ -58,12 +58,8 @@ fn indices(paths: &[PathBuf]) -> Vec<u64> {
 impl Capture for Frames {
     fn poll(&mut self) -> Result<Polled> {
         let Some((t_s, path)) = self.0.next() else { return Ok(Polled::End) };
-        let develop = move || {
-            decode(&path).map_err(|error| {
-                let name = path.file_name().unwrap_or_default().display();
-                Error::new(format!("cannot decode {name}: {error}"), "Replace it, or remove it")
-            })
-        };
+        let develop =
+            move || decode(&path).map_err(|e| e.at(path.file_name().unwrap_or_default().display()));
         Ok(Polled::Shot(Shot { t_s, age: Duration::ZERO, develop: Box::new(develop) }))
     }
 
@@ -76,11 +72,16 @@ impl Capture for Frames {
     }
 }
 
-fn decode(path: &Path) -> ImageResult<Picture> {
-    let mut decoder = ImageReader::open(path)?.with_guessed_format()?.into_decoder()?;
-    image::Limits::default().reserve(decoder.total_bytes())?;
-    let orientation = decoder.orientation()?;
-    let mut image = DynamicImage::from_decoder(decoder)?;
+fn decode(path: &Path) -> Result<Picture> {
+    let undecodable = |error: ImageError| {
+        Error::new(format!("cannot decode it: {error}"), "Replace it, or remove it")
+    };
+    let reader = ImageReader::open(path).and_then(ImageReader::with_guessed_format);
+    let mut decoder = reader.map_err(Error::unreadable)?.into_decoder().map_err(undecodable)?;
+    let (width, height) = decoder.dimensions();
+    picture::require_size(width, height)?;
+    let orientation = decoder.orientation().map_err(undecodable)?;
+    let mut image = DynamicImage::from_decoder(decoder).map_err(undecodable)?;
     image.apply_orientation(orientation);
     Ok(image.into_rgb8())
 }

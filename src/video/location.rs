@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::scene::Take;
-use crate::files::text::redact;
+use crate::secrets::redact;
 use crate::{Error, Result, files};
 
 /// Not `lrv`: an action camera keeps such a small copy beside each video.
@@ -45,12 +45,12 @@ impl Location {
             || ["/dev/video", "/dev/v4l/"].iter().any(|device| text.starts_with(device))
         {
             Ok(Self::Camera(written.to_owned()))
-        } else if !written.exists() && is_address(text) {
+        } else if let Some(host) = host_of(text).filter(|_| !written.exists()) {
             Err(Error::new(
                 "it is no file",
                 "Start an address with rtsp://, http://, srt:// or udp://",
             )
-            .at(text))
+            .at(host))
         } else {
             Self::on_disk(written)
         }
@@ -62,10 +62,14 @@ impl Location {
     }
 }
 
-fn is_address(text: &str) -> bool {
-    let authority = text.split('/').next().unwrap_or_default();
-    authority.parse::<std::net::IpAddr>().is_ok()
-        || authority.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok())
+/// If `text` is an address that lacks its scheme, what follows any user name and password.
+fn host_of(text: &str) -> Option<&str> {
+    if let Some((_, host)) = text.rsplit_once('@').filter(|(login, _)| login.contains(':')) {
+        return Some(host);
+    }
+    let authority = text.split('/').next()?;
+    let has_port = authority.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+    (has_port || authority.parse::<std::net::IpAddr>().is_ok()).then_some(text)
 }
 
 /// Players write "listen on any address" as `udp://@:5000`, which GStreamer refuses.

@@ -12,7 +12,19 @@ use crate::{Error, Result};
 /// Upright 8-bit RGB, with no padding between rows.
 pub type Picture = image::RgbImage;
 
+/// Enough for a projector, and cheap to queue and encode.
+const LONGEST_SHOWN_SIDE: u32 = 960;
+/// Twice 8K video, and all that a damaged header can make us allocate.
+const MAX_PIXELS: u64 = 1 << 26;
 const JPEG_QUALITY: u8 = 82;
+
+pub fn require_size(width: u32, height: u32) -> Result<()> {
+    if (1..=MAX_PIXELS).contains(&(u64::from(width) * u64::from(height))) {
+        return Ok(());
+    }
+    let cause = format!("its frames are {width}x{height}, and the limit is {MAX_PIXELS} pixels");
+    Err(Error::new(cause, "Scale them to 8192x8192 or less"))
+}
 
 /// Bilinear with antialiasing, as Pillow and torchvision resize.
 pub fn resize(picture: &Picture, width: u32, height: u32) -> Result<Picture> {
@@ -40,6 +52,11 @@ pub fn shrunk(picture: &Arc<Picture>, longest: u32) -> Result<Arc<Picture>> {
     }
     let (width, height) = size_within(picture, longest, longest);
     resize(picture, width, height).map(Arc::new)
+}
+
+/// At the size at which pictures are shown and kept.
+pub fn shown(picture: &Arc<Picture>) -> Result<Arc<Picture>> {
+    shrunk(picture, LONGEST_SHOWN_SIDE)
 }
 
 pub fn jpeg(picture: &Picture) -> Result<Vec<u8>> {

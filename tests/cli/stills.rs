@@ -39,7 +39,7 @@ fn frames_play_in_the_order_of_their_numbers_and_a_hole_is_a_gap() {
         .run("run frames --model m --fps 8 --backbone thumbnail")
         .assert_refused(1, &["720 values", "has 8"]);
     sandbox.write("frames/3.png", "not a picture");
-    sandbox.run(RUN).assert_refused(1, &["frames: cannot decode 3.png"]);
+    sandbox.run(RUN).assert_refused(1, &["frames: 3.png: cannot decode it"]);
 }
 
 #[test]

@@ -82,6 +82,7 @@ impl TorchEncoder {
     }
 }
 
+#[doc(hidden)]
 impl From<tch::TchError> for Error {
     fn from(error: tch::TchError) -> Self {
         // The lines after the first are a C++ stack trace.

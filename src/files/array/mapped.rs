@@ -6,16 +6,16 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use memmap2::{Mmap, MmapOptions};
-use zip::CompressionMethod;
+use zip::{CompressionMethod, ZipArchive};
 
 use super::header::{Layout, read_layout};
-use super::{ZIP_MAGIC, damaged_archive, open_archive};
+use super::{HOW_TO_SAVE, ZIP_MAGIC};
 use crate::{Error, Result};
 
 /// Opening reads the header alone. The values are mapped when the first row is read.
 pub struct MappedArray {
     path: PathBuf,
-    layout: Layout,
+    pub(super) layout: Layout,
     /// Where the header starts in the file. Absent if it is compressed.
     start: Option<u64>,
     map: OnceLock<Result<Mmap>>,
@@ -89,4 +89,20 @@ fn locate(path: &Path) -> Result<(Layout, Option<u64>)> {
     let start = entry.data_start().filter(|_| entry.compression() == CompressionMethod::Stored);
     let layout = read_layout(&mut entry)?;
     layout.require_whole(entry.size()).map(|()| (layout, start))
+}
+
+/// The archive, and the index of the entry that holds the features.
+fn open_archive(file: BufReader<File>) -> Result<(ZipArchive<BufReader<File>>, usize)> {
+    let archive = ZipArchive::new(file).map_err(damaged_archive)?;
+    match archive.index_for_name("features.npy").or((archive.len() == 1).then_some(0)) {
+        Some(entry) => Ok((archive, entry)),
+        None => Err(Error::new(
+            format!("it is an archive of {} entries, none named `features`", archive.len()),
+            "Save it with numpy.savez(path, features=array)",
+        )),
+    }
+}
+
+fn damaged_archive(error: zip::result::ZipError) -> Error {
+    Error::new(format!("it is a damaged archive: {error}"), HOW_TO_SAVE)
 }

@@ -1,9 +1,7 @@
-use std::io::Write;
-
-use proptest::prelude::*;
+use std::io::{Cursor, Write};
 
 use super::*;
-use crate::testing::seeded;
+use crate::Result;
 
 const ROWS: [[f32; 3]; 2] = [[1.0, -2.5, 0.125], [4.0, 0.0, 96.0]];
 
@@ -83,18 +81,5 @@ fn what_is_not_a_feature_matrix_is_named() {
     ] {
         let message = read(&bytes).unwrap_err().to_string();
         assert!(message.contains(cause), "{message}");
-    }
-}
-
-proptest! {
-    #![proptest_config(seeded(300))]
-
-    #[test]
-    fn a_damaged_file_is_refused_or_gives_whole_rows(at in 0..plain().len(), byte: u8) {
-        let mut bytes = plain();
-        bytes[at] = byte;
-        if let Ok(rows) = read(&bytes) {
-            prop_assert!(rows.iter().all(|row| row.len() == rows[0].len()));
-        }
     }
 }

@@ -1,21 +1,21 @@
 //! An unfinished training, on disk beside the model that it will become.
 
-use std::collections::HashMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use safetensors::tensor::TensorView;
-use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 
 use super::stopping::EarlyStopping;
-use crate::files::{array, atomic, versioned};
+use crate::files::tensors::{self, TensorFile};
+use crate::files::{array, versioned};
 use crate::model::{Shape, Weights};
 use crate::{Error, Result};
 
 const FORMAT: u64 = 1;
 const METADATA_KEY: &str = "forelook_checkpoint";
 const EXTENSION: &str = "checkpoint";
+const REMEDY: &str = "Remove it, and training starts afresh";
+const MAX_STEPS: u64 = 1 << 48;
 const TENSORS: [&str; 4] = ["weights", "best", "mean", "squares"];
 
 /// How far a training has come. Every random draw follows from this and the seed.
@@ -71,32 +71,28 @@ impl Checkpoint {
             [weights.flat(), best.flat(), mean, squares].map(|it| array::encode_little_endian(&it));
         let tensors_crc32 = encoded.each_ref().map(|bytes| crc32fast::hash(bytes));
         let header = Header { format: FORMAT, place, steps, tensors_crc32 };
-        let json = serde_json::to_string(&header).map_err(Error::bug)?;
-        let views = encoded.iter().map(|it| TensorView::new(Dtype::F32, vec![it.len() / 4], it));
-        let views = views.collect::<Result<Vec<_>, _>>().map_err(Error::bug)?;
-        let metadata = HashMap::from([(METADATA_KEY.to_owned(), json)]);
-        let bytes = safetensors::serialize(TENSORS.into_iter().zip(views), Some(metadata));
-        atomic::write(path, &bytes.map_err(Error::bug)?)
+        let named = TENSORS.into_iter().zip(encoded);
+        let named = named.map(|(name, bytes)| (name.to_owned(), vec![bytes.len() / 4], bytes));
+        tensors::write(path, &Vec::from_iter(named), METADATA_KEY, &header)
     }
 
     pub fn load(path: &Path, shape: Shape) -> Result<Self> {
-        let bytes = std::fs::read(path).map_err(Error::unreadable);
-        bytes.and_then(|bytes| Self::parse(&bytes, shape)).map_err(|error| error.in_file(path))
+        let checkpoint = tensors::read(path, REMEDY).and_then(|bytes| Self::parse(&bytes, shape));
+        checkpoint.map_err(|error| error.in_file(path))
     }
 
     fn parse(bytes: &[u8], shape: Shape) -> Result<Self> {
-        let (_, index) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
-        let json = index.metadata().as_ref().and_then(|entries| entries.get(METADATA_KEY));
+        let file = TensorFile::parse(bytes, REMEDY)?;
         let Header { place, steps, tensors_crc32, .. } =
-            versioned::parse(json.map_or("", String::as_str), FORMAT, damaged)?;
-        let file = SafeTensors::deserialize(bytes).map_err(damaged)?;
+            versioned::parse(file.metadata(METADATA_KEY).unwrap_or_default(), FORMAT, damaged)?;
+        if !place.stopping.is_sound() || place.batches_done as u64 > steps || steps > MAX_STEPS {
+            return Err(damaged("no training comes to its place"));
+        }
         let [weights, best, mean, squares] = [0, 1, 2, 3].map(|at| {
-            let bytes = file.tensor(TENSORS[at]).map_err(damaged)?.data();
-            if crc32fast::hash(bytes) != tensors_crc32[at] || bytes.len() != 4 * shape.parameters()
-            {
-                return Err(damaged(format!("tensor `{}` is not as it was written", TENSORS[at])));
+            if crc32fast::hash(file.view(TENSORS[at])?.data()) != tensors_crc32[at] {
+                return Err(file.fault(TENSORS[at], "is damaged"));
             }
-            Ok(array::decode_little_endian(bytes, size_of::<f32>()))
+            file.floats(TENSORS[at], &[shape.parameters()])
         });
         let whole =
             |flat: Vec<f32>| Weights::from_flat(shape, &flat).ok_or_else(|| damaged("its size"));
@@ -106,5 +102,5 @@ impl Checkpoint {
 }
 
 fn damaged(cause: impl Display) -> Error {
-    Error::new(format!("it is damaged: {cause}"), "Remove it, and training starts afresh")
+    Error::new(format!("it is damaged: {cause}"), REMEDY)
 }

@@ -3,7 +3,7 @@
 #[cfg(feature = "torch")]
 mod adamw;
 mod batch;
-mod checkpoint;
+pub mod checkpoint;
 mod examples;
 #[cfg_attr(not(feature = "torch"), path = "learner_absent.rs")]
 mod learner;

@@ -27,6 +27,11 @@ impl EarlyStopping {
         self.best_epoch == self.epochs
     }
 
+    /// Whether a training could have come to this.
+    pub fn is_sound(&self) -> bool {
+        self.best_epoch.max(self.improved_epoch) <= self.epochs && self.epochs <= Recipe::MAX_EPOCHS
+    }
+
     pub fn is_done(&self, recipe: &Recipe) -> bool {
         let has_stalled = self.epochs >= self.improved_epoch + recipe.patience;
         self.epochs >= recipe.max_epochs || (has_stalled && self.epochs >= recipe.min_epochs)

@@ -2,8 +2,10 @@
 //!
 //! `docs/formats.md` describes them.
 
+mod dealer;
 mod format;
 mod reader;
+mod reel;
 mod replay;
 mod writer;
 

@@ -1,22 +1,18 @@
 //! Playing a recording back, with its own timing, drops and gaps.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::Instant;
 
+use super::dealer::{Dealer, Hand};
 use super::format::{Header, RecordedStream};
 use super::reader::{Body, Entry, Reader};
-use crate::Result;
+use super::reel::{Clock, Reel};
 use crate::encoder::Precision;
 use crate::model::Model;
 use crate::pipeline::feed::{Captured, Fed, Feed, no_frames, report_failure};
 use crate::pipeline::output::Logged;
-use crate::pipeline::source::{Pacer, Speed};
+use crate::pipeline::source::Speed;
 use crate::pipeline::{Context, MAX_STREAMS};
-use crate::video::{Capture, CaptureSettings, Location, Polled, Shot};
-
-/// WebM keeps times to the millisecond.
-const VIDEO_TIME_ERROR_S: f64 = 1.5e-3;
+use crate::{Error, Result};
 
 /// Pictures go on a little past the last step, or stop short of it if some were lost.
 const VIDEO_END_SLACK_S: f64 = 2.0;
@@ -25,10 +21,20 @@ const VIDEO_END_SLACK_S: f64 = 2.0;
 pub struct Replay {
     pub recorded: RecordedStream,
     pub video: Option<PathBuf>,
-    path: PathBuf,
-    stream: usize,
+    /// The first stream has it. It must run for any of them to play.
+    pub dealer: Option<Dealer>,
+    hand: Hand,
+    own: Tally,
     /// When the first frame of any stream arrived.
     origin_ns: u64,
+    /// Whether the recording was closed, or why it could be read no further.
+    ending: Result<bool>,
+}
+
+#[derive(Clone, Default)]
+struct Tally {
+    /// Frames and notices.
+    entries: usize,
     /// The windows that gave a prediction, in rising order.
     predicted: Vec<u64>,
 }
@@ -53,21 +59,29 @@ pub fn open(path: &Path, model: &Model, precision: Precision) -> Result<Vec<Repl
             header.part
         );
     }
-    let (mut predicted, mut origin_ns) = (vec![Vec::new(); header.streams.len()], None);
+    let streams = header.streams.len();
+    let (mut tallies, mut origin_ns) = (vec![Tally::default(); streams], None);
     // Damage is reported by each stream when it gets there, after all that came before.
-    while let Ok(Some(Entry { stream, at_ns, body })) = reader.next_entry() {
+    let ending = loop {
+        let Entry { stream, at_ns, body } = match reader.next_entry() {
+            Ok(Some(entry)) => entry,
+            ended => break ended.map(|_| !reader.is_unclosed),
+        };
         match body {
-            Body::Predicted { seq } => predicted[stream].push(seq),
-            Body::Logged(Logged::Frame { .. }) => _ = origin_ns.get_or_insert(at_ns),
-            Body::Logged(Logged::Notice(_)) => {}
+            Body::Predicted { seq } => tallies[stream].predicted.push(seq),
+            Body::Logged(logged) => {
+                tallies[stream].entries += 1;
+                origin_ns = origin_ns.or(matches!(logged, Logged::Frame { .. }).then_some(at_ns));
+            }
         }
-    }
+    };
     if reader.is_unclosed {
         tracing::warn!("{}: it was not closed, so it plays up to its last flush.", path.display());
     }
 
-    let streams = header.streams.len();
-    let replay = |(stream, (recorded, predicted)): (usize, (RecordedStream, Vec<u64>))| {
+    let (dealer, hands) = Dealer::new(path, streams, tallies.iter().map(|it| it.entries).sum());
+    let mut dealer = Some(dealer);
+    let replay = |(stream, ((recorded, own), hand)): (usize, ((RecordedStream, Tally), Hand))| {
         let video =
             recorded.has_video.then(|| reader.files.video(stream, streams)).filter(|video| {
                 let is_there = video.exists();
@@ -77,9 +91,10 @@ pub fn open(path: &Path, model: &Model, precision: Precision) -> Result<Vec<Repl
                 is_there
             });
         let origin_ns = origin_ns.unwrap_or(u64::MAX);
-        Replay { recorded, video, path: path.to_owned(), stream, origin_ns, predicted }
+        let (dealer, ending) = (dealer.take(), ending.clone());
+        Replay { recorded, video, dealer, hand, own, origin_ns, ending }
     };
-    Ok(header.streams.into_iter().zip(predicted).enumerate().map(replay).collect())
+    Ok(header.streams.into_iter().zip(tallies).zip(hands).enumerate().map(replay).collect())
 }
 
 fn check(header: &Header, model: &Model) -> Result<()> {
@@ -98,18 +113,16 @@ impl Replay {
     }
 
     fn play(&self, context: &Context, speed: Speed, feed: &Feed) -> Result<()> {
-        let mut reader = Reader::open(&self.path)?;
         let video = self.video.as_ref().filter(|_| context.outputs.want_pictures(context.stream));
         let mut reel = video.and_then(|path| Reel::open(path, context));
-        let mut clock = Clock { pacer: Pacer::new(speed), played_s: 0.0 };
+        let mut clock = Clock::new(speed);
         clock.wait(0.0, context);
 
         let mut last_frame = None;
-        while let Some(Entry { stream, at_ns, body }) = reader.next_entry()? {
-            let Body::Logged(logged) = body else { continue };
-            if stream != self.stream {
-                continue;
-            }
+        for _ in 0..self.own.entries {
+            let (at_ns, logged) = self.hand.recv().map_err(|_| {
+                Error::new("it changed while it was played", "Run it again").at(&context.name)
+            })?;
             let at_s = at_ns.saturating_sub(self.origin_ns) as f64 / 1e9;
             if let (Logged::Frame { frame, .. }, Some(reel)) = (&logged, &mut reel) {
                 reel.play(Some(frame.t_s), at_s - frame.t_s, &mut clock, context)?;
@@ -120,7 +133,7 @@ impl Replay {
                 Logged::Frame { frame, seq } => {
                     last_frame = Some((frame.t_s, at_s));
                     let is_withheld =
-                        seq.is_some_and(|seq| self.predicted.binary_search(&seq).is_err());
+                        seq.is_some_and(|seq| self.own.predicted.binary_search(&seq).is_err());
                     Fed::Frame(Captured { is_withheld, ..Captured::new(frame, due) })
                 }
             };
@@ -128,8 +141,9 @@ impl Replay {
                 return Ok(());
             }
         }
+        let is_closed = self.ending.clone()?;
         let (t_s, at_s) = last_frame.ok_or_else(|| no_frames().at(&context.name))?;
-        let Some(reel) = reel.as_mut().filter(|_| !reader.is_unclosed) else { return Ok(()) };
+        let Some(reel) = reel.as_mut().filter(|_| is_closed) else { return Ok(()) };
         let slack_s = self.recorded.sampled_step_s.unwrap_or(0.0) + VIDEO_END_SLACK_S;
         match reel.capture.length_s().filter(|length_s| (length_s - t_s).abs() > slack_s) {
             Some(length_s) => {
@@ -143,79 +157,4 @@ impl Replay {
             None => reel.play(None, at_s - t_s, &mut clock, context),
         }
     }
-}
-
-struct Clock {
-    pacer: Pacer,
-    played_s: f64,
-}
-
-impl Clock {
-    /// Sleeps until `at_s` of the recording is due, and says when that was. `None` after a stop.
-    fn wait(&mut self, at_s: f64, context: &Context) -> Option<Instant> {
-        self.played_s = self.played_s.max(at_s);
-        let due = self.pacer.due(self.played_s, Instant::now());
-        context.stop.sleep_until(due).then_some(due)
-    }
-}
-
-/// The video that was kept beside the recording. It is only shown: the features are recorded.
-struct Reel {
-    path: PathBuf,
-    capture: Box<dyn Capture>,
-    next: Option<Shot>,
-}
-
-impl Reel {
-    fn open(path: &Path, context: &Context) -> Option<Self> {
-        let capture = Location::File(path.to_owned()).open(CaptureSettings::default());
-        let mut reel =
-            Self { path: path.to_owned(), capture: or_warn(capture, path, context)?, next: None };
-        reel.next = reel.read(context);
-        Some(reel)
-    }
-
-    fn read(&mut self, context: &Context) -> Option<Shot> {
-        loop {
-            match or_warn(self.capture.poll(), &self.path, context)? {
-                Polled::Shot(shot) => return Some(shot),
-                Polled::End => return None,
-                Polled::Nothing | Polled::Incident(_) => {}
-            }
-        }
-    }
-
-    /// Shows the pictures up to the step at `step_s`, or with no step all that are left.
-    /// `offset_s` takes a stream time to the recording's.
-    fn play(
-        &mut self,
-        step_s: Option<f64>,
-        offset_s: f64,
-        clock: &mut Clock,
-        context: &Context,
-    ) -> Result<()> {
-        let is_due =
-            |shot: &Shot| step_s.is_none_or(|step_s| shot.t_s <= step_s + VIDEO_TIME_ERROR_S);
-        while let Some(shot) = self.next.take_if(|shot| is_due(shot)) {
-            self.next = self.read(context);
-            let step_s = step_s.filter(|_| !self.next.as_ref().is_some_and(is_due));
-            if clock.wait(shot.t_s + offset_s, context).is_none() {
-                break;
-            }
-            if step_s.is_some() || context.is_watched() {
-                context.show(&Arc::new((shot.develop)()?), shot.t_s, step_s)?;
-            }
-        }
-        Ok(())
-    }
-}
-
-/// A video that a kill or a full disk has ruined must not cost the predictions.
-fn or_warn<T>(result: Result<T>, video: &Path, context: &Context) -> Option<T> {
-    let warn = |error: &crate::Error| {
-        let warning =
-            format!("{}: {}, so the replay lacks pictures.", video.display(), error.cause());
-        context.ledger.record_warning(warning);
-    };
-    result.inspect_err(warn).ok()
 }

@@ -22,6 +22,11 @@ const PART_OVERHEAD_BYTES: u64 = 1024;
 const TOPIC_OVERHEAD_BYTES: u64 = 512;
 const MESSAGE_OVERHEAD_BYTES: u64 = 80;
 const FLUSH_OVERHEAD_BYTES: u64 = 160;
+/// MCAP holds an index of every flush in memory until its file ends, so a part ends at this much.
+/// One stream gets there in about twelve hours.
+const MAX_INDEX_BYTES: usize = 32 << 20;
+const INDEX_BYTES_A_FLUSH: usize = 256;
+const INDEX_BYTES_A_TOPIC: usize = 32;
 
 pub struct Recorder {
     header: Header,
@@ -40,6 +45,7 @@ struct Part {
     file: File,
     channels: HashMap<Topic, u16>,
     bytes: u64,
+    index_bytes: usize,
     has_unflushed: bool,
 }
 
@@ -47,9 +53,7 @@ impl Recorder {
     /// Fails if the file is there, or one that this recording might grow into.
     pub fn create(path: &Path, header: Header, max_part_bytes: Option<u64>) -> Result<Self> {
         let files = Files::of(path, 1);
-        if max_part_bytes.is_some() {
-            atomic::check_unused(&files.later_part(2))?;
-        }
+        atomic::check_unused(&files.later_part(2))?;
         let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
         Ok(Self {
             part: Part::create(path, &header)?,
@@ -64,7 +68,8 @@ impl Recorder {
 
     fn write(&mut self, topic: Topic, at: Instant, data: &[u8]) -> Result<()> {
         let needed = data.len() as u64 + MESSAGE_OVERHEAD_BYTES + TOPIC_OVERHEAD_BYTES;
-        let is_full = self.max_part_bytes.is_some_and(|max| self.part.bytes + needed > max);
+        let is_full = self.max_part_bytes.is_some_and(|max| self.part.bytes + needed > max)
+            || self.part.index_bytes >= MAX_INDEX_BYTES;
         if is_full && !self.part.channels.is_empty() {
             self.part.close()?;
             self.header.part += 1;
@@ -147,7 +152,15 @@ impl Part {
             let metadata = BTreeMap::from([(HEADER_KEY.to_owned(), json)]);
             writer.write_metadata(&Metadata { name: HEADER_KEY.to_owned(), metadata })?;
             let channels = HashMap::new();
-            Ok(Self { path: path.to_owned(), writer, file, channels, bytes, has_unflushed: false })
+            Ok(Self {
+                path: path.to_owned(),
+                writer,
+                file,
+                channels,
+                bytes,
+                index_bytes: 0,
+                has_unflushed: false,
+            })
         };
         create().map_err(|error| failed(error, path))
     }
@@ -175,6 +188,7 @@ impl Part {
     /// `mcap` never syncs, and a wearable's battery runs out.
     fn flush(&mut self) -> McapResult<()> {
         (self.bytes, self.has_unflushed) = (self.bytes + FLUSH_OVERHEAD_BYTES, false);
+        self.index_bytes += INDEX_BYTES_A_FLUSH + INDEX_BYTES_A_TOPIC * self.channels.len();
         self.writer.flush()?;
         Ok(self.file.sync_data()?)
     }
@@ -192,4 +206,23 @@ fn failed(error: McapError, path: &Path) -> Error {
         other => Error::new(format!("cannot write it: {other}"), "Check that the disk has room"),
     }
     .in_file(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{SMALL, lively_model};
+
+    #[test]
+    fn a_long_recording_goes_on_in_a_new_part_before_its_index_grows_large() {
+        let folder = tempfile::tempdir().unwrap();
+        let header = Header::new(&lively_model(SMALL, 0), Default::default(), Vec::new());
+        let mut recorder = Recorder::create(&folder.path().join("r.mcap"), header, None).unwrap();
+        recorder.part.index_bytes = MAX_INDEX_BYTES - 1;
+        for has_second in [false, true] {
+            recorder.write(Topic::Events, Instant::now(), b"{}").unwrap();
+            assert_eq!(folder.path().join("r.part002.mcap").exists(), has_second);
+            recorder.part.flush().unwrap();
+        }
+    }
 }

@@ -3,7 +3,7 @@
 mod array;
 mod opener;
 mod pace;
-mod piped;
+pub mod piped;
 mod rows;
 
 use std::sync::Arc;
@@ -35,7 +35,7 @@ pub struct Stream {
 pub enum Input {
     Features(Box<dyn Source>),
     Video(Box<dyn Capture>, Arc<Backbone>),
-    Replay(Replay),
+    Replay(Box<Replay>),
 }
 
 pub trait Source: Send {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::array::ArraySource;
-use super::{Input, PipeFormat, RowTimes, Speed, Stream, piped};
+use super::{Input, PipeFormat, Speed, Stream, piped};
 use crate::corruption::Scheduled;
 use crate::dataset::Truth;
 use crate::encoder::Compute;
@@ -56,7 +56,7 @@ impl<'a> Opener<'a> {
             vec![self.standard_input(settings)?]
         } else if !is_url && recording::is_recording(written) {
             let replays = recording::open(written, self.model, self.compute.precision)?.into_iter();
-            replays.map(|replay| Stream::new(&name, Input::Replay(replay), speed)).collect()
+            replays.map(|replay| Stream::new(&name, Input::Replay(replay.into()), speed)).collect()
         } else if !is_url && array::is_array(written) {
             let source = ArraySource::open(written, self.model, settings.fps)?;
             vec![Stream::new(name, Input::Features(Box::new(source)), speed)]
@@ -78,21 +78,8 @@ impl<'a> Opener<'a> {
             let error = Error::new("standard input is a terminal", "Pipe float32 rows into it");
             return Err(error.into_usage());
         }
-        let (input, dim, name) = (BufReader::new(stdin()), self.model.feature_dim(), piped::NAME);
-        let source = match pipe_format {
-            PipeFormat::F32 => {
-                piped::raw_rows(input, dim, RowTimes::new(name, 0.0, fps, self.model)?)
-            }
-            PipeFormat::Jsonl => {
-                if fps.is_some() {
-                    tracing::warn!(
-                        "{name}: JSON Lines carry their own times, so --fps does not apply"
-                    );
-                }
-                piped::json_lines(input, dim)
-            }
-        };
-        Ok(Stream::new(name, Input::Features(source), speed.unwrap_or(Speed::Max)))
+        let source = piped::open(BufReader::new(stdin()), pipe_format, fps, self.model)?;
+        Ok(Stream::new(piped::NAME, Input::Features(source), speed.unwrap_or(Speed::Max)))
     }
 
     fn video(&mut self, location: &Location, settings: &Settings) -> Result<Stream> {

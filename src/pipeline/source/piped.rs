@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::{Frame, RowTimes, Source};
 use crate::engine::check_frame;
 use crate::files::array::{NPY_MAGIC, decode_little_endian};
+use crate::model::Model;
 use crate::{Error, Result};
 
 pub const NAME: &str = "standard input";
@@ -21,15 +22,28 @@ pub enum PipeFormat {
     Jsonl,
 }
 
-pub(super) fn raw_rows(
+/// `fps` is the rate of raw rows.
+pub fn open(
     input: impl BufRead + Send + 'static,
-    dim: usize,
-    times: RowTimes,
-) -> Box<dyn Source> {
+    format: PipeFormat,
+    fps: Option<f64>,
+    model: &Model,
+) -> Result<Box<dyn Source>> {
+    let dim = model.feature_dim();
+    if format == PipeFormat::F32 {
+        return Ok(raw_rows(input, dim, RowTimes::new(NAME, 0.0, fps, model)?));
+    }
+    if fps.is_some() {
+        tracing::warn!("{NAME}: JSON Lines carry their own times, so --fps does not apply");
+    }
+    Ok(json_lines(input, dim))
+}
+
+fn raw_rows(input: impl BufRead + Send + 'static, dim: usize, times: RowTimes) -> Box<dyn Source> {
     Box::new(RawRows { input, dim, times })
 }
 
-pub fn json_lines(input: impl BufRead + Send + 'static, dim: usize) -> Box<dyn Source> {
+fn json_lines(input: impl BufRead + Send + 'static, dim: usize) -> Box<dyn Source> {
     Box::new(JsonLines { input, dim, line: 0 })
 }
 

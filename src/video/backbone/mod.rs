@@ -116,7 +116,7 @@ impl Backbone {
         compute.place()?;
         let (name, path, file) = locate(choice)?;
         let build = || {
-            let bytes = std::fs::read(&file).map_err(Error::unreadable)?;
+            let bytes = weights::read(&file)?;
             let weights_crc32 = Some(crc32fast::hash(&bytes));
             let (weights, usual) = Weights::parse(bytes)?;
             let preprocessing = preprocessing(usual);

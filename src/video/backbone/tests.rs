@@ -134,7 +134,7 @@ fn a_damaged_file_is_refused_with_its_tensor() {
             changed(&dinov2, "layernorm.weight", Some(&bias)),
             "`layernorm.weight` is [64], not [128]",
         ),
-        (resnet[..resnet.len() - 1].to_vec(), "not a whole safetensors file"),
+        (resnet[..resnet.len() - 1].to_vec(), "cut short in tensor"),
         (b"PK\x03\x04 a checkpoint".to_vec(), "TorchScript"),
     ] {
         fs::write(&path, bytes).unwrap();

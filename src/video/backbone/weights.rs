@@ -1,13 +1,24 @@
 //! From a file of weights to a network on the back end that the user asked for.
 
-use super::design::Design;
+use std::path::Path;
+
+use super::design::{Design, WHAT_IS_TAKEN};
 use super::{Network, cpu, torch};
 use crate::Result;
 use crate::encoder::{self, Compute, Description, Place, Precision, Target};
+use crate::files::{self, tensors, whole};
 use crate::video::FrameSize;
 use crate::video::preprocess::Preprocessing;
 
-const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
+/// Longer than a zip's own, which a safetensors header's length could begin with.
+const SCRIPT_MAGIC: &[u8] = b"PK\x03\x04";
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    match files::starts_with(path, SCRIPT_MAGIC) {
+        true => whole::read(path, tensors::MAX_FILE_BYTES),
+        false => tensors::read(path, WHAT_IS_TAKEN),
+    }
+}
 
 pub enum Weights {
     Known(Design),
@@ -17,7 +28,7 @@ pub enum Weights {
 impl Weights {
     /// Also gives what its inputs usually go through.
     pub fn parse(bytes: Vec<u8>) -> Result<(Self, Preprocessing)> {
-        if bytes.starts_with(ZIP_MAGIC) {
+        if bytes.starts_with(SCRIPT_MAGIC) {
             return Ok((Self::Scripted(bytes), Preprocessing::IMAGENET));
         }
         Design::parse(&bytes).map(|(design, usual)| (Self::Known(design), usual))

@@ -71,6 +71,7 @@ impl Drop for Running {
     }
 }
 
+#[doc(hidden)]
 impl From<gst::glib::BoolError> for Error {
     fn from(error: gst::glib::BoolError) -> Self {
         Self::new(format!("GStreamer failed: {error}"), "Run `forelook doctor`")

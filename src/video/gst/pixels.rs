@@ -9,11 +9,8 @@ use image::DynamicImage;
 use image::metadata::Orientation;
 use yuv::{YuvBiPlanarImage, YuvPlanarImage, YuvRange, YuvStandardMatrix};
 
-use crate::video::Picture;
+use crate::video::{Picture, picture};
 use crate::{Error, Result};
-
-/// Above 8K video, and above what a damaged header should make us allocate.
-const MAX_PIXELS: u64 = 1 << 26;
 
 type Frame<'a> = VideoFrameRef<&'a gst::BufferRef>;
 
@@ -25,11 +22,7 @@ pub fn to_picture(sample: &gst::Sample, orientation: Orientation) -> Result<Pict
     let parts = sample.buffer().zip(sample.caps());
     let (buffer, caps) = parts.ok_or_else(|| Error::bug("a sample has no frame"))?;
     let info = VideoInfo::from_caps(caps)?;
-    let (width, height) = (info.width(), info.height());
-    if !(1..=MAX_PIXELS).contains(&(u64::from(width) * u64::from(height))) {
-        let cause = format!("its frames are {width}x{height}");
-        return Err(Error::new(cause, "Scale it to 8192x8192 or less"));
-    }
+    picture::require_size(info.width(), info.height())?;
     let frame = VideoFrameRef::from_buffer_ref_readable(buffer, &info)?;
     let picture = from_common_layout(&frame).map_or_else(|| from_any_layout(&frame), Ok)?;
     let mut upright = DynamicImage::from(picture);

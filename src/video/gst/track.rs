@@ -8,6 +8,7 @@ use gstreamer_app::AppSink;
 use image::metadata::Orientation;
 
 use super::{Running, inputs, pixels, survey};
+use crate::video::picture;
 use crate::{Error, Result};
 
 /// What the pipeline's own threads have learnt of the stream.
@@ -37,9 +38,15 @@ pub fn attach_sink(running: &Running, seen: &Shared) -> Result<AppSink> {
     let inlet = sink.static_pad("sink").ok_or_else(|| Error::bug("an appsink has no pad"))?;
 
     let decoder: gst::Element = running.element(inputs::DECODER)?;
-    decoder.connect("autoplug-continue", false, |arguments| {
+    let findings = running.findings.clone();
+    decoder.connect("autoplug-continue", false, move |arguments| {
         let caps = arguments.get(2).and_then(|caps| caps.get::<gst::Caps>().ok());
-        Some((!caps.is_some_and(|caps| is_sound(&caps))).to_value())
+        // Before there is a decoder to allocate a frame of whatever size the container claims.
+        let size = caps.as_ref().and_then(size_of_frames);
+        let refusal = size.and_then(|(width, height)| picture::require_size(width, height).err());
+        let goes_on = refusal.is_none() && !caps.is_some_and(|caps| is_sound(&caps));
+        refusal.into_iter().for_each(|error| findings.fail(error.into()));
+        Some(goes_on.to_value())
     });
     decoder.connect_pad_added({
         let inlet = inlet.clone();
@@ -77,6 +84,15 @@ pub fn attach_sink(running: &Running, seen: &Shared) -> Result<AppSink> {
         }
     });
     Ok(sink)
+}
+
+/// Absent where the container leaves it to the decoder.
+fn size_of_frames(caps: &gst::Caps) -> Option<(u32, u32)> {
+    let side = |name| {
+        let side = caps.structure(0)?.get::<i32>(name).ok()?;
+        u32::try_from(side).ok().filter(|side| *side > 0)
+    };
+    side("width").zip(side("height"))
 }
 
 fn is_sound(caps: &gst::Caps) -> bool {

@@ -1,6 +1,6 @@
 //! DINOv2, with the tensor names of `transformers`. Its features are the class token.
 
-use super::tensors::{Tensors, damaged, scale_outputs};
+use super::tensors::{Tensors, scale_outputs};
 use crate::encoder::cpu::{Filter, add};
 use crate::model::Affine;
 use crate::video::FrameSize;
@@ -28,7 +28,9 @@ impl DinoV2 {
         let (width, [_, count, _]) = (patches.outputs(), tensors.dims(POSITIONS)?);
         if count < 2 || (count - 1).isqrt().pow(2) != count - 1 || !width.is_multiple_of(HEAD_WIDTH)
         {
-            return Err(damaged(POSITIONS, &format!("is for {count} tokens of width {width}")));
+            return Err(
+                tensors.fault(POSITIONS, &format!("is for {count} tokens of width {width}"))
+            );
         }
         let (mut blocks, name) = (Vec::new(), |index| format!("encoder.layer.{index}"));
         while blocks.is_empty() || tensors.has(&format!("{}.norm1.weight", name(blocks.len()))) {

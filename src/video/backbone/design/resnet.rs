@@ -1,6 +1,6 @@
 //! ResNet of any depth, with the tensor names of `timm` and torchvision.
 
-use super::tensors::{Tensors, damaged};
+use super::tensors::Tensors;
 use super::{Layer, Pool};
 use crate::Result;
 use crate::encoder::cpu::Filter;
@@ -49,7 +49,7 @@ fn block(
     let shortcut = shortcut.transpose()?;
     if passed_by != *channels {
         let fault = format!("gives {channels} channels, and its shortcut {passed_by}");
-        return Err(damaged(&format!("{name}.conv{count}.weight"), &fault));
+        return Err(tensors.fault(&format!("{name}.conv{count}.weight"), &fault));
     }
     Ok(Layer::Residual { front, shortcut, last })
 }

@@ -2,34 +2,24 @@
 
 use std::collections::BTreeSet;
 
-use half::{bf16, f16};
-use safetensors::tensor::TensorView;
-use safetensors::{Dtype, SafeTensors};
-
-use super::WHAT_IS_TAKEN;
 use crate::encoder::cpu::Filter;
+use crate::files::tensors::TensorFile;
 use crate::model::Affine;
 use crate::{Error, Result};
 
+const REMEDY: &str = "Check that it is whole, and of a plain ResNet, DINOv2 or BN-Inception";
 const BATCH_NORM_EPSILON: f32 = 1e-5;
 /// Classifiers, and what only training uses.
 const UNNEEDED: [&str; 4] = ["fc.", "last_linear.", "num_batches_tracked", "mask_token"];
 
 pub struct Tensors<'a> {
-    file: SafeTensors<'a>,
+    file: TensorFile<'a>,
     unused: BTreeSet<String>,
-}
-
-pub fn damaged(name: &str, fault: &str) -> Error {
-    let remedy = "Check that it is whole, and of a plain ResNet, DINOv2 or BN-Inception";
-    Error::new(format!("tensor `{name}` {fault}"), remedy)
 }
 
 impl<'a> Tensors<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self> {
-        let file = SafeTensors::deserialize(bytes).map_err(|error| {
-            Error::new(format!("it is not a whole safetensors file ({error})"), WHAT_IS_TAKEN)
-        })?;
+        let file = TensorFile::parse(bytes, REMEDY)?;
         Ok(Self { unused: file.names().into_iter().map(str::to_owned).collect(), file })
     }
 
@@ -37,35 +27,19 @@ impl<'a> Tensors<'a> {
         self.unused.contains(name)
     }
 
-    fn view(&self, name: &str) -> Result<TensorView<'a>> {
-        self.file.tensor(name).map_err(|_| damaged(name, "is missing"))
+    pub fn fault(&self, name: &str, fault: &str) -> Error {
+        self.file.fault(name, fault)
     }
 
     pub fn dims<const RANK: usize>(&self, name: &str) -> Result<[usize; RANK]> {
-        let view = self.view(name)?;
+        let view = self.file.view(name)?;
         let dims = view.shape().try_into().ok().filter(|_| !view.shape().contains(&0));
-        dims.ok_or_else(|| damaged(name, &format!("has the shape {:?}", view.shape())))
+        dims.ok_or_else(|| self.fault(name, &format!("has the shape {:?}", view.shape())))
     }
 
     pub fn take(&mut self, name: &str, dims: &[usize]) -> Result<Vec<f32>> {
-        let view = self.view(name)?;
-        if view.shape() != dims {
-            return Err(damaged(name, &format!("is {:?}, not {dims:?}", view.shape())));
-        }
-        let pairs = view.data().as_chunks().0.iter().copied();
-        let values: Vec<f32> = match view.dtype() {
-            Dtype::F32 => {
-                view.data().as_chunks().0.iter().map(|it| f32::from_le_bytes(*it)).collect()
-            }
-            Dtype::F16 => pairs.map(|it| f16::from_le_bytes(it).to_f32()).collect(),
-            Dtype::BF16 => pairs.map(|it| bf16::from_le_bytes(it).to_f32()).collect(),
-            _ => return Err(damaged(name, "is not of floats")),
-        };
-        if !values.iter().all(|value| value.is_finite()) {
-            return Err(damaged(name, "holds NaN or infinity"));
-        }
         self.unused.remove(name);
-        Ok(values)
+        self.file.floats(name, dims)
     }
 
     /// A weight of these `dims`, and a bias for the first.
@@ -82,7 +56,7 @@ impl<'a> Tensors<'a> {
         self.unused
             .iter()
             .find(is_needed)
-            .map_or(Ok(()), |name| Err(damaged(name, "is no part of it")))
+            .map_or(Ok(()), |name| Err(self.fault(name, "is no part of it")))
     }
 
     /// With no padding, and a stride of 1.

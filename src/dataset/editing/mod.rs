@@ -4,7 +4,6 @@
 //! moment. So what a spreadsheet saved meanwhile is kept, and an edit of a row that it changed is refused.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -12,9 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::labels::{self, REQUIRED};
 use super::names::loosely;
 use super::times::TimeFormat;
-use super::{LABELS_FILE, Segment};
+use super::{LABELS_FILE, Segment, Split};
 use crate::files::sheet::Sheet;
-use crate::files::{atomic, table, text};
+use crate::files::{atomic, table, text, whole};
 use crate::{Error, Result};
 
 const MAX_NAME_CHARS: usize = 100;
@@ -47,6 +46,8 @@ struct Contents {
     sheet: Sheet,
     segments: Vec<Segment>,
     times: TimeFormat,
+    /// That of each video's first row, by its loose name.
+    splits: BTreeMap<String, Split>,
 }
 
 impl Label {
@@ -158,21 +159,27 @@ impl LabelFile {
     }
 
     fn contents(&self) -> Result<Contents> {
-        let bytes = match text::read_bytes(&self.path) {
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::unreadable(error)),
-            read => Ok(read
-                .ok()
-                .filter(|bytes| !bytes.is_empty())
-                .unwrap_or_else(|| REQUIRED.join(",").into())),
+        let bytes = match self.path.try_exists() {
+            Ok(false) => Ok(Vec::new()),
+            _ => whole::read(&self.path, text::MAX_BYTES),
         };
-        bytes.and_then(|bytes| Contents::parse(&bytes)).map_err(|error| error.in_file(&self.path))
+        let header = REQUIRED.join(",");
+        let parse = |bytes: Vec<u8>| {
+            Contents::parse(if bytes.is_empty() { header.as_bytes() } else { &bytes })
+        };
+        bytes.and_then(parse).map_err(|error| error.in_file(&self.path))
     }
 }
 
 impl Contents {
     fn parse(bytes: &[u8]) -> Result<Self> {
         let (segments, times) = labels::parse_all(&text::decode(bytes)?)?;
-        Ok(Self { sheet: Sheet::parse(bytes, &REQUIRED)?, segments, times })
+        let splits = segments
+            .iter()
+            .rev()
+            .filter_map(|it| it.split.map(|split| (loosely(&it.video), split)));
+        let splits = splits.collect();
+        Ok(Self { sheet: Sheet::parse(bytes, &REQUIRED)?, segments, times, splits })
     }
 
     fn labels(&self) -> Vec<Label> {
@@ -201,14 +208,11 @@ impl Contents {
     fn add(&mut self, mut label: Label) -> Label {
         // Splits are given for every row or for none, and a video is never divided between them.
         let is_split = |column: &String| table::same_name(column, "split");
-        let kin = self.segments.iter().find(|it| loosely(&it.video) == loosely(&label.video));
+        let kin = self.splits.get(&loosely(&label.video));
         match self.segments.first().map(|first| first.split) {
             Some(None) => label.rest.retain(|column, _| !is_split(column)),
             Some(Some(_)) if !label.rest.keys().any(is_split) => {
-                label.rest.insert(
-                    "split".into(),
-                    kin.and_then(|it| it.split).map_or("train", |it| it.name()).into(),
-                );
+                label.rest.insert("split".into(), kin.map_or("train", |it| it.name()).into());
             }
             _ => {}
         }
@@ -269,117 +273,4 @@ fn changed_meanwhile(Label { verb, noun, start_s, .. }: &Label) -> Error {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn label(start_s: f64, verb: &str) -> Label {
-        Label {
-            video: "a".into(),
-            start_s,
-            end_s: 9.0,
-            verb: verb.into(),
-            noun: "cup".into(),
-            ..Label::default()
-        }
-    }
-
-    fn file(bytes: impl AsRef<[u8]>) -> (tempfile::TempDir, LabelFile) {
-        let folder = tempfile::tempdir().unwrap();
-        let file = LabelFile::of(folder.path());
-        std::fs::write(&file.path, bytes).unwrap();
-        (folder, file)
-    }
-
-    fn text(file: &LabelFile) -> String {
-        std::fs::read_to_string(&file.path).unwrap()
-    }
-
-    fn edit(file: &LabelFile, from: Option<&Label>, to: Option<Label>) -> Result<Edit> {
-        file.apply(&[Edit { from: from.cloned(), to }]).map(|mut made| made.remove(0))
-    }
-
-    #[test]
-    fn a_spreadsheets_file_keeps_all_but_the_edited_cells() {
-        let before = "\u{feff}Day one;;\r\nNoun;Note;Verb;Video;Start (s);End (s)\r\n# checked\r\n\
-            cup;\"slow; wet\";wash;A.mp4;0:01,5;9\r\n\r\ncup;=1+1;dry;a;2,5;9,0";
-        let (_folder, file) = file(before);
-        let wash = &file.read().unwrap()[0];
-        edit(&file, Some(wash), Some(Label { end_s: 1.0 / 0.3, ..wash.clone() })).unwrap();
-        edit(&file, None, Some(label(0.0, " =râper  it"))).unwrap();
-        assert_eq!(
-            text(&file),
-            before.replace(";9\r\n\r\n", ";3,34\r\n") + "\r\ncup;;'=râper it;a;0,00;9,00\r\n"
-        );
-        assert_eq!(file.read().unwrap()[2].verb, "=râper it");
-    }
-
-    #[test]
-    fn every_encoding_reads_back_with_a_name_that_it_could_not_hold() {
-        let plain = "video\tstart_s\tend_s\tverb\tnoun\na\t1\t9\trâper\tcup\n";
-        let utf16 = Vec::from_iter(plain.encode_utf16().flat_map(u16::to_be_bytes));
-        for bytes in [utf16, encoding_rs::WINDOWS_1252.encode(plain).0.to_vec()] {
-            let (_folder, file) = file(bytes);
-            edit(&file, None, Some(label(2.0, "切る"))).unwrap();
-            assert_eq!(file.read().unwrap(), [label(1.0, "râper"), label(2.0, "切る")]);
-        }
-    }
-
-    #[test]
-    fn a_change_made_meanwhile_is_kept_and_an_edit_of_its_row_is_refused() {
-        let (_folder, file) =
-            file("video,start_s,end_s,verb,noun,note\na,1,9,wash,cup,old\na,2,9,dry,cup,\n");
-        let seen = file.read().unwrap();
-        std::fs::write(&file.path, "video,start_s,end_s,verb,noun,note\nb,0,1,cut,it,\na,1,9,wash,cup,new\na,3,9,dry,cup,\n").unwrap();
-        edit(&file, Some(&seen[0]), Some(Label { verb: "rinse".into(), ..seen[0].clone() }))
-            .unwrap();
-        assert!(
-            edit(&file, Some(&seen[1]), None)
-                .unwrap_err()
-                .to_string()
-                .contains("changed elsewhere")
-        );
-        assert!(text(&file).ends_with("b,0,1,cut,it,\na,1,9,rinse,cup,new\na,3,9,dry,cup,\n"));
-    }
-
-    #[test]
-    fn an_undone_deletion_brings_back_every_cell_and_new_rows_take_their_videos_split() {
-        let (_folder, file) = file(
-            "video,start_s,end_s,verb,noun,split,who\nb,1,9,dry,cup,train,\na,1,9,wash,cup,val,me\n",
-        );
-        let deleted = edit(&file, Some(&label(1.0, "wash")), None).unwrap();
-        edit(&file, None, deleted.from).unwrap();
-        let rest = BTreeMap::from([("suggested".into(), "accepted".into())]);
-        edit(&file, None, Some(Label { rest, ..label(2.0, "dry") })).unwrap();
-        let rows = "b,1,9,dry,cup,train,,\na,1.00,9.00,wash,cup,val,me,\na,2.00,9.00,dry,cup,val,,accepted\n";
-        assert_eq!(
-            text(&file),
-            format!("video,start_s,end_s,verb,noun,split,who,suggested\n{rows}")
-        );
-    }
-
-    #[test]
-    fn a_bad_edit_or_a_broken_file_changes_nothing() {
-        let (_folder, file) = file("");
-        edit(&file, None, Some(label(1.0, "wash"))).unwrap();
-        let before = text(&file);
-        for bad in
-            [label(10.0, "dry"), label(f64::NAN, "dry"), label(1.0, " "), label(1.0, "#REF!")]
-        {
-            let edits = [label(2.0, "fine"), bad].map(|to| Edit { from: None, to: Some(to) });
-            assert!(file.apply(&edits).is_err() && text(&file) == before);
-        }
-        std::fs::write(&file.path, before.replace("1.00", "soon")).unwrap();
-        assert!(
-            edit(&file, None, Some(label(2.0, "dry"))).unwrap_err().to_string().contains("line 2")
-        );
-    }
-
-    #[test]
-    fn merging_twice_adds_each_row_once() {
-        let (_folder, file) = file("video,start_s,end_s,verb,noun\na,1,9,wash,cup\n");
-        let other =
-            b"video;start_s;end_s;verb;noun;who\nA.mp4;1;9;Wash;cup;\nb;0,0667;2;dry;cup;me\n";
-        assert_eq!([file.merge(other).unwrap(), file.merge(other).unwrap()], [1, 0]);
-        assert!(text(&file).ends_with("noun,who\na,1,9,wash,cup,\nb,0.0667,2.00,dry,cup,me\n"));
-    }
-}
+mod tests;

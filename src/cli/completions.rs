@@ -1,0 +1,21 @@
+//! `forelook completions`.
+
+use crate::Result;
+use crate::pipeline::sink::emit;
+
+#[derive(clap::Args)]
+#[command(after_help = "To use it:
+  bash  echo 'source <(forelook completions bash)' >> ~/.bashrc
+  zsh   echo 'source <(forelook completions zsh)' >> ~/.zshrc
+  fish  echo 'forelook completions fish | source' >> ~/.config/fish/config.fish")]
+pub struct Args {
+    /// The shell that the script is for
+    shell: clap_complete::Shell,
+}
+
+pub fn execute(args: &Args, mut command: clap::Command) -> Result<()> {
+    // Not straight to standard output: the generator panics if a write fails.
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut command, "forelook", &mut script);
+    emit(&mut std::io::stdout(), &String::from_utf8_lossy(&script))
+}
