@@ -11,8 +11,13 @@ PEERS := target/python-peers
 PYTHON ?= $(PEERS)/bin/python
 FORELOOK := target/release/forelook
 DEVICE ?= cuda
+PREFIX ?= $(if $(SUDO_USER),/usr/local,$(or $(CARGO_HOME),$(HOME)/.cargo))
+HOURS ?= 24
+MINUTES ?= 60
+SECONDS_EACH ?= 180
 
-.PHONY: build demo test test-browser test-data test-arm check-gpu bench bench-peers lint install help
+.PHONY: build demo test test-browser test-data test-arm test-lean test-install soak fuzz \
+	check-gpu bench bench-peers lint install help
 
 build: ## Build target/release/forelook
 	@$(CARGO) build --release --locked
@@ -21,7 +26,7 @@ demo: ## Draw a synthetic scene, train on it, and stream it to the terminal and 
 	@$(CARGO) run --release --locked -- demo $(ARGS)
 
 test: ## Run the tests
-	@FOR=tests $(CARGO) test --locked
+	@FOR=$${FOR:-tests} $(CARGO) test --locked $(ARGS)
 
 test-browser: ## Test the pages in headless Chromium
 	@FOR=browser $(CARGO) test --locked --test cli -- --ignored browser:: teaching_page::
@@ -31,6 +36,21 @@ test-data: ## Run the tests that need real data, from the folder in FORELOOK_DAT
 
 test-arm: ## Test the NEON kernels under emulation
 	@scripts/test-on-arm
+
+test-lean: ## Test the build that has no system libraries, from the command line
+	env -u LIBTORCH cargo test --locked --no-default-features --test cli \
+		--config profile.dev.package.forelook.opt-level=0
+
+test-install: ## Install from the package and from git, with and without the default features
+	@scripts/test-install $(ARGS)
+
+soak: ## Inject faults into a day of 16 streams of features, and then into an hour of video
+	@FOR=tests $(CARGO) build --release --locked
+	python3 benches/soak $(FORELOOK) features --streams 16 --hours $(HOURS)
+	python3 benches/soak $(FORELOOK) video --minutes $(MINUTES) --rtsp-server target/release/test-rtsp-server
+
+fuzz: ## Fuzz each parser for three minutes, or those in ARGS
+	@scripts/fuzz $(SECONDS_EACH) $(ARGS)
 
 check-gpu: build $(filter $(PEERS)/%,$(PYTHON)) ## On a GPU: hold it to the CPU, and time it beside PyTorch
 	$(FORELOOK) bench --config paper --device $(DEVICE) --precision f16 --streams 32 --frames 100
@@ -51,11 +71,11 @@ $(PEERS)/bin/python: benches/requirements.txt
 	@touch $@
 
 lint: ## Check formatting, run clippy with each feature on and off, and check the Python
-	cargo fmt --check
+	cargo fmt --all --check
 	@FOR=tests $(CARGO) clippy --locked --all-targets -- -D warnings
 	@VIDEO=0 $(CARGO) clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked --all-targets --no-default-features --features video -- -D warnings
-	cargo clippy --locked --all-targets --no-default-features --features benchmarks -- -D warnings
+	cargo clippy --locked --all-targets --no-default-features --features benchmarks --workspace -- -D warnings
 	@test -d $(LINTERS) || $(MAKE) --no-print-directory $(LINTERS)
 	$(LINTERS)/bin/ruff check
 	$(LINTERS)/bin/ruff format --check
@@ -64,8 +84,9 @@ lint: ## Check formatting, run clippy with each feature on and off, and check th
 $(LINTERS):
 	PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --target $@ mypy==2.5.0 ruff==0.17.8
 
-install: ## Install forelook in cargo's bin folder, or in PREFIX/bin
-	@$(CARGO) install --locked --force --path . $(if $(PREFIX),--root "$(PREFIX)")
+install: build ## Install forelook in PREFIX/bin: cargo's, or /usr/local's through sudo
+	install -d "$(PREFIX)/bin"
+	install $(FORELOOK) "$(PREFIX)/bin/"
 
 help: ## List these targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## /{printf "make %-13s %s\n", $$1, $$2}' Makefile

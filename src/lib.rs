@@ -28,6 +28,9 @@ mod encoder;
 mod engine;
 mod error;
 mod files;
+#[cfg(all(unix, any(test, feature = "fuzzing")))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod model;
 mod offline;
 mod pipeline;

@@ -32,7 +32,7 @@ use crate::secrets::redact;
 /// Says what the wearer of a camera will do next, and how far each recent frame can be trusted
 #[derive(Parser)]
 #[command(name = "forelook", version, max_term_width = 100)]
-struct Cli {
+pub(crate) struct Cli {
     #[command(subcommand)]
     command: Command,
 

@@ -39,7 +39,7 @@ pub async fn serve(mut listener: TcpListener, routes: Router) -> Infallible {
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(IDLE_AFTER)
-            .max_buf_size(MAX_HEAD_BYTES)
+            .max_header_size(MAX_HEAD_BYTES)
             .keep_alive(is_kept)
             .serve_connection(TokioIo::new(socket), TowerToHyperService::new(routes));
         tokio::spawn(async move {

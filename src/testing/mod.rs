@@ -25,8 +25,9 @@ pub const SMALL: Shape = Shape {
     trs: true,
 };
 
-/// The same cases on every run, unless `PROPTEST_RNG_SEED` asks for others.
+/// The same cases on every run, unless `PROPTEST_RNG_SEED` or `PROPTEST_CASES` asks for others.
 pub fn seeded(cases: u32) -> ProptestConfig {
+    let cases = std::env::var("PROPTEST_CASES").map_or(cases, |asked| asked.parse().unwrap());
     let rng_seed = match ProptestConfig::default().rng_seed {
         RngSeed::Random => RngSeed::Fixed(2026),
         chosen => chosen,

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::sandbox::{DIM, Sandbox, npy, raw, values};
+use crate::sandbox::{DIM, Finished, Sandbox, npy, raw, values};
 
 #[test]
 fn features_of_another_width() {
@@ -169,4 +169,29 @@ fn a_doubtful_dataset_gets_warnings() {
     for warning in ["really have 1 fps", "line 3 repeats line 2", "no val clips"] {
         assert!(run.code == Some(0) && run.stderr.contains(warning), "{}", run.stderr);
     }
+}
+
+#[test]
+fn a_mistyped_address_keeps_its_password_to_itself() {
+    let sandbox = Sandbox::new();
+    for arguments in [
+        "run admin:hunter2@127.0.0.1:1/live --model v",
+        "rtsp://admin:hunter2@127.0.0.1:1/live",
+        "run take.npy --model m --speed rtsp://admin:hunter2@127.0.0.1:1",
+        "run take.npy --model rtsp://admin:hunter2@127.0.0.1:1",
+    ] {
+        let Finished { code, stderr, .. } = sandbox.run(arguments);
+        assert!(code != Some(0) && stderr.contains("127.0.0.1"), "{stderr}");
+        assert!(!stderr.contains("hunter2"), "{stderr}");
+    }
+}
+
+#[test]
+fn a_long_cell_is_quoted_by_its_ends() {
+    let sandbox = Sandbox::with_task();
+    let row = format!("v0,first{}last,9,cut,cup,train", "é".repeat(30_000));
+    sandbox.write("data/labels.csv", sandbox.text("data/labels.csv") + &row);
+    let run = sandbox.run("inspect data");
+    run.assert_refused(1, &["line 110", "firsté", "é … é", "élast"]);
+    assert!(run.stderr.len() < 2000);
 }

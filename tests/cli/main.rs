@@ -5,6 +5,7 @@ mod bad_input;
 mod benchmarking;
 #[cfg(feature = "video")]
 mod browser;
+mod compatibility;
 mod dashboard;
 #[cfg(all(feature = "torch", feature = "video"))]
 mod demo;
@@ -12,6 +13,9 @@ mod evaluation;
 #[cfg(feature = "video")]
 mod extraction;
 mod importing;
+#[cfg(target_os = "linux")]
+mod limits;
+mod manual;
 #[cfg(feature = "video")]
 mod media;
 #[cfg(feature = "torch")]

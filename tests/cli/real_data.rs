@@ -1,4 +1,4 @@
-//! On the public data under `FORELOOK_DATA`, which `docs/architecture.md` lists.
+//! On the public data under `FORELOOK_DATA`, which `docs/contributing.md` lists.
 
 use std::path::PathBuf;
 

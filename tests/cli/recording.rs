@@ -1,5 +1,4 @@
 use std::io::Write;
-use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
@@ -132,11 +131,8 @@ fn parts_stay_under_their_size_and_replay_as_one() {
 #[test]
 fn a_silent_stream_is_flushed_and_a_full_disk_stops_only_the_recording() {
     let sandbox = Sandbox::new();
-    let limited = "trap '' XFSZ; ulimit -f 100; exec \"$0\" run - --model m --record r.mcap";
-    let mut command = Command::new("sh");
-    command.args(["-c", limited, env!("CARGO_BIN_EXE_forelook")]).current_dir(sandbox.path(""));
     let mut run =
-        Running::start(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()));
+        Running::start(&mut sandbox.limited("ulimit -f 100", "run - --model m --record r.mcap"));
     let mut input = run.child.stdin.take().unwrap();
     input.write_all(&raw(&values(3 * DIM))).unwrap();
     wait_until_flushed(&sandbox, 3);

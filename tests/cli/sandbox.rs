@@ -88,6 +88,40 @@ impl Sandbox {
         command
     }
 
+    /// As [`Self::command`], under these `ulimit`s. A write past `ulimit -f` fails as on a full disk.
+    pub fn limited(&self, limits: &str, arguments: &str) -> Command {
+        let (plain, mut command) = (self.command(arguments), Command::new("sh"));
+        command.args(["-c", &format!("trap '' XFSZ; {limits}; exec \"$0\" \"$@\"")]);
+        command.arg(plain.get_program()).args(plain.get_args()).current_dir(self.0.path());
+        for (key, value) in plain.get_envs() {
+            match value {
+                Some(value) => command.env(key, value),
+                None => command.env_remove(key),
+            };
+        }
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    /// As `--help` lists them.
+    pub fn commands(&self) -> Vec<String> {
+        let mut commands = self.listed("--help", r"(?m)^  ([a-z]+)  ");
+        commands.retain(|command| command != "help");
+        commands
+    }
+
+    pub fn flags_of(&self, command: &str) -> Vec<String> {
+        self.listed(&format!("{command} --help"), r"(?m)^(?:  -\w, | {6})(--[a-z0-9-]+)")
+    }
+
+    fn listed(&self, arguments: &str, pattern: &str) -> Vec<String> {
+        let (help, pattern) =
+            (self.run(arguments).stdout, regex_lite::Regex::new(pattern).unwrap());
+        let names = Vec::from_iter(pattern.captures_iter(&help).map(|found| found[1].to_owned()));
+        assert!(!names.is_empty(), "{help}");
+        names
+    }
+
     pub fn run(&self, arguments: &str) -> Finished {
         self.feed(arguments, &[])
     }

@@ -39,3 +39,14 @@ fn a_full_disk_is_a_failure_with_its_cause() {
     let child = sandbox.command("run take.npy --model m").stdout(full).spawn().unwrap();
     Finished::of(child).assert_refused(1, &["standard output", "No space left", "Free some space"]);
 }
+
+#[test]
+fn an_output_gets_its_folder_and_a_full_disk_leaves_the_old_file_intact() {
+    let (sandbox, eval) = (Sandbox::with_task(), "eval --data data --model m --json new/a.json");
+    sandbox.run(eval).result();
+    let before = sandbox.read("new/a.json");
+    Finished::of(sandbox.limited("ulimit -f 1", &format!("{eval} --seed 1")).spawn().unwrap())
+        .assert_refused(1, &["new/a.json: cannot write it", "Free some space"]);
+    assert!(sandbox.read("new/a.json") == before);
+    assert_eq!(sandbox.path("new").read_dir().unwrap().count(), 1);
+}

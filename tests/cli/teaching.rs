@@ -156,15 +156,10 @@ fn a_killed_take_keeps_its_marks_and_all_but_its_last_second() {
 #[test]
 fn a_write_that_fails_ends_the_take_and_loses_no_label() {
     let sandbox = Sandbox::new();
-    // As on a full disk, no file can grow past this.
-    let limited = format!("trap '' XFSZ; ulimit -f 400; exec \"$0\" teach scene:1 {QUICK}");
-    let mut command = Command::new("sh");
-    let like = sandbox.command("teach");
-    command.args(["-c", &limited]).arg(like.get_program()).current_dir(sandbox.path("."));
-    command.envs(like.get_envs().filter_map(|(key, value)| Some((key, value?))));
     // GStreamer's index of its plug-ins is larger than the limit.
     sandbox.run("doctor").result();
-    let studio = Studio::start(command.stderr(std::process::Stdio::piped()));
+    let studio =
+        Studio::start(&mut sandbox.limited("ulimit -f 400", &format!("teach scene:1 {QUICK}")));
     studio.post("record", &json!(true));
     studio.post("mark", &json!({"t_s": 0, "action": ["cut", "bread"]}));
     eventually("the take stops", || studio.get("state")["trouble"][0] == 1);

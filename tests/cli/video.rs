@@ -6,19 +6,63 @@ use crate::sandbox::{Finished, Sandbox, assert_agree, times_s};
 #[test]
 fn one_clip_at_any_rate_gives_the_same_steps_and_near_equal_predictions() {
     let sandbox = Sandbox::new();
-    let uneven = format!("{} ! identity drop-probability=0.1", ball(4, (120, 1)));
-    let clips = [ball(4, (24, 1)), ball(4, (30, 1)), ball(4, (60000, 1001)), uneven];
-    let runs = clips.map(|clip| {
-        sandbox.film("clip.mkv", &clip);
+    // Bursts of 120 fps between stretches of 30.
+    sandbox.film_frames("uneven.mkv", &ball(4, (120, 1)), |at| at % 4 == 0 || at % 50 < 20);
+    let runs = [(24, 1), (30, 1), (60000, 1001)].map(|rate| {
+        sandbox.film("clip.mkv", &ball(4, rate));
         sandbox.run("run clip.mkv --model v --speed max").predictions()
     });
-    for predictions in &runs {
+    sandbox.film_stills("frames", &ball(4, (20, 1)));
+    let others = ["uneven.mkv", "frames --fps 20"]
+        .map(|source| sandbox.run(&format!("run {source} --model v --speed max")).predictions());
+    for predictions in runs.iter().chain(&others) {
         assert_eq!(
             times_s(&predictions[..15]),
             Vec::from_iter((0..15).map(|step| f64::from(step) / 4.0))
         );
+        assert_agree(&predictions[..15], &runs[0][..15], 0.02);
     }
-    runs[..3].iter().for_each(|predictions| assert_agree(&predictions[..15], &runs[0][..15], 0.02));
+}
+
+#[test]
+fn a_video_shorter_than_the_window_predicts_for_each_of_its_steps() {
+    let sandbox = Sandbox::new();
+    sandbox.film("clip.mkv", &ball(1, (30, 1)));
+    let run = sandbox.run("run clip.mkv --model v --speed max");
+    assert_eq!(times_s(&run.predictions()), [0.0, 0.25, 0.5, 0.75, 1.0]);
+    assert!(run.predictions().iter().all(|it| it["state"] != "ready") && run.stderr.is_empty());
+}
+
+#[test]
+fn a_long_video_at_full_speed_loses_no_step() {
+    let sandbox = Sandbox::new();
+    sandbox.film("long.mkv", &ball(600, (8, 1)));
+    let run = sandbox.run("run long.mkv --model v --speed max");
+    assert!(
+        times_s(&run.predictions()).into_iter().eq((0..2400).map(|step| f64::from(step) / 4.0))
+    );
+    assert_eq!([&run.result()["frames"], &run.result()["dropped"]["between_steps"]], [4800, 2400]);
+}
+
+#[test]
+fn a_videos_time_may_start_late_jump_and_run_backwards() {
+    let sandbox = Sandbox::new();
+    let part = |start_s: u64| {
+        let source = format!("videotestsrc num-buffers=8 timestamp-offset={start_s}000000000");
+        format!("{source} ! video/x-raw,width=32,height=24,framerate=8/1 ! parts.")
+    };
+    let parts = [50, 52, 20].map(part).join(" ");
+    let launch = format!("gst:{parts} concat name=parts adjust-base=false");
+    let run =
+        Finished::of(sandbox.command("run --model v --speed max").arg(launch).spawn().unwrap());
+    let times_s = times_s(&run.predictions());
+    assert_eq!(times_s[..8], [0.0, 0.25, 0.5, 0.75, 2.0, 2.25, 2.5, 2.75]);
+    assert!(times_s.len() == 12 && times_s.is_sorted_by(|a, b| a < b), "{times_s:?}");
+    assert_eq!(run.result()["padded"]["missing"], 4);
+    assert!(
+        ["gap", "time_reversed"].map(|it| run.records().iter().any(|record| record["event"] == it))
+            == [true; 2]
+    );
 }
 
 #[test]

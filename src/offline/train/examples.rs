@@ -45,6 +45,11 @@ impl<'a> Examples<'a> {
         let (train, val) = (survey(Split::Train)?, survey(Split::Val)?);
         let seen = Classes::of(&train.segments);
         report_held_out(dataset, &dataset.splits(recipe.split_rule()), &seen);
+        if let ([verb], [noun]) = (&seen.verbs[..], &seen.nouns[..]) {
+            tracing::warn!(
+                "every training clip is `{verb} {noun}`, so there is nothing to learn. Label two actions or more."
+            );
+        }
         let classes = dataset.classes.clone().unwrap_or(seen);
         let find = classes.finder();
         let [train, val] = [train, val].map(|clips| {

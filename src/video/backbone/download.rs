@@ -7,10 +7,10 @@ use std::io::Read;
 use std::sync::Arc;
 use std::time::Duration;
 
-use safetensors::SafeTensors;
 use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::files::progress;
+use crate::files::tensors::TensorFile;
 use crate::{Error, Result};
 
 const MAX_BYTES: u64 = 1 << 30;
@@ -43,6 +43,6 @@ pub fn download(url: &str) -> Result<Vec<u8>> {
     bar.finish_and_clear();
     read.map_err(|error| failed(&error))?;
     // A hotel's sign-in page must not be cached as weights.
-    SafeTensors::deserialize(&bytes).map_err(|_| failed(&"the answer is not a file of weights"))?;
+    TensorFile::parse(&bytes, "").map_err(|_| failed(&"the answer is not a file of weights"))?;
     Ok(bytes)
 }

@@ -1,0 +1,43 @@
+//! Each parser as a function of bytes, for the property tests and for `cargo fuzz`.
+//!
+//! A parser may refuse its input. It may not panic, hang or report a bug, and what it accepts must
+//! be fit for the code that follows it. `tests/samples/` has input that each accepts.
+
+mod datasets;
+mod scratch;
+mod settings;
+mod streams;
+mod tensors;
+#[cfg(test)]
+mod tests;
+
+use crate::Result;
+use crate::error::Kind;
+
+type Parser = fn(&[u8]) -> Result<()>;
+
+const PARSERS: [(&str, Parser); 15] = [
+    ("arguments", settings::arguments),
+    ("array", tensors::array),
+    ("backbone", tensors::backbone),
+    ("checkpoint", tensors::checkpoint),
+    ("dataset", datasets::folder),
+    ("editing", datasets::editing),
+    ("import", datasets::import),
+    ("labels", datasets::labels),
+    ("model", tensors::model),
+    ("pipeline", settings::pipeline),
+    ("predictions", datasets::predictions),
+    ("recipe", settings::recipe),
+    ("recording", streams::recording),
+    ("request", settings::request),
+    ("stdin", streams::standard_input),
+];
+
+/// Gives the parser's own verdict on `bytes`, and panics if that is a bug.
+pub fn feed(parser: &str, bytes: &[u8]) -> Result<()> {
+    let Some((_, parse)) = PARSERS.iter().find(|(name, _)| *name == parser) else {
+        panic!("there is no parser `{parser}`");
+    };
+    parse(bytes).inspect_err(|error| assert_ne!(error.kind(), Kind::Bug, "{error}"))
+}

@@ -1,0 +1,47 @@
+//! What `run` reads frames from.
+
+use std::io::{self, Cursor};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use super::scratch::{Scratch, fixture};
+use crate::encoder::Compute;
+use crate::pipeline::Stop;
+use crate::pipeline::sink::JsonLines;
+use crate::pipeline::source::{PipeFormat, Settings, Speed, piped};
+use crate::run::{self, Outputs, Plan};
+use crate::{Device, Engine, Error, Model, Result};
+
+pub static MODEL: LazyLock<Result<Model>> =
+    LazyLock::new(|| Model::load(fixture("model.safetensors")).map_err(Error::bug));
+
+/// Through the whole pipeline, since a replay's logic lies in several of its stages.
+pub fn recording(bytes: &[u8]) -> Result<()> {
+    let scratch = Scratch::new()?;
+    let settings = Settings { speed: Some(Speed::Max), ..Settings::default() };
+    let plan = Plan {
+        sources: vec![(scratch.write("run.mcap", bytes)?, settings)],
+        model: fixture("model.safetensors"),
+        backbone: None,
+        compute: Compute { device: Device::Cpu, ..Compute::default() },
+        batch_wait: Duration::ZERO,
+        outputs: Outputs::default(),
+    };
+    run::run(plan, Box::new(JsonLines(io::sink())), || Ok(Stop::new()))
+}
+
+/// As each format. It is accepted if either reads to its end.
+pub fn standard_input(bytes: &[u8]) -> Result<()> {
+    let model = MODEL.as_ref().map_err(Error::clone)?;
+    let [raw, lines] = [PipeFormat::F32, PipeFormat::Jsonl].map(|format| {
+        let mut source = piped::open(Cursor::new(bytes.to_vec()), format, None, model)?;
+        let mut engine = Engine::new(model, Device::Cpu)?;
+        while let Some(frame) = source.next_frame()? {
+            if let Some(prediction) = engine.push(frame.t_s, &frame.features)? {
+                assert!(prediction.t_s.is_finite() && prediction.leading.p.is_finite());
+            }
+        }
+        Ok(())
+    });
+    raw.or(lines)
+}

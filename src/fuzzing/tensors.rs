@@ -1,0 +1,72 @@
+//! Files of numbers: arrays, models, checkpoints and backbones.
+
+use std::path::PathBuf;
+
+use serde::de::IgnoredAny;
+
+use super::scratch::Scratch;
+use super::streams::MODEL;
+use crate::encoder::Compute;
+use crate::files::array::{ArrayReader, MappedArray};
+use crate::model::WINDOW;
+use crate::offline::train::checkpoint::Checkpoint;
+use crate::video::backbone::Backbone;
+use crate::video::{FrameSize, Picture};
+use crate::{Device, Engine, Error, Model, Result};
+
+/// The two readers must agree on whatever both accept.
+pub fn array(bytes: &[u8]) -> Result<()> {
+    let scratch = Scratch::new()?;
+    let path = scratch.write("array", bytes)?;
+    let streamed: Result<Vec<_>> = ArrayReader::open(&path)
+        .and_then(|mut reader| std::iter::from_fn(|| reader.next_row().transpose()).collect());
+    let array = MappedArray::open(&path)?;
+    let mapped: Vec<_> = (0..array.rows()).map(|row| array.row(row)).collect::<Result<_>>()?;
+    let bits = |rows: Vec<Vec<f32>>| Vec::from_iter(rows.concat().into_iter().map(f32::to_bits));
+    assert_eq!(bits(streamed?), bits(mapped));
+    Ok(())
+}
+
+/// A model that loads must run.
+pub fn model(bytes: &[u8]) -> Result<()> {
+    let scratch = Scratch::new()?;
+    let model = Model::load(with_header_refitted(&scratch, bytes)?)?;
+    let mut engine = Engine::new(&model, Device::Cpu)?;
+    for step in 0..=WINDOW {
+        let features = vec![step as f32 / 8.0; model.feature_dim()];
+        if let Some(prediction) = engine.push(step as f64 * model.step_s(), &features)? {
+            assert!(prediction.actions.iter().all(|it| it.p.is_finite()), "{prediction:?}");
+        }
+    }
+    Ok(())
+}
+
+pub fn checkpoint(bytes: &[u8]) -> Result<()> {
+    let (scratch, shape) = (Scratch::new()?, MODEL.as_ref().map_err(Error::clone)?.shape());
+    Checkpoint::load(&with_header_refitted(&scratch, bytes)?, shape).map(drop)
+}
+
+pub fn backbone(bytes: &[u8]) -> Result<()> {
+    const SIDE: u32 = 64;
+    let scratch = Scratch::new()?;
+    let path = with_header_refitted(&scratch, bytes)?;
+    let size = FrameSize { width: SIDE, height: SIDE };
+    let compute = Compute { device: Device::Cpu, ..Compute::default() };
+    let backbone = Backbone::load(&path.to_string_lossy(), Some(size), &compute)?;
+    let features = backbone.features(&backbone.prepare(&Picture::new(SIDE, SIDE))?)?;
+    assert_eq!(features.len(), backbone.dim);
+    Ok(())
+}
+
+/// Otherwise nearly every change to a safetensors header would be caught by its length alone.
+fn with_header_refitted(scratch: &Scratch, bytes: &[u8]) -> Result<PathBuf> {
+    let mut bytes = bytes.to_vec();
+    if let Some((length, rest)) = bytes.split_first_chunk_mut::<8>() {
+        let mut values = serde_json::Deserializer::from_slice(rest).into_iter::<IgnoredAny>();
+        if values.next().is_some_and(|header| header.is_ok()) {
+            let padding = rest[values.byte_offset()..].iter().take_while(|&&byte| byte == b' ');
+            *length = ((values.byte_offset() + padding.count()) as u64).to_le_bytes();
+        }
+    }
+    scratch.write("tensors.safetensors", &bytes)
+}

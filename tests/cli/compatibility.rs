@@ -1,0 +1,142 @@
+//! What a release stored or promised, in `tests/formats/`, must hold in every later one.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::sandbox::{Sandbox, assert_agree};
+
+const REPLAY: &str = "run run.mcap --model model.safetensors --speed max";
+#[cfg(feature = "torch")]
+const RESUME: &str = "train --data data --config recipe.toml --out resumed --device cpu";
+
+fn first_release() -> Sandbox {
+    fn copy(from: &Path, sandbox: &Sandbox, to: &str) {
+        for entry in from.read_dir().unwrap().map(Result::unwrap) {
+            let name = format!("{to}/{}", entry.file_name().display());
+            match entry.path().is_dir() {
+                true => copy(&entry.path(), sandbox, &name),
+                false => sandbox.write(&name, fs::read(entry.path()).unwrap()),
+            }
+        }
+    }
+    let sandbox = Sandbox::new();
+    copy(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/1").as_ref(), &sandbox, ".");
+    sandbox
+}
+
+/// Of one stream, as the first release printed them.
+fn stored_predictions(sandbox: &Sandbox, stream: &str) -> Vec<Value> {
+    let text = sandbox.text("run.jsonl");
+    of_stream(text.lines().map(|line| serde_json::from_str(line).unwrap()).collect(), stream)
+}
+
+fn of_stream(mut records: Vec<Value>, stream: &str) -> Vec<Value> {
+    records.retain(|record| record["type"] == "prediction" && record["stream"] == stream);
+    records
+}
+
+#[track_caller]
+fn assert_same_predictions(now: &[Value], then: &[Value]) {
+    let words = |it: &Value| {
+        let leading = &it["leading"];
+        [&it["t"], &it["state"], &it["padded"], &leading["verb"], &leading["noun"]]
+            .map(Value::clone)
+    };
+    assert_agree(now, then, 1e-4);
+    assert_eq!(Vec::from_iter(now.iter().map(words)), Vec::from_iter(then.iter().map(words)));
+}
+
+#[test]
+fn its_model_and_dataset_give_the_same_predictions() {
+    let sandbox = first_release();
+    let run = sandbox.run("run data/features/c.npy --model model.safetensors --speed max");
+    assert_same_predictions(&run.predictions(), &stored_predictions(&sandbox, "0"));
+    assert_eq!(sandbox.run("inspect data").result()["segments"], 24);
+}
+
+#[test]
+fn its_recording_replays_the_same() {
+    let sandbox = first_release();
+    let replay = sandbox.run(REPLAY).predictions();
+    for stream in ["0", "1"] {
+        let then = stored_predictions(&sandbox, stream);
+        assert_same_predictions(&of_stream(replay.clone(), stream), &then);
+    }
+}
+
+#[cfg(feature = "torch")]
+#[test]
+fn its_checkpoint_resumes_to_the_same_model() {
+    let sandbox = first_release();
+    let resumed = sandbox.run(RESUME);
+    assert!(resumed.stderr.contains("Resuming at epoch"), "{}", resumed.stderr);
+    let run = sandbox.run("run data/features/c.npy --model resumed --speed max");
+    assert_agree(&run.predictions(), &stored_predictions(&sandbox, "0"), 0.02);
+}
+
+#[test]
+fn a_newer_file_asks_for_an_upgrade() {
+    let assert_asks = |suffix: &str, old: &str, arguments: &str| {
+        let sandbox = first_release();
+        let names = ["", "data/"].into_iter().flat_map(|folder| {
+            let entries = sandbox.path(folder).read_dir().unwrap();
+            entries.map(move |it| format!("{folder}{}", it.unwrap().file_name().display()))
+        });
+        let name = names.into_iter().find(|name| name.ends_with(suffix)).unwrap();
+        let mut bytes = sandbox.read(&name);
+        let at = bytes.windows(old.len()).position(|it| it == old.as_bytes()).unwrap();
+        bytes[at + old.len() - 1] = b'9';
+        sandbox.write(&name, bytes);
+        sandbox.run(arguments).assert_refused(1, &[&name, "format 9", "Upgrade Forelook"]);
+    };
+    assert_asks("model.safetensors", r#"\"format\":1"#, REPLAY);
+    assert_asks("run.mcap", r#""format":1"#, REPLAY);
+    assert_asks("dataset.toml", "format = 1", "inspect data");
+    assert_asks("recipe.toml", "format = 1", "bench --config recipe.toml");
+    #[cfg(feature = "torch")]
+    assert_asks(".checkpoint", r#"\"format\":1"#, RESUME);
+}
+
+fn add_keys(path: &str, value: &Value, keys: &mut BTreeSet<String>) {
+    match value {
+        Value::Object(fields) => {
+            fields.iter().for_each(|(key, field)| add_keys(&format!("{path}.{key}"), field, keys));
+        }
+        Value::Array(items) => items.iter().for_each(|item| add_keys(path, item, keys)),
+        _ => drop(keys.insert(path.to_owned())),
+    }
+}
+
+#[test]
+fn its_commands_flags_and_output_keys_are_all_still_there() {
+    let (sandbox, mut now) = (first_release(), BTreeSet::new());
+    for command in sandbox.commands() {
+        now.extend(sandbox.flags_of(&command).iter().map(|flag| format!("{command} {flag}")));
+    }
+    for arguments in [
+        REPLAY,
+        "eval --data data --model model.safetensors",
+        "eval --data data --model model.safetensors --streaming",
+        "export --data data --out exported",
+        "import --labels data/labels.csv --features data/features --fps 4 --out imported",
+        "inspect model.safetensors",
+        "inspect data",
+        "bench --model model.safetensors --frames 20",
+    ] {
+        let run = sandbox.run(arguments);
+        run.result();
+        for record in run.records() {
+            let kind = record.get("event").unwrap_or(&record["type"]).as_str().unwrap();
+            add_keys(kind, &record, &mut now);
+        }
+    }
+
+    let listing = Path::new(env!("CARGO_TARGET_TMPDIR")).join("interface.txt");
+    fs::write(&listing, String::from_iter(now.iter().map(|line| format!("{line}\n")))).unwrap();
+    let then = sandbox.text("interface.txt");
+    let gone = Vec::from_iter(then.lines().filter(|line| !now.contains(*line)));
+    assert!(gone.is_empty() && !then.is_empty(), "{gone:#?} are not in {}", listing.display());
+}
