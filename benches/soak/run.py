@@ -130,7 +130,7 @@ class Run:
         return is_read and self._process.poll() is not None
 
     def _failure(self, cause: str) -> Failure:
-        return Failure("\n".join([cause, *list(self.log)]))
+        return Failure("\n".join([cause, *list(self.log), *list(self.tally.outage_events)]))
 
     def _read_output(self) -> None:
         for line in self._output:

@@ -3,12 +3,13 @@
 import json
 import math
 from array import array
-from collections import Counter
+from collections import Counter, deque
 from typing import Any
 
 from soak.verdict import Failure
 
 SKIPPED = 0
+KEPT_OUTAGE_EVENTS = 6
 
 
 class StreamTally:
@@ -42,6 +43,8 @@ class Tally:
         self.newest_t_s = 0.0
         self.has_a_stream_ended = False
         self.failed_outputs: list[dict[str, Any]] = []
+        # These tell a run that hangs from a camera that does not answer.
+        self.outage_events = deque[str](maxlen=KEPT_OUTAGE_EVENTS)
         self.summary: dict[str, Any] = {}
 
     def add(self, line: bytes) -> None:
@@ -61,6 +64,8 @@ class Tally:
         elif "stream" in record:
             self.streams[int(record["stream"])].events[record["event"]] += 1
             self.has_a_stream_ended |= record["event"] == "stream_ended"
+            if record["event"].startswith("source_"):
+                self.outage_events.append(line.decode().rstrip())
 
     def events(self) -> Counter[str]:
         failed = Counter(output_failed=len(self.failed_outputs))
