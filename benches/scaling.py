@@ -3,6 +3,7 @@
     scaling.py FORELOOK
 
 Prints a Markdown table, and exits 1 if a cost grew clearly faster than its cause. Linux only.
+The sizes suit a release build on a quiet machine.
 The model is very narrow, so that its encoder does not hide the rest.
 """
 
@@ -16,6 +17,7 @@ import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import partial
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import NamedTuple
@@ -81,8 +83,8 @@ class Jobs:
             self._play([self._array("take", rows), "--record", recording], model)
         return self._play([recording], model)
 
-    def pixels(self, count: int, frames: int = 100) -> Cost:
-        height = max(round((count * 9 / 16) ** 0.5), 9)
+    def pixels(self, count: int, frames: int = 200) -> Cost:
+        height = 18 * max(round((count / (32 * 18)) ** 0.5), 1)  # So both sides are even.
         source = f"gst:videotestsrc pattern=black num-buffers={frames} ! video/x-raw,format=I420"
         size = f"width={height * 16 // 9},height={height},framerate={round(1 / STEP_S)}/1"
         return self._play([f"{source},{size}"], self._video_model())
@@ -165,13 +167,15 @@ def open_pages(address: str, count: int, answered: set[tuple[int, str]]) -> list
     return threads
 
 
-def least(job: Callable[[], Cost]) -> Cost:
-    return Cost(*map(min, zip(*(job() for _ in range(REPEATS)), strict=True)))
+def least(*jobs: Callable[[], Cost]) -> list[Cost]:
+    """They take turns, so that a busy spell falls on all of them alike."""
+    rounds = [[job() for job in jobs] for _ in range(REPEATS)]
+    return [Cost(*map(min, zip(*costs, strict=True))) for costs in zip(*rounds, strict=True)]
 
 
-def compare(name: str, job: Callable[[int], Cost], size: int, start_up: Cost) -> bool:
+def compare(name: str, job: Callable[[int], Cost], size: int, idle: Callable[[], Cost]) -> bool:
     """Prints the row, and says whether both costs grew no faster than the size."""
-    usual, large = least(lambda: job(size)), least(lambda: job(FACTOR * size))
+    start_up, usual, large = least(idle, lambda: job(size), lambda: job(FACTOR * size))
     cells, is_linear = [name, f"{size:,}"], True
     for base, small, big, floor, digits in zip(
         start_up, usual, large, RESOLUTION, (2, 0), strict=True
@@ -193,16 +197,16 @@ def main(forelook: str) -> int:
     print("|---|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory(prefix="forelook-scaling-") as name:
         jobs = Jobs(forelook, Path(name))
-        of_features = least(lambda: jobs.file_length(1))
-        cases: list[tuple[str, Callable[[int], Cost], int, Cost]] = [
+        of_features = partial(jobs.file_length, 1)
+        cases: list[tuple[str, Callable[[int], Cost], int, Callable[[], Cost]]] = [
             ("Feature width", jobs.width, 2048, of_features),
             ("Verb-noun pairs", jobs.classes, 20_000, of_features),
-            ("Rows of labels, in `eval`", jobs.labels, 500, least(lambda: jobs.labels(1))),
+            ("Rows of labels, in `eval`", jobs.labels, 500, partial(jobs.labels, 1)),
             ("Frames in a feature file", jobs.file_length, 5000, of_features),
             ("Frames in a replayed recording", jobs.recording_length, 5000, of_features),
-            ("Pixels in a video frame", jobs.pixels, 640 * 360, least(lambda: jobs.pixels(1, 1))),
+            ("Pixels in a video frame", jobs.pixels, 640 * 360, partial(jobs.pixels, 1, frames=1)),
             ("Streams", jobs.streams, 8, of_features),
-            ("Dashboard clients", jobs.clients, 5, least(lambda: jobs.clients(0))),
+            ("Dashboard clients", jobs.clients, 5, partial(jobs.clients, 0)),
         ]
         are_linear = [compare(*case) for case in cases]
     return 0 if all(are_linear) else 1
