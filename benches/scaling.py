@@ -83,7 +83,7 @@ class Jobs:
             self._play([self._array("take", rows), "--record", recording], model)
         return self._play([recording], model)
 
-    def pixels(self, count: int, frames: int = 200) -> Cost:
+    def pixels(self, count: int, frames: int = 100) -> Cost:
         height = 18 * max(round((count / (32 * 18)) ** 0.5), 1)  # So both sides are even.
         source = f"gst:videotestsrc pattern=black num-buffers={frames} ! video/x-raw,format=I420"
         size = f"width={height * 16 // 9},height={height},framerate={round(1 / STEP_S)}/1"
@@ -204,7 +204,7 @@ def main(forelook: str) -> int:
             ("Rows of labels, in `eval`", jobs.labels, 500, partial(jobs.labels, 1)),
             ("Frames in a feature file", jobs.file_length, 5000, of_features),
             ("Frames in a replayed recording", jobs.recording_length, 5000, of_features),
-            ("Pixels in a video frame", jobs.pixels, 640 * 360, partial(jobs.pixels, 1, frames=1)),
+            ("Pixels in a video frame", jobs.pixels, 1280 * 720, partial(jobs.pixels, 1, frames=1)),
             ("Streams", jobs.streams, 8, of_features),
             ("Dashboard clients", jobs.clients, 5, partial(jobs.clients, 0)),
         ]
