@@ -5,9 +5,9 @@ use crate::pipeline::sink::emit;
 
 #[derive(clap::Args)]
 #[command(after_help = "To use it:
-  bash  echo 'source <(forelook completions bash)' >> ~/.bashrc
-  zsh   echo 'source <(forelook completions zsh)' >> ~/.zshrc
-  fish  echo 'forelook completions fish | source' >> ~/.config/fish/config.fish")]
+  bash  forelook completions bash > ~/.forelook.bash && echo '. ~/.forelook.bash' >> ~/.bashrc
+  zsh   forelook completions zsh > ~/.forelook.zsh && echo '. ~/.forelook.zsh' >> ~/.zshrc
+  fish  forelook completions fish > ~/.config/fish/completions/forelook.fish")]
 pub struct Args {
     /// The shell that the script is for
     shell: clap_complete::Shell,
