@@ -14,10 +14,14 @@ concurrency:
 
 jobs:
   ci:
+    strategy:
+      fail-fast: false
+      matrix:
+        part: [tests, lint, portable]
     runs-on: ubuntu-latest
     # Debian, since Ubuntu has Chromium only as a snap.
     container: rust:1.95-bookworm
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
-      - run: .ci/run
+      - run: .ci/run ${{ matrix.part }}
