@@ -97,6 +97,25 @@ fn mpeg_ts_over_udp_is_waited_for_and_survives_its_senders_restart() {
 }
 
 #[test]
+fn a_live_source_whose_clock_leaps_or_stands_still_is_opened_again() {
+    // `identity` stamps each frame by the bytes before it, at this many a second.
+    for (datarate, reason) in [(1, "its clock leapt"), (i32::MAX, "its clock stood still")] {
+        let sandbox = Sandbox::new();
+        let mut command = sandbox.command("run --model v");
+        let mut run = Running::start(command.arg(format!(
+            "gst:videotestsrc is-live=true ! video/x-raw,width=16,height=16 \
+             ! identity datarate={datarate}"
+        )));
+        let lost = run.next("source_lost");
+        assert!(lost["reason"].as_str().unwrap().starts_with(reason), "{lost}");
+        run.next("source_resumed");
+        // Stream time has followed the wall's clock, not the source's.
+        let t_s = run.next("prediction")["t"].as_f64().unwrap();
+        assert!(t_s > 0.0 && t_s < 300.0, "{t_s}");
+    }
+}
+
+#[test]
 fn srt_gives_predictions_and_keeps_its_passphrase_to_itself() {
     let (sandbox, port) = (Sandbox::new(), free_udp_port());
     let url = |mode| format!("srt://127.0.0.1:{port}?mode={mode}&passphrase=hush-hush-hush");

@@ -1,5 +1,6 @@
 //! Everything that calls GStreamer.
 
+mod clock_watch;
 mod failure;
 mod inputs;
 mod pixels;

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::clock_watch::ClockWatch;
 use super::failure::{Blame, Failure};
 use super::session::{POLL, Session};
 use crate::video::{Capture, Incident, Location, Polled, Shot, Timing};
@@ -43,6 +44,7 @@ pub struct Reconnecting {
     patience: Option<Duration>,
     session: Option<Session>,
     has_session_delivered: bool,
+    clock: ClockWatch,
     outage: Option<Outage>,
     /// The newest frame's time and when it was taken, or no time and when we began to look.
     latest: (Option<f64>, Option<Instant>),
@@ -65,6 +67,7 @@ impl Reconnecting {
             patience,
             session: Some(session),
             has_session_delivered: false,
+            clock: ClockWatch::default(),
             outage: None,
             latest: (None, None),
             offset_s: 0.0,
@@ -91,6 +94,12 @@ impl Reconnecting {
             Polled::Nothing if session.silence() >= limit => {
                 Err(lost(format!("nothing came for {} s", limit.as_secs())))
             }
+            Polled::Shot(shot) => {
+                let now = Instant::now();
+                let taken = now.checked_sub(shot.age).unwrap_or(now);
+                self.clock.check(shot.t_s, taken, limit).map_err(lost)?;
+                Ok(Polled::Shot(shot))
+            }
             // A launch string that ends was written to.
             Polled::End if !matches!(self.location, Location::Launch(_)) => {
                 Err(lost("the sender closed the stream".to_owned()))
@@ -116,6 +125,7 @@ impl Reconnecting {
 
     fn lose(&mut self, Failure { error, blame }: Failure, away: Duration) -> Result<Polled> {
         (self.session, self.has_session_delivered) = (None, false);
+        self.clock = ClockWatch::default();
         let has_worked = self.latest.0.is_some();
         let is_hopeless = match (blame, &self.location) {
             _ if has_worked => false,
