@@ -17,7 +17,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        part: [tests, browser, lint, portable]
+        part: [tests, browser, lint, lean, arm]
     runs-on: ubuntu-latest
     # Debian, since Ubuntu has Chromium only as a snap.
     container: rust:1.95-bookworm
