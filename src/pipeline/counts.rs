@@ -52,7 +52,7 @@ impl Counts {
         if dropped.slow_backbone > steps / 10 {
             let slow = dropped.slow_backbone;
             Some(format!(
-                "the backbone was too slow for {slow} of {steps} steps. Use --precision int8 or a GPU, or train with a smaller --frame-size or a longer `step_s`."
+                "the backbone was too slow for {slow} of {steps} steps. Use --precision int8 or a GPU if you do not yet, or train with a smaller --frame-size or a longer `step_s`."
             ))
         } else if padded.unusable > steps / 2 {
             let unusable = padded.unusable;

@@ -97,8 +97,8 @@ impl Task {
         let clips =
             ClipSet::survey(dataset, self.sampling, &segments, &counter(observer, "reading"))?;
         if clips.segments.is_empty() {
-            let remedy =
-                "Label more videos, mark some in the `split` column, or give another --split";
+            let remedy = "Label more videos, mark some in the `split` column, or give another \
+                --split: `val` for a model that held out no test videos, such as the demo's";
             let error = Error::new(format!("there are no `{}` clips", split.name()), remedy);
             return Err(error.in_file(dataset.labels_path()));
         }
