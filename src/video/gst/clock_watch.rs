@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 /// Less than this is no progress.
 const LEAST_CHANGE_S: f64 = 0.01;
 
-/// One damaged packet can stamp a frame hours ahead. GStreamer's decoders never let time fall, so
-/// they then give every later frame that same time, until the connection is opened again.
+/// Damaged packets can stamp a frame hours ahead, and the stream may then give no further step.
+/// A new connection starts its clock afresh.
 #[derive(Default)]
 pub struct ClockWatch {
     /// The frames' time when it last changed, and when that frame was taken.
