@@ -51,7 +51,7 @@ class Jobs:
     def __init__(self, forelook: str, folder: Path) -> None:
         self._forelook, self._folder = forelook, folder
 
-    def width(self, dim: int, rows: int = 2000) -> Cost:
+    def width(self, dim: int, rows: int = 10_000) -> Cost:
         return self._play([self._array("take", rows, dim)], self._model(dim))
 
     def classes(self, pairs: int, rows: int = 2000) -> Cost:
@@ -83,14 +83,14 @@ class Jobs:
             self._play([self._array("take", rows), "--record", recording], model)
         return self._play([recording], model)
 
-    def pixels(self, count: int, frames: int = 100) -> Cost:
+    def pixels(self, count: int, frames: int = 300) -> Cost:
         height = 18 * max(round((count / (32 * 18)) ** 0.5), 1)  # So both sides are even.
         source = f"gst:videotestsrc pattern=black num-buffers={frames} ! video/x-raw,format=I420"
         size = f"width={height * 16 // 9},height={height},framerate={round(1 / STEP_S)}/1"
         return self._play([f"{source},{size}"], self._video_model())
 
     def streams(self, count: int) -> Cost:
-        return self._play([self._array("take", 600)] * count, self._model())
+        return self._play([self._array("take", 2400)] * count, self._model())
 
     def clients(self, count: int) -> Cost:
         source = (
@@ -201,7 +201,7 @@ def main(forelook: str) -> int:
         cases: list[tuple[str, Callable[[int], Cost], int, Callable[[], Cost]]] = [
             ("Feature width", jobs.width, 2048, of_features),
             ("Verb-noun pairs", jobs.classes, 20_000, of_features),
-            ("Rows of labels, in `eval`", jobs.labels, 500, partial(jobs.labels, 1)),
+            ("Rows of labels, in `eval`", jobs.labels, 2000, partial(jobs.labels, 1)),
             ("Frames in a feature file", jobs.file_length, 5000, of_features),
             ("Frames in a replayed recording", jobs.recording_length, 5000, of_features),
             ("Pixels in a video frame", jobs.pixels, 1280 * 720, partial(jobs.pixels, 1, frames=1)),
