@@ -42,9 +42,7 @@ pub struct Reconnecting {
     location: Location,
     timing: Timing,
     patience: Option<Duration>,
-    session: Option<Session>,
-    has_session_delivered: bool,
-    clock: ClockWatch,
+    link: Option<Link>,
     outage: Option<Outage>,
     /// The newest frame's time and when it was taken, or no time and when we began to look.
     latest: (Option<f64>, Option<Instant>),
@@ -52,6 +50,19 @@ pub struct Reconnecting {
     offset_s: f64,
     /// A frame held back behind the incident that announces it.
     held: Option<Shot>,
+}
+
+/// A connection, and what is known of it alone.
+struct Link {
+    session: Session,
+    has_delivered: bool,
+    clock: ClockWatch,
+}
+
+impl From<Session> for Link {
+    fn from(session: Session) -> Self {
+        Self { session, has_delivered: false, clock: ClockWatch::default() }
+    }
 }
 
 struct Outage {
@@ -65,9 +76,7 @@ impl Reconnecting {
             location,
             timing: session.timing(),
             patience,
-            session: Some(session),
-            has_session_delivered: false,
-            clock: ClockWatch::default(),
+            link: Some(session.into()),
             outage: None,
             latest: (None, None),
             offset_s: 0.0,
@@ -75,17 +84,18 @@ impl Reconnecting {
         }
     }
 
-    fn pull(&mut self) -> Result<Polled, Failure> {
-        let Some(session) = &mut self.session else {
+    /// `since` is when the newest frame was taken, or when we began to look.
+    fn pull(&mut self, since: Instant) -> Result<Polled, Failure> {
+        let Some(Link { session, has_delivered, clock }) = &mut self.link else {
             let retry_at = self.outage.as_ref().map(|outage| outage.retry_at);
             match retry_at.and_then(|retry_at| retry_at.checked_duration_since(Instant::now())) {
                 Some(wait) => std::thread::sleep(wait.min(POLL)),
                 // An unplugged camera's device is gone for now, which is no fault of the set-up.
-                None => self.session = Some(Session::connect(&self.location).map_err(passing)?),
+                None => self.link = Some(Session::connect(&self.location).map_err(passing)?.into()),
             }
             return Ok(Polled::Nothing);
         };
-        let limit = match (self.has_session_delivered, self.timing) {
+        let limit = match (*has_delivered, self.timing) {
             (true, Timing::Live) => STALLED_AFTER,
             _ => FIRST_FRAME_WITHIN,
         };
@@ -97,8 +107,9 @@ impl Reconnecting {
             Polled::Shot(shot) => {
                 let now = Instant::now();
                 let taken = now.checked_sub(shot.age).unwrap_or(now);
-                self.clock.check(shot.t_s, taken, limit).map_err(lost)?;
-                Ok(Polled::Shot(shot))
+                clock.check(shot.t_s, taken, limit).map_err(lost)?;
+                *has_delivered = true;
+                Ok(self.deliver(shot, taken, taken.saturating_duration_since(since)))
             }
             // A launch string that ends was written to.
             Polled::End if !matches!(self.location, Location::Launch(_)) => {
@@ -108,14 +119,13 @@ impl Reconnecting {
         }
     }
 
-    fn deliver(&mut self, mut shot: Shot, away: Duration) -> Polled {
-        let (outage, away) = (self.outage.take(), away.saturating_sub(shot.age));
+    fn deliver(&mut self, mut shot: Shot, taken: Instant, away: Duration) -> Polled {
+        let outage = self.outage.take();
         if let (Some(_), (Some(latest_s), _)) = (&outage, self.latest) {
             self.offset_s = latest_s + away.as_secs_f64() - shot.t_s;
         }
         shot.t_s += self.offset_s;
-        self.latest = (Some(shot.t_s), Instant::now().checked_sub(shot.age));
-        self.has_session_delivered = true;
+        self.latest = (Some(shot.t_s), Some(taken));
         if outage.is_none() {
             return Polled::Shot(shot);
         }
@@ -124,8 +134,7 @@ impl Reconnecting {
     }
 
     fn lose(&mut self, Failure { error, blame }: Failure, away: Duration) -> Result<Polled> {
-        (self.session, self.has_session_delivered) = (None, false);
-        self.clock = ClockWatch::default();
+        self.link = None;
         let has_worked = self.latest.0.is_some();
         let is_hopeless = match (blame, &self.location) {
             _ if has_worked => false,
@@ -160,11 +169,7 @@ impl Capture for Reconnecting {
             return Ok(Polled::Shot(shot));
         }
         let since = *self.latest.1.get_or_insert_with(Instant::now);
-        match self.pull() {
-            Ok(Polled::Shot(shot)) => Ok(self.deliver(shot, since.elapsed())),
-            Ok(polled) => Ok(polled),
-            Err(failure) => self.lose(failure, since.elapsed()),
-        }
+        self.pull(since).or_else(|failure| self.lose(failure, since.elapsed()))
     }
 
     fn timing(&self) -> Timing {
