@@ -42,6 +42,7 @@ mod teach;
 #[cfg(test)]
 mod testing;
 mod video;
+mod wording;
 
 #[cfg(feature = "benchmarks")]
 #[doc(hidden)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use clap::value_parser;
 
 use super::flags::{BackboneFlags, BatchFlag, ComputeFlags, require_apart_from_json};
-use super::output::{Format, aligned, several};
+use super::output::{Format, aligned};
 use crate::bench::{self, Bench, Streams, Video};
 use crate::encoder::Compute;
 use crate::files::atomic;
@@ -16,6 +16,7 @@ use crate::pipeline::MAX_STREAMS;
 use crate::pipeline::source::parse_rate;
 use crate::video::backbone::Backbone;
 use crate::video::{CaptureSettings, Location};
+use crate::wording::several;
 use crate::{Error, Result};
 
 const BACK_TO_BACK_ROWS: u64 = 1000;

@@ -6,6 +6,7 @@ use super::output::{Format, Row};
 use crate::Result;
 use crate::encoder::{Device, cores, cpu, torch};
 use crate::video::{Survey, backbone, gst};
+use crate::wording::several;
 
 /// Each part is its findings, or why it is absent.
 #[derive(Serialize)]
@@ -63,7 +64,7 @@ fn rows(report: &Report) -> Vec<Row> {
         ("CPU", format!("{} cores; {}", report.cores, list(&report.instruction_sets))),
         ("Kernels", list(&report.kernels)),
         ("libtorch", report.libtorch.text(ToString::to_string)),
-        ("CUDA", report.cuda.text(|gpus| super::output::several(*gpus, "GPU"))),
+        ("CUDA", report.cuda.text(|gpus| several(*gpus, "GPU"))),
         ("Backbones", format!("downloaded: {}", list(&report.backbones_downloaded))),
         ("GStreamer", report.gstreamer.text(|survey| survey.version.clone())),
     ];

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use super::data::DataFlag;
 use super::flags::{BackboneFlags, DeviceFlags, RecipeFlags, TrialFlags};
 use super::meter::{STARTS_AFRESH, metered};
-use super::output::{Format, several};
+use super::output::Format;
 use super::signals::stop_on_signal;
 use crate::Result;
 use crate::model::WINDOW;
 use crate::offline::evaluate::{Task, Trial, export};
+use crate::wording::several;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use tracing::info;
 
 use super::flags::{BackboneFlags, DeviceFlags};
-use super::output::{Format, count, several};
+use super::output::Format;
 use super::signals::stop_on_signal;
 use crate::Result;
 use crate::dataset::{Dataset, Footage};
@@ -16,6 +16,7 @@ use crate::offline::extract::{self, DEFAULT_BATCH_SIZE, Extracted, Extraction, P
 use crate::pipeline::Stop;
 use crate::pipeline::source::parse_rate;
 use crate::video::backbone::{Backbone, WEIGHTS_FILE};
+use crate::wording::{count, several};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use super::meter::{STARTS_AFRESH, metered};
-use super::output::{Format, Row, count, several};
+use super::output::{Format, Row};
 use super::signals::stop_on_signal;
 use crate::Result;
 use crate::dataset::Split;
 use crate::dataset::import::{FeatureFacts, Import, Imported};
 use crate::offline::{Recipe, counter};
 use crate::pipeline::source::parse_rate;
+use crate::wording::{count, several};
 
 #[derive(clap::Args)]
 pub struct Args {

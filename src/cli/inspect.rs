@@ -3,7 +3,7 @@
 use std::borrow::Borrow;
 use std::path::PathBuf;
 
-use super::output::{Format, Row, count, several};
+use super::output::{Format, Row};
 use crate::dataset::{Dataset, Footage, Split};
 use crate::files::array;
 use crate::model::{Model, Shape};
@@ -11,6 +11,7 @@ use crate::offline::Recipe;
 use crate::offline::describe::{DatasetFacts, ModelFacts};
 use crate::pipeline::recording::is_recording;
 use crate::video::has_video_extension;
+use crate::wording::{count, several};
 use crate::{Error, Result};
 
 const NAMES_SHOWN: usize = 6;

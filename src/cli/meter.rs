@@ -3,11 +3,11 @@
 use indicatif::ProgressBar;
 use tracing::info;
 
-use super::output::count;
 use crate::Result;
 use crate::files::progress;
 use crate::offline::{Observer, Progress};
 use crate::pipeline::Stop;
+use crate::wording::{count, several};
 
 /// What to do about interrupted work that keeps its place, and about work that does not.
 pub const RESUMES: &str = "Run the same command again, and it goes on from there";
@@ -39,16 +39,17 @@ fn show(bar: &ProgressBar, progress: Progress) {
     match progress {
         Progress::Counted { stage, done, total } => advance(stage.to_owned(), done, total),
         Progress::Training { parameters, train_clips, val_clips, target } => {
-            let [parameters, train_clips, val_clips] =
-                [parameters, train_clips, val_clips].map(count);
+            let [parameters, val_clips] = [parameters, val_clips].map(count);
+            let train_clips = several(train_clips, "clip");
             info!(
-                "Training {parameters} parameters on {target}, with {train_clips} clips and {val_clips} to validate"
+                "Training {parameters} parameters on {target}, with {train_clips} and {val_clips} to validate"
             );
             bar.set_message("");
         }
         Progress::Batch { epoch, done, total } => advance(format!("epoch {epoch}"), done, total),
         Progress::Epoch { epoch, loss, val_top1, best_epoch } => {
-            let state = format!("loss {loss:.3}, val {val_top1:.1}%, best epoch {best_epoch}");
+            let state =
+                format!("loss {loss:.3}, encoder's val {val_top1:.1}%, best epoch {best_epoch}");
             // Where there is no bar, as in a job's log, each epoch gets a line.
             if bar.is_hidden() {
                 info!("epoch {epoch}: {state}");

@@ -56,13 +56,3 @@ pub fn aligned(rows: &[Row]) -> String {
     let width = rows.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
     rows.iter().map(|(label, value)| format!("{label:width$}  {}\n", printable(value))).collect()
 }
-
-/// With thousands separators.
-pub fn count(number: usize) -> indicatif::HumanCount {
-    indicatif::HumanCount(number as u64)
-}
-
-/// `number` of `noun`, in the plural unless it is one.
-pub fn several(number: usize, noun: &str) -> String {
-    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
-}

@@ -1,12 +1,13 @@
 //! An evaluation's figures as text.
 
-use super::output::{self, Row, count, several};
+use super::output::{self, Row};
 use crate::dataset::PARTS;
 use crate::encoder::Precision;
 use crate::offline::evaluate::Report;
 use crate::offline::evaluate::streaming::Timing;
 use crate::offline::evaluate::whole::WholeRecordings;
 use crate::report::table::{Table, figure, span};
+use crate::wording::{count, several};
 
 pub fn text(report: &Report) -> String {
     let mut parts = vec![output::aligned(&facts(report)), conditions(report).to_text()];

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use super::flags::ComputeFlags;
 use super::meter::{STARTS_AFRESH, metered};
-use super::output::{Format, several};
+use super::output::Format;
 use super::signals::stop_on_signal;
 use crate::dataset::{Dataset, LABELS_FILE, Split};
 use crate::files::{atomic, has_extension};
 use crate::model::Model;
 use crate::offline::evaluate::submission::{self, Levels};
 use crate::offline::evaluate::{Runner, Task};
+use crate::wording::several;
 use crate::{Error, Result};
 
 #[derive(clap::Args)]

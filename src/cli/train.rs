@@ -8,13 +8,14 @@ use super::data::DataFlag;
 use super::extract::inputs_of;
 use super::flags::{BackboneFlags, CheckpointFlag, DeviceFlags, RecipeFlags};
 use super::meter::{RESUMES, metered};
-use super::output::{Format, several};
+use super::output::Format;
 use super::signals::stop_on_signal;
 use crate::Result;
 use crate::dataset::Dataset;
 use crate::files::atomic;
 use crate::offline::{Examples, Saving, Trainer, Training};
 use crate::pipeline::Stop;
+use crate::wording::several;
 
 #[derive(clap::Args)]
 pub struct Args {

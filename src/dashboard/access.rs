@@ -121,7 +121,7 @@ impl Access {
         } else {
             Verdict::Refuse(
                 StatusCode::UNAUTHORIZED,
-                "This needs its token. Open the address that forelook printed.",
+                "This needs its token. Open /?token=TOKEN, with the one that forelook printed or was given in FORELOOK_TOKEN.",
             )
         }
     }

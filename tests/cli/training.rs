@@ -159,7 +159,7 @@ fn train_names_what_its_own_split_holds_out() {
         [("a", "bread"), ("b", "leek"), ("c", "fig")].into_iter().filter(|it| trained_on != it.0);
     let mut lost = Vec::from_iter(lost.map(|(_, noun)| noun));
     lost.sort_unstable();
-    for part in ["Held out for `forelook eval`", &format!("never say {}:", lost.join(", "))] {
+    for part in ["Held out to test on", &format!("never say {}:", lost.join(", "))] {
         assert!(run.stderr.contains(part), "{}", run.stderr);
     }
 }

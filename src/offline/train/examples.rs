@@ -112,7 +112,7 @@ fn report_held_out(
         moved().filter(|it| *it.1 == Some(Split::Test)).map(|it| &*it.0.video).collect();
     if !tested.is_empty() {
         tracing::info!(
-            "Held out for `forelook eval`: {}. `--set test_fraction=0` trains on them too.",
+            "Held out to test on: {}. `--set test_fraction=0` trains on them too.",
             list(tested)
         );
     }

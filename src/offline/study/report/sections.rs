@@ -4,6 +4,7 @@ use crate::corruption::{Condition, Severity};
 use crate::dataset::{PARTS, Split};
 use crate::offline::study::results::{Estimate, Measure, Results, SplitUsed};
 use crate::report::table::{Table, figure, span};
+use crate::wording::several;
 
 const PAPER_NOTE: &str = " The paper's figures are on all of EGTEA split 1, with TSN RGB features.";
 
@@ -17,7 +18,8 @@ pub fn facts(results: &Results) -> [(&'static str, String); 4] {
     let Results { suite, version, .. } = results;
     let recipe = list([&results.recipe].into_iter().chain(&results.changes).cloned());
     let split = |(split, used): (&Split, &SplitUsed)| {
-        format!("{} {} clips of {} videos", split.name(), used.clips, used.videos.len())
+        let (clips, videos) = (several(used.clips, "clip"), several(used.videos.len(), "video"));
+        format!("{} {clips} of {videos}", split.name())
     };
     let extractor = results.extractor.as_deref().unwrap_or("not stated");
     let seeds = list(results.seeds.iter().map(u64::to_string));
