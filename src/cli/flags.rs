@@ -42,7 +42,7 @@ pub struct ComputeFlags {
     #[arg(long, value_enum, default_value_t)]
     encoder: EncoderKind,
 
-    /// avx2, neon-dotprod, neon or portable; by default, the fastest that this CPU runs
+    /// avx512, avx2, neon-dotprod, neon or portable; by default, the fastest that this CPU runs
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
 

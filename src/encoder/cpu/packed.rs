@@ -101,6 +101,7 @@ pub struct Panels<'a> {
     pub lines: &'a [Line],
 }
 
+#[derive(Clone, Copy)]
 pub struct Panel<'a> {
     pub bias: &'a Line,
     pub scale: &'a Line,

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::arena::Packer;
-use super::kernel::{Finish, Inputs, Product, Rows};
+use super::kernel::{Finish, Inputs, LARGE_PANELS, Product, Rows};
 use super::packed::PANEL_WIDTH;
 use super::processor::Processor;
 use super::quantise::Span;
@@ -11,8 +11,9 @@ use crate::Result;
 use crate::encoder::Precision;
 use crate::model::Affine;
 
-/// One panel of this length stays in the cache, and dwarfs the cost of starting and ending a tile.
-const INPUTS: usize = 4096;
+/// Panels of this length stay in the cache, and dwarf the cost of starting and ending a tile.
+const INPUTS: usize = 2048;
+const OUTPUTS: usize = LARGE_PANELS * PANEL_WIDTH;
 const ROWS: usize = 160;
 const TRIES: usize = 100;
 
@@ -21,7 +22,7 @@ impl Processor {
     pub fn peak_multiply_adds_per_s(&self, precision: Precision) -> Result<f64> {
         let mut packer = Packer::default();
         let layer = packer.add(
-            Affine { weight: vec![1.0; INPUTS * PANEL_WIDTH], bias: vec![0.0; PANEL_WIDTH] },
+            Affine { weight: vec![1.0; INPUTS * OUTPUTS], bias: vec![0.0; OUTPUTS] },
             precision,
         );
         let (floats, bytes, spans) =
@@ -31,7 +32,7 @@ impl Processor {
         } else {
             Inputs::Floats(&floats)
         };
-        let (arena, mut y) = (packer.finish()?, vec![0.0; ROWS * PANEL_WIDTH]);
+        let (arena, mut y) = (packer.finish()?, vec![0.0; ROWS * OUTPUTS]);
         let same_row = Rows { step_across: 0, ..Rows::matrix(ROWS, INPUTS) };
         let product =
             Product::new(arena.panels(layer), inputs, same_row, &[], Finish::Store, &mut y);
@@ -41,6 +42,6 @@ impl Processor {
             started.elapsed()
         };
         let best = (0..TRIES).map(time).fold(Duration::MAX, Duration::min);
-        Ok((ROWS * INPUTS * PANEL_WIDTH) as f64 / best.as_secs_f64())
+        Ok((ROWS * INPUTS * OUTPUTS) as f64 / best.as_secs_f64())
     }
 }

@@ -155,7 +155,7 @@ impl Processor {
     }
 
     pub(super) fn multiply(&self, product: &Product) {
-        self.team.run(product.tasks(), |task, _| self.kernel.multiply(product, task));
+        self.team.run(self.kernel.tasks(product), |task, _| self.kernel.multiply(product, task));
     }
 
     /// Rounds each row over its own span. `fill` writes the `width` values of the row that it is told.

@@ -55,6 +55,7 @@ fn exactly(layer: &Affine<Vec<f32>>, x: &[f32]) -> Vec<f64> {
 fn the_fastest_kernel_is_chosen() {
     let has = |name| instruction_sets().contains(&name);
     let choices = [
+        (has("avx512f") && has("avx512vnni"), "avx512"),
         (has("avx2") && has("fma") && has("f16c"), "avx2"),
         (has("dotprod"), "neon-dotprod"),
         (has("neon"), "neon"),
@@ -77,7 +78,8 @@ fn gelu_is_exact_to_rounding_over_the_whole_line() {
 
 #[test]
 fn each_finish_is_applied_to_whole_and_part_panels() {
-    let (layer, x) = (layer(0, 9, 21), gaussian(0, "x", 7 * 9));
+    // Of three panels, the last has no partner in a large tile, and must still be added only once.
+    let (layer, x) = (layer(0, 9, 37), gaussian(0, "x", 17 * 9));
     for (processor, (precision, _)) in
         kernels().into_iter().flat_map(|it| PRECISIONS.map(|each| (alone(it), each)))
     {
@@ -163,6 +165,19 @@ proptest! {
                 let (first, rest) = x.split_at(inputs);
                 let parts = [first, rest].into_iter().filter(|part| !part.is_empty());
                 prop_assert_eq!(together, Vec::from_iter(parts.flat_map(|part| run(alone(kernel), part))));
+            }
+        }
+    }
+
+    #[test]
+    fn the_kernels_of_one_cpu_family_give_the_same_bits(rows in 1..24usize, inputs in 1..150usize, seed: u64) {
+        let (layer, x) = (layer(seed, inputs, 37), gaussian(seed, "x", rows * inputs));
+        // The portable one does not fuse its multiply-adds.
+        let fused = Vec::from_iter(kernels().into_iter().filter(|it| it.name() != "portable"));
+        for (precision, _) in PRECISIONS {
+            let run = |kernel| linear(&alone(kernel), &layer, precision, Finish::Gelu, &x);
+            for pair in fused.windows(2) {
+                prop_assert_eq!(run(pair[0]), run(pair[1]));
             }
         }
     }

@@ -5,7 +5,7 @@
 use super::Instructions;
 use super::elementwise::softmax;
 use super::output::Output;
-use super::tile::{Lookahead, Runs, TILE_ROWS, Tile};
+use super::tile::{LARGE_PANELS, Lookahead, Runs, TILE_ROWS, Tile, each, side_by_side};
 use crate::encoder::cpu::packed::{Line, PANEL_WIDTH};
 use crate::encoder::cpu::processor::{Buffer, room};
 
@@ -81,11 +81,11 @@ impl AttentionScratch {
 }
 
 #[inline(always)]
-pub(super) fn run(
+pub(super) fn run<I: Instructions>(
     attention: &Attention,
     task: usize,
     scratch: &mut AttentionScratch,
-    instructions: impl Instructions,
+    instructions: I,
 ) {
     let sequences @ Sequences { tokens, queries, width, heads, .. } = attention.sequences;
     let (sequence, first_column) = (task / heads, task % heads * sequences.head_width());
@@ -94,12 +94,10 @@ pub(super) fn run(
     let first_output = sequence * queries * width + first_column;
     let mut head = Head { attention, qkv, first_output, keys, values, key_bias, shares };
     head.pack(sequence);
-    let in_tiles = queries - queries % TILE_ROWS;
-    for query in (0..in_tiles).step_by(TILE_ROWS) {
-        head.mix::<TILE_ROWS, _>(query, instructions);
-    }
-    for query in in_tiles..queries {
-        head.mix::<1, _>(query, instructions);
+    if I::HAS_LARGE_TILES {
+        head.mix_all::<LARGE_PANELS>(instructions);
+    } else {
+        head.mix_all::<1>(instructions);
     }
 }
 
@@ -133,7 +131,24 @@ impl Head<'_> {
     }
 
     #[inline(always)]
-    fn mix<const ROWS: usize, I: Instructions>(&mut self, first_query: usize, instructions: I) {
+    fn mix_all<const PANELS: usize>(&mut self, instructions: impl Instructions) {
+        let queries = self.attention.sequences.queries;
+        let in_tiles = queries - queries % TILE_ROWS;
+        for query in (0..in_tiles).step_by(TILE_ROWS) {
+            self.mix::<TILE_ROWS, PANELS, _>(query, instructions);
+        }
+        for query in in_tiles..queries {
+            self.mix::<1, PANELS, _>(query, instructions);
+        }
+    }
+
+    /// A panel that is repeated to fill a tile writes the same values again.
+    #[inline(always)]
+    fn mix<const ROWS: usize, const PANELS: usize, I: Instructions>(
+        &mut self,
+        first_query: usize,
+        instructions: I,
+    ) {
         let sequences @ Sequences { tokens, width, .. } = self.attention.sequences;
         let (head_width, key_panels) = (sequences.head_width(), sequences.key_panels());
         let scale = (head_width as f32).sqrt().recip();
@@ -141,11 +156,18 @@ impl Head<'_> {
         let starts = std::array::from_fn(|row| (first_query + row) * 3 * width);
         let (runs, lookahead) = (Runs::single(head_width), Lookahead::still(self.keys));
         let queries = Tile::<_, ROWS> { values: self.qkv, starts, runs, lookahead };
-        for (panel, bias) in self.key_bias.iter().enumerate() {
-            let sums = instructions.sum_f32(&queries, &self.keys[panel * head_width..]);
-            for (row, sums) in sums.into_iter().enumerate() {
-                self.shares[row * key_panels + panel] =
-                    instructions.mul_add_line(sums, [scale; PANEL_WIDTH], *bias);
+        for first in (0..key_panels).step_by(PANELS) {
+            let panels = side_by_side::<PANELS>(first, key_panels);
+            let sums =
+                instructions.sum_f32(&queries, each(panels, |it| &self.keys[it * head_width..]));
+            for (panel, sums) in panels.iter().zip(&sums) {
+                for (row, sums) in sums.iter().enumerate() {
+                    self.shares[row * key_panels + panel] = instructions.mul_add_line(
+                        *sums,
+                        [scale; PANEL_WIDTH],
+                        self.key_bias[*panel],
+                    );
+                }
             }
         }
         let mut factors = [0.0; ROWS];
@@ -156,21 +178,32 @@ impl Head<'_> {
         let starts = std::array::from_fn(|row| row * key_panels * PANEL_WIDTH);
         let (values, runs) = (self.shares.as_flattened(), Runs::single(tokens));
         let shares = Tile::<_, ROWS> { values, starts, runs, lookahead };
-        for (panel, first) in (0..head_width).step_by(PANEL_WIDTH).enumerate() {
-            let sums = instructions.sum_f32(&shares, &self.values[panel * tokens..]);
-            for (row, (mut line, factor)) in sums.into_iter().zip(factors).enumerate() {
-                for value in &mut line {
-                    *value *= factor;
-                }
-                let from = self.first_output + (first_query + row) * width + first;
-                // SAFETY: this head's columns of this sequence belong to this task alone.
-                let place =
-                    unsafe { self.attention.mixed.part(from, PANEL_WIDTH.min(head_width - first)) };
-                match <&mut Line>::try_from(&mut *place) {
-                    Ok(whole) => *whole = line,
-                    Err(_) => place.copy_from_slice(&line[..place.len()]),
+        let value_panels = head_width.div_ceil(PANEL_WIDTH);
+        for first in (0..value_panels).step_by(PANELS) {
+            let panels = side_by_side::<PANELS>(first, value_panels);
+            let sums =
+                instructions.sum_f32(&shares, each(panels, |it| &self.values[it * tokens..]));
+            for (panel, sums) in panels.iter().zip(&sums) {
+                for (row, (line, factor)) in sums.iter().zip(factors).enumerate() {
+                    self.deliver(first_query + row, panel * PANEL_WIDTH, *line, factor);
                 }
             }
+        }
+    }
+
+    #[inline(always)]
+    fn deliver(&self, query: usize, first_column: usize, mut line: Line, factor: f32) {
+        for value in &mut line {
+            *value *= factor;
+        }
+        let sequences = self.attention.sequences;
+        let from = self.first_output + query * sequences.width + first_column;
+        let columns = PANEL_WIDTH.min(sequences.head_width() - first_column);
+        // SAFETY: this head's columns of this sequence belong to this task alone.
+        let place = unsafe { self.attention.mixed.part(from, columns) };
+        match <&mut Line>::try_from(&mut *place) {
+            Ok(whole) => *whole = line,
+            Err(_) => place.copy_from_slice(&line[..place.len()]),
         }
     }
 }

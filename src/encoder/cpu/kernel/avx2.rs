@@ -6,7 +6,7 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
-use super::tile::{Lookahead, Tile};
+use super::tile::{Lookahead, Sums, Tile, each};
 use super::{Instructions, Kernel, implement_kernel};
 use crate::encoder::cpu::packed::{ByteLine, HalfLine, Line, PANEL_WIDTH, QUAD};
 use crate::encoder::cpu::quantise::{BLOCK, GROUP_LINES, SIGNS};
@@ -39,19 +39,23 @@ impl Instructions for Avx2 {
     }
 
     #[inline(always)]
-    fn sum_f32<const ROWS: usize>(self, tile: &Tile<f32, ROWS>, weights: &[Line]) -> [Line; ROWS] {
+    fn sum_f32<const ROWS: usize, const PANELS: usize>(
+        self,
+        tile: &Tile<f32, ROWS>,
+        panels: [&[Line]; PANELS],
+    ) -> Sums<ROWS, PANELS> {
         // SAFETY: `self` proves that the CPU has the features.
-        unsafe { sum_floats(tile, weights, |line| cast(*line)) }
+        each(panels, |weights| unsafe { sum_floats(tile, weights, |line| cast(*line)) })
     }
 
     #[inline(always)]
-    fn sum_f16<const ROWS: usize>(
+    fn sum_f16<const ROWS: usize, const PANELS: usize>(
         self,
         tile: &Tile<f32, ROWS>,
-        weights: &[HalfLine],
-    ) -> [Line; ROWS] {
+        panels: [&[HalfLine]; PANELS],
+    ) -> Sums<ROWS, PANELS> {
         // SAFETY: `self` proves that the CPU has the features.
-        unsafe { sum_halves(tile, weights) }
+        each(panels, |weights| unsafe { sum_halves(tile, weights) })
     }
 
     #[inline(always)]
@@ -61,13 +65,13 @@ impl Instructions for Avx2 {
     }
 
     #[inline(always)]
-    fn sum_int8<const ROWS: usize>(
+    fn sum_int8<const ROWS: usize, const PANELS: usize>(
         self,
         tile: &Tile<u8, ROWS>,
-        weights: &[ByteLine],
-    ) -> [Line; ROWS] {
+        panels: [&[ByteLine]; PANELS],
+    ) -> Sums<ROWS, PANELS> {
         // SAFETY: `self` proves that the CPU has the features.
-        unsafe { sum_bytes(tile, weights) }
+        each(panels, |weights| unsafe { sum_bytes(tile, weights) })
     }
 
     #[inline(always)]
@@ -90,7 +94,7 @@ fn widen(line: &HalfLine) -> [__m256; 2] {
 }
 
 #[target_feature(enable = "avx2,fma,f16c")]
-fn sum_vector(values: &[f32], weights: &[HalfLine], mut lookahead: Lookahead) -> Line {
+pub fn sum_vector(values: &[f32], weights: &[HalfLine], mut lookahead: Lookahead) -> Line {
     let mut chains = [[_mm256_setzero_ps(); 2]; 4];
     let accumulate = |sums: &mut [__m256; 2], value: f32, line: &HalfLine| {
         let (value, [low, high]) = (_mm256_set1_ps(value), widen(line));
@@ -200,7 +204,7 @@ fn pinned(mut value: __m256i) -> __m256i {
 
 #[inline]
 #[target_feature(enable = "avx2,fma,f16c")]
-fn rotate_block(block: &mut [f32; BLOCK]) {
+pub fn rotate_block(block: &mut [f32; BLOCK]) {
     let (mut vectors, signs): ([__m256; 8], [__m256; 8]) = (cast(*block), cast(SIGNS));
     // Within a vector, a lane is added to its partner if it is the first of the two, or taken from it.
     let turn = |vector, partners, signs: [f32; 8]| _mm256_fmadd_ps(vector, cast(signs), partners);

@@ -6,6 +6,8 @@
 mod attention;
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 mod elementwise;
 #[cfg(target_arch = "aarch64")]
 mod neon;
@@ -18,9 +20,9 @@ pub use attention::{Attention, AttentionScratch, Sequences};
 pub use elementwise::Norm;
 pub use portable::Portable;
 pub use product::{Finish, Inputs, Product, Rows};
-pub use tile::{Runs, TILE_ROWS};
+pub use tile::{LARGE_PANELS, Runs, TILE_ROWS};
 
-use self::tile::{Lookahead, Tile};
+use self::tile::{Lookahead, Sums, Tile};
 use super::packed::{ByteLine, HalfLine, Line, PANEL_WIDTH};
 use super::quantise::{BLOCK, Span};
 use crate::{Error, Result};
@@ -28,6 +30,9 @@ use crate::{Error, Result};
 /// Matrices are row-major.
 pub trait Kernel: Sync {
     fn name(&self) -> &'static str;
+
+    /// Into how many it cuts a product.
+    fn tasks(&self, product: &Product) -> usize;
 
     /// One of the product's tasks. No two threads may be given the same.
     fn multiply(&self, product: &Product, task: usize);
@@ -50,8 +55,11 @@ pub trait Kernel: Sync {
     fn round(&self, values: &[f32], span: Span, bytes: &mut [u8]);
 }
 
-/// Each `sum` gives a tile's products with one panel's weights, added in the order of the inputs.
+/// Each `sum` gives a tile's products with each panel's weights, added in the order of the inputs.
 trait Instructions: Copy {
+    /// Whether it has the registers for [`tile::LARGE_ROWS`] by [`tile::LARGE_PANELS`].
+    const HAS_LARGE_TILES: bool = false;
+
     /// `a × b + c`, fused where that is as fast.
     fn mul_add(a: f32, b: f32, c: f32) -> f32;
 
@@ -63,28 +71,30 @@ trait Instructions: Copy {
         c
     }
 
-    fn sum_f32<const ROWS: usize>(self, tile: &Tile<f32, ROWS>, weights: &[Line]) -> [Line; ROWS];
-
-    fn sum_f16<const ROWS: usize>(
+    fn sum_f32<const ROWS: usize, const PANELS: usize>(
         self,
         tile: &Tile<f32, ROWS>,
-        weights: &[HalfLine],
-    ) -> [Line; ROWS];
+        panels: [&[Line]; PANELS],
+    ) -> Sums<ROWS, PANELS>;
+
+    fn sum_f16<const ROWS: usize, const PANELS: usize>(
+        self,
+        tile: &Tile<f32, ROWS>,
+        panels: [&[HalfLine]; PANELS],
+    ) -> Sums<ROWS, PANELS>;
 
     /// In any order: one row's two or four sums would each wait for their own last step.
     #[inline(always)]
     fn sum_vector_f16(self, values: &[f32], weights: &[HalfLine], lookahead: Lookahead) -> Line {
-        self.sum_f16(
-            &Tile { values, starts: [0], runs: Runs::single(values.len()), lookahead },
-            weights,
-        )[0]
+        let tile = Tile { values, starts: [0], runs: Runs::single(values.len()), lookahead };
+        self.sum_f16(&tile, [weights])[0][0]
     }
 
-    fn sum_int8<const ROWS: usize>(
+    fn sum_int8<const ROWS: usize, const PANELS: usize>(
         self,
         tile: &Tile<u8, ROWS>,
-        weights: &[ByteLine],
-    ) -> [Line; ROWS];
+        panels: [&[ByteLine]; PANELS],
+    ) -> Sums<ROWS, PANELS>;
 
     /// Multiplies by the signs, and then by Sylvester's Hadamard matrix.
     fn rotate_block(self, block: &mut [f32; BLOCK]);
@@ -101,6 +111,10 @@ macro_rules! implement_kernel {
             impl Kernel for $type {
                 fn name(&self) -> &'static str {
                     $name
+                }
+
+                fn tasks(&self, product: &Product) -> usize {
+                    product.tasks::<Self>()
                 }
 
                 implement_kernel!(@method $type, [$($features)?], product::run => multiply(product: &Product, task: usize));
@@ -136,7 +150,7 @@ use implement_kernel;
 pub fn kernels() -> Vec<&'static dyn Kernel> {
     let mut kernels: Vec<&dyn Kernel> = Vec::new();
     #[cfg(target_arch = "x86_64")]
-    kernels.extend(avx2::detect());
+    kernels.extend(avx512::detect().into_iter().chain(avx2::detect()));
     #[cfg(target_arch = "aarch64")]
     kernels.extend(neon::detect());
     kernels.extend([&Portable as &dyn Kernel]);

@@ -9,7 +9,7 @@ use std::arch::asm;
 
 use bytemuck::cast;
 
-use super::tile::Tile;
+use super::tile::{Sums, Tile, each};
 use super::{Instructions, Kernel, Portable, implement_kernel};
 use crate::encoder::cpu::packed::{ByteLine, HalfLine, Line, QUAD};
 use crate::encoder::cpu::quantise::BLOCK;
@@ -33,29 +33,39 @@ impl<const HAS_DOT: bool> Instructions for Neon<HAS_DOT> {
     }
 
     #[inline(always)]
-    fn sum_f32<const ROWS: usize>(self, tile: &Tile<f32, ROWS>, weights: &[Line]) -> [Line; ROWS] {
-        // SAFETY: every 64-bit Arm CPU has NEON.
-        unsafe { sum_floats(tile, weights, |line| cast(*line)) }
-    }
-
-    #[inline(always)]
-    fn sum_f16<const ROWS: usize>(
+    fn sum_f32<const ROWS: usize, const PANELS: usize>(
         self,
         tile: &Tile<f32, ROWS>,
-        weights: &[HalfLine],
-    ) -> [Line; ROWS] {
+        panels: [&[Line]; PANELS],
+    ) -> Sums<ROWS, PANELS> {
         // SAFETY: every 64-bit Arm CPU has NEON.
-        unsafe { sum_floats(tile, weights, |line| cast::<_, [uint16x4_t; 4]>(*line).map(widen)) }
+        each(panels, |weights| unsafe { sum_floats(tile, weights, |line| cast(*line)) })
     }
 
     #[inline(always)]
-    fn sum_int8<const ROWS: usize>(
+    fn sum_f16<const ROWS: usize, const PANELS: usize>(
+        self,
+        tile: &Tile<f32, ROWS>,
+        panels: [&[HalfLine]; PANELS],
+    ) -> Sums<ROWS, PANELS> {
+        // SAFETY: every 64-bit Arm CPU has NEON.
+        each(panels, |weights| unsafe {
+            sum_floats(tile, weights, |line| cast::<_, [uint16x4_t; 4]>(*line).map(widen))
+        })
+    }
+
+    #[inline(always)]
+    fn sum_int8<const ROWS: usize, const PANELS: usize>(
         self,
         tile: &Tile<u8, ROWS>,
-        weights: &[ByteLine],
-    ) -> [Line; ROWS] {
-        // SAFETY: a `Neon<true>` proves that the CPU has the dot product.
-        if HAS_DOT { unsafe { sum_bytes(tile, weights) } } else { Portable.sum_int8(tile, weights) }
+        panels: [&[ByteLine]; PANELS],
+    ) -> Sums<ROWS, PANELS> {
+        if HAS_DOT {
+            // SAFETY: a `Neon<true>` proves that the CPU has the dot product.
+            each(panels, |weights| unsafe { sum_bytes(tile, weights) })
+        } else {
+            Portable.sum_int8(tile, panels)
+        }
     }
 
     #[inline(always)]

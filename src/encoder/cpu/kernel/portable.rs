@@ -1,6 +1,6 @@
 //! The inner loops in plain Rust, for any CPU.
 
-use super::tile::Tile;
+use super::tile::{Sums, Tile, each};
 use super::{Instructions, implement_kernel};
 use crate::encoder::cpu::packed::{ByteLine, HalfLine, Line, PANEL_WIDTH, QUAD};
 use crate::encoder::cpu::quantise::{BLOCK, GROUP_LINES, SIGNS};
@@ -16,34 +16,28 @@ impl Instructions for Portable {
         a * b + c
     }
 
-    fn sum_f32<const ROWS: usize>(self, tile: &Tile<f32, ROWS>, weights: &[Line]) -> [Line; ROWS] {
-        sum_floats(tile, weights, |line| *line)
-    }
-
-    fn sum_f16<const ROWS: usize>(
+    fn sum_f32<const ROWS: usize, const PANELS: usize>(
         self,
         tile: &Tile<f32, ROWS>,
-        weights: &[HalfLine],
-    ) -> [Line; ROWS] {
-        sum_floats(tile, weights, |line| line.map(widen))
+        panels: [&[Line]; PANELS],
+    ) -> Sums<ROWS, PANELS> {
+        each(panels, |weights| sum_floats(tile, weights, |line| *line))
     }
 
-    fn sum_int8<const ROWS: usize>(
+    fn sum_f16<const ROWS: usize, const PANELS: usize>(
+        self,
+        tile: &Tile<f32, ROWS>,
+        panels: [&[HalfLine]; PANELS],
+    ) -> Sums<ROWS, PANELS> {
+        each(panels, |weights| sum_floats(tile, weights, |line| line.map(widen)))
+    }
+
+    fn sum_int8<const ROWS: usize, const PANELS: usize>(
         self,
         tile: &Tile<u8, ROWS>,
-        weights: &[ByteLine],
-    ) -> [Line; ROWS] {
-        let mut sums = [[0; PANEL_WIDTH]; ROWS];
-        for run in 0..tile.runs.count {
-            let (rows, weights) = tile.run(run, weights, QUAD);
-            for (sums, row) in sums.iter_mut().zip(rows) {
-                let groups = weights.as_chunks::<GROUP_LINES>().0.iter();
-                for (lines, quads) in groups.zip(row.as_chunks::<QUAD>().0.as_chunks().0) {
-                    add_group(sums, lines, quads);
-                }
-            }
-        }
-        sums.map(|sums| sums.map(|sum| sum as f32))
+        panels: [&[ByteLine]; PANELS],
+    ) -> Sums<ROWS, PANELS> {
+        each(panels, |weights| sum_bytes(tile, weights))
     }
 
     #[inline(always)]
@@ -57,6 +51,20 @@ impl Instructions for Portable {
             values = *block;
         }
     }
+}
+
+fn sum_bytes<const ROWS: usize>(tile: &Tile<u8, ROWS>, weights: &[ByteLine]) -> [Line; ROWS] {
+    let mut sums = [[0; PANEL_WIDTH]; ROWS];
+    for run in 0..tile.runs.count {
+        let (rows, weights) = tile.run(run, weights, QUAD);
+        for (sums, row) in sums.iter_mut().zip(rows) {
+            let groups = weights.as_chunks::<GROUP_LINES>().0.iter();
+            for (lines, quads) in groups.zip(row.as_chunks::<QUAD>().0.as_chunks().0) {
+                add_group(sums, lines, quads);
+            }
+        }
+    }
+    sums.map(|sums| sums.map(|sum| sum as f32))
 }
 
 #[inline(always)]

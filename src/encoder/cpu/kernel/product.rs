@@ -1,11 +1,15 @@
-//! A matrix product with its bias, activation and residual, in tasks of one panel by some rows.
+//! A matrix product with its bias, activation and residual, in tasks of a panel or two by some rows.
 
 #![allow(unsafe_code)]
+
+use bytemuck::cast_slice;
 
 use super::Instructions;
 use super::elementwise::gelu_in_place;
 use super::output::Output;
-use super::tile::{Lookahead, Runs, TILE_ROWS, Tile};
+use super::tile::{
+    LARGE_PANELS, LARGE_ROWS, Lookahead, Runs, Sums, TILE_ROWS, Tile, each, side_by_side,
+};
 use crate::encoder::Precision;
 use crate::encoder::cpu::packed::{Line, PANEL_WIDTH, Panel, Panels};
 use crate::encoder::cpu::quantise::Span;
@@ -73,22 +77,55 @@ impl<'a> Product<'a> {
     ) -> Self {
         assert_eq!(y.len(), rows.count * layer.layout.outputs);
         let even_share = rows.count.div_ceil(rows.count.div_ceil(MAX_TASK_ROWS));
-        let (output, task_rows) = (Output::new(y), even_share.next_multiple_of(TILE_ROWS));
+        let (output, task_rows) = (Output::new(y), even_share.next_multiple_of(LARGE_ROWS));
         Self { layer, inputs, rows, offsets, finish, output, task_rows }
     }
 
-    pub fn tasks(&self) -> usize {
-        self.rows.count.div_ceil(self.task_rows) * self.layer.layout.panel_count()
+    pub(super) fn tasks<I: Instructions>(&self) -> usize {
+        let panels = if I::HAS_LARGE_TILES { LARGE_PANELS } else { 1 };
+        self.rows.count.div_ceil(self.task_rows) * self.layer.layout.panel_count().div_ceil(panels)
+    }
+
+    #[inline(always)]
+    fn strip(&self, index: usize) -> Strip<'_> {
+        let (panel, first_output) = (self.layer.panel(index), index * PANEL_WIDTH);
+        let (mut bias, offsets) = (*panel.bias, self.offsets.get(first_output..));
+        for (bias, offset) in bias.iter_mut().zip(offsets.unwrap_or_default()) {
+            *bias += offset;
+        }
+        let columns = PANEL_WIDTH.min(self.layer.layout.outputs - first_output);
+        Strip { panel, bias, first_output, columns }
+    }
+
+    #[inline(always)]
+    fn deliver(&self, strip: &Strip, row: usize, line: &Line) {
+        let from = row * self.layer.layout.outputs + strip.first_output;
+        // SAFETY: these columns of this row belong to this task alone.
+        let place = unsafe { self.output.part(from, strip.columns) };
+        if let Ok(whole) = <&mut Line>::try_from(&mut *place) {
+            return *whole = self.finish.join(*line, whole);
+        }
+        let mut whole = [0.0; PANEL_WIDTH];
+        whole[..place.len()].copy_from_slice(place);
+        place.copy_from_slice(&self.finish.join(*line, &whole)[..place.len()]);
     }
 }
 
-/// One task's way down its rows.
-struct Pass<'a> {
-    product: &'a Product<'a>,
+/// The columns of the result that one panel gives.
+#[derive(Clone, Copy)]
+struct Strip<'a> {
     panel: Panel<'a>,
     bias: Line,
     first_output: usize,
     columns: usize,
+}
+
+/// One task's way down its rows.
+struct Pass<'a, const PANELS: usize> {
+    product: &'a Product<'a>,
+    strips: [Strip<'a>; PANELS],
+    /// The rest repeat the last, to fill the tile.
+    real_strips: usize,
     row: usize,
     /// Where `row` starts, and how many rows its line of the grid has left.
     start: usize,
@@ -97,85 +134,98 @@ struct Pass<'a> {
 }
 
 #[inline(always)]
-pub(super) fn run(product: &Product, task: usize, instructions: impl Instructions) {
-    let (layout, rows) = (product.layer.layout, product.rows);
-    let (index, row) =
-        (task % layout.panel_count(), task / layout.panel_count() * product.task_rows);
-    let (panel, first_output) = (product.layer.panel(index), index * PANEL_WIDTH);
-    let end = rows.count.min(row + product.task_rows);
-    let mut bias = *panel.bias;
-    for (bias, offset) in
-        bias.iter_mut().zip(product.offsets.get(first_output..).unwrap_or_default())
-    {
-        *bias += offset;
+pub(super) fn run<I: Instructions>(product: &Product, task: usize, instructions: I) {
+    if I::HAS_LARGE_TILES {
+        run_in_tiles::<LARGE_ROWS, LARGE_PANELS>(product, task, instructions);
+    } else {
+        run_in_tiles::<TILE_ROWS, 1>(product, task, instructions);
     }
+}
+
+#[inline(always)]
+fn run_in_tiles<const ROWS: usize, const PANELS: usize>(
+    product: &Product,
+    task: usize,
+    instructions: impl Instructions,
+) {
+    let (panel_count, rows) = (product.layer.layout.panel_count(), product.rows);
+    let tasks_across = panel_count.div_ceil(PANELS);
+    let (first, row) = (task % tasks_across * PANELS, task / tasks_across * product.task_rows);
+    let strips = each(side_by_side::<PANELS>(first, panel_count), |index| product.strip(index));
+    let end = rows.count.min(row + product.task_rows);
     // A lone tile has no time to spare, and leaves every other line to the CPU's own prefetcher.
-    let step = size_of::<Line>().div_ceil((end - row).div_ceil(TILE_ROWS));
+    let step = size_of::<Line>().div_ceil((end - row).div_ceil(ROWS));
+    let address = strips[PANELS - 1].panel.weights.as_ptr_range().end.cast();
     let mut pass = Pass {
         product,
-        lookahead: Lookahead { address: panel.weights.as_ptr_range().end.cast(), step },
-        panel,
-        bias,
-        first_output,
-        columns: PANEL_WIDTH.min(layout.outputs - first_output),
+        strips,
+        real_strips: panel_count - first,
         row,
         start: row / rows.across * rows.step_down + row % rows.across * rows.step_across,
         left_across: rows.across - row % rows.across,
+        lookahead: Lookahead { address, step },
     };
     while pass.row < end {
         match end - pass.row {
             1 => pass.tile::<1, _>(instructions),
             2 | 3 => pass.tile::<2, _>(instructions),
             4 => pass.tile::<4, _>(instructions),
-            _ => pass.tile::<TILE_ROWS, _>(instructions),
+            ..LARGE_ROWS if ROWS == LARGE_ROWS => pass.tile::<TILE_ROWS, _>(instructions),
+            _ => pass.tile::<ROWS, _>(instructions),
         }
     }
 }
 
-impl Pass<'_> {
+impl<const PANELS: usize> Pass<'_, PANELS> {
     #[inline(always)]
     fn tile<const ROWS: usize, I: Instructions>(&mut self, instructions: I) {
-        let (starts, runs, lookahead) =
-            (self.starts::<ROWS>(), self.product.rows.runs, self.lookahead);
-        let Panel { scale: &scale, weight_sum: &weight_sum, weights, .. } = self.panel;
-        let (bias, mut lines) = (self.bias, [[0.0; PANEL_WIDTH]; ROWS]);
-        match self.product.inputs {
-            Inputs::Floats(values) | Inputs::Vector(values) => {
-                let tile = Tile { values, starts, runs, lookahead };
-                let is_vector = ROWS == 1 && matches!(self.product.inputs, Inputs::Vector(_));
-                let sums =
-                    match (self.product.layer.layout.precision, bytemuck::cast_slice(weights)) {
-                        (Precision::F32, _) => instructions.sum_f32(&tile, weights),
-                        (_, halves) if is_vector => {
-                            [instructions.sum_vector_f16(values, halves, lookahead); ROWS]
-                        }
-                        (_, halves) => instructions.sum_f16(&tile, halves),
-                    };
-                for (line, sums) in lines.iter_mut().zip(sums) {
-                    *line = instructions.mul_add_line(sums, scale, bias);
-                }
-            }
-            Inputs::Bytes(values, spans) => {
-                let tile = Tile { values, starts, runs, lookahead };
-                let sums = instructions.sum_int8(&tile, bytemuck::cast_slice(weights));
-                for (row, (line, sums)) in lines.iter_mut().zip(&sums).enumerate() {
+        let (product, mut sums) = (self.product, self.sums::<ROWS>(instructions));
+        for (strip, lines) in self.strips.iter().zip(&mut sums).take(self.real_strips) {
+            let (Panel { scale: &scale, weight_sum: &weight_sum, .. }, bias) =
+                (strip.panel, strip.bias);
+            for (row, line) in lines.iter_mut().enumerate() {
+                *line = if let Inputs::Bytes(_, spans) = product.inputs {
                     let span = spans[(self.row + row).min(spans.len() - 1)];
                     let floor =
                         instructions.mul_add_line([span.least; PANEL_WIDTH], weight_sum, bias);
                     let sums =
-                        instructions.mul_add_line(*sums, [span.step(); PANEL_WIDTH], NOTHING);
-                    *line = instructions.mul_add_line(sums, scale, floor);
-                }
+                        instructions.mul_add_line(*line, [span.step(); PANEL_WIDTH], NOTHING);
+                    instructions.mul_add_line(sums, scale, floor)
+                } else {
+                    instructions.mul_add_line(*line, scale, bias)
+                };
+            }
+            // For all the rows at once, since each value's GELU is one long chain.
+            if product.finish == Finish::Gelu {
+                gelu_in_place(lines.as_flattened_mut(), instructions);
+            }
+            for (row, line) in lines.iter().enumerate() {
+                product.deliver(strip, self.row + row, line);
             }
         }
-        // For the whole tile at once, since each value's GELU is one long chain.
-        if self.product.finish == Finish::Gelu {
-            gelu_in_place(lines.as_flattened_mut(), instructions);
+        self.row += ROWS;
+        self.lookahead.pass(PANELS * self.strips[0].panel.weights.len());
+    }
+
+    #[inline(always)]
+    fn sums<const ROWS: usize>(&mut self, instructions: impl Instructions) -> Sums<ROWS, PANELS> {
+        let (starts, runs, mut lookahead) =
+            (self.starts::<ROWS>(), self.product.rows.runs, self.lookahead);
+        let panels = each(self.strips.each_ref(), |strip| strip.panel.weights);
+        match (self.product.inputs, self.product.layer.layout.precision) {
+            (Inputs::Bytes(values, _), _) => instructions
+                .sum_int8(&Tile { values, starts, runs, lookahead }, each(panels, cast_slice)),
+            (Inputs::Floats(values) | Inputs::Vector(values), Precision::F32) => {
+                instructions.sum_f32(&Tile { values, starts, runs, lookahead }, panels)
+            }
+            (Inputs::Vector(values), _) if ROWS == 1 => each(panels, |weights| {
+                let sums = instructions.sum_vector_f16(values, cast_slice(weights), lookahead);
+                lookahead.pass(weights.len());
+                [sums; ROWS]
+            }),
+            (Inputs::Floats(values) | Inputs::Vector(values), _) => instructions
+                .sum_f16(&Tile { values, starts, runs, lookahead }, each(panels, cast_slice)),
         }
-        for line in &lines {
-            self.deliver(line);
-        }
-        self.lookahead.pass(weights.len());
     }
 
     #[inline(always)]
@@ -190,22 +240,6 @@ impl Pass<'_> {
             }
         }
         starts
-    }
-
-    /// Writes the next row.
-    #[inline(always)]
-    fn deliver(&mut self, line: &Line) {
-        let Product { output, layer, finish, .. } = self.product;
-        let from = self.row * layer.layout.outputs + self.first_output;
-        self.row += 1;
-        // SAFETY: these columns of this row belong to this task alone.
-        let place = unsafe { output.part(from, self.columns) };
-        if let Ok(whole) = <&mut Line>::try_from(&mut *place) {
-            return *whole = finish.join(*line, whole);
-        }
-        let mut whole = [0.0; PANEL_WIDTH];
-        whole[..place.len()].copy_from_slice(place);
-        place.copy_from_slice(&finish.join(*line, &whole)[..place.len()]);
     }
 }
 

@@ -1,7 +1,34 @@
-//! A few rows of inputs, which cross a panel together with their sums in registers.
+//! A few rows of inputs, which cross a panel or two together with their sums in registers.
+
+use crate::encoder::cpu::packed::Line;
 
 /// Half a window. With AVX2 that is ten registers of sums, two of weights and one for an input.
 pub const TILE_ROWS: usize = 5;
+/// With AVX-512 a line is one register, so a whole window fits.
+pub const LARGE_ROWS: usize = 2 * TILE_ROWS;
+/// Spreading an input over so wide a register takes as long as two multiply-adds, so two share it.
+pub const LARGE_PANELS: usize = 2;
+
+pub type Sums<const ROWS: usize, const PANELS: usize> = [[Line; ROWS]; PANELS];
+
+/// The panels from `first` on. Where `count` leaves too few, the last is repeated.
+#[inline(always)]
+pub fn side_by_side<const PANELS: usize>(first: usize, count: usize) -> [usize; PANELS] {
+    std::array::from_fn(|at| (first + at).min(count - 1))
+}
+
+/// As `array::map`, but always inlined, as the kernels' inner loops need.
+#[inline(always)]
+pub fn each<T: Copy, U: Copy, const N: usize>(
+    items: [T; N],
+    mut work: impl FnMut(T) -> U,
+) -> [U; N] {
+    let mut results = [work(items[0]); N];
+    for at in 1..N {
+        results[at] = work(items[at]);
+    }
+    results
+}
 
 /// How a row's inputs lie: a matrix's in one run, and a patch's in one for each of its lines.
 #[derive(Clone, Copy)]
