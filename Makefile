@@ -54,11 +54,11 @@ fuzz: ## Fuzz each parser for three minutes, or those in ARGS
 
 check-gpu: build $(filter $(PEERS)/%,$(PYTHON)) ## On a GPU: hold it to the CPU, and time it beside PyTorch
 	$(FORELOOK) bench --config paper --device $(DEVICE) --precision f16 --streams 32 --frames 100
-	@FOR=tests $(CARGO) test --locked --lib -- encoder:: engine:: backbone:: train::
+	@FOR=tests $(CARGO) test --locked --lib -- torch:: train::
 	$(PYTHON) benches/encoders.py $(FORELOOK) --device $(DEVICE) --threads 1 $(ARGS)
 
 bench: ## Time the kernels and stages with criterion
-	cargo bench --locked --no-default-features --features benchmarks --bench criterion -- $(ARGS)
+	cargo bench --locked -p forelook --no-default-features --features benchmarks --bench criterion -- $(ARGS)
 
 bench-peers: build $(filter $(PEERS)/%,$(PYTHON)) ## Time us beside PyTorch, ONNX Runtime and OpenVINO; CLIP=FILE adds video
 	$(PYTHON) benches/encoders.py $(FORELOOK) $(ARGS)
@@ -72,6 +72,7 @@ $(PEERS)/bin/python: benches/requirements.txt
 
 lint: ## Check formatting, run clippy with each feature on and off, and check the Python
 	cargo fmt --all --check
+	@scripts/check-core-dependencies
 	@FOR=tests $(CARGO) clippy --locked --all-targets -- -D warnings
 	@VIDEO=0 $(CARGO) clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked --all-targets --no-default-features --features video -- -D warnings

@@ -1,7 +1,7 @@
 //! Real-time action anticipation for wearable cameras.
 //!
-//! Load a [`Model`], build an [`Engine`], and push it each frame's features with their time. It
-//! says what the wearer will do next, and how far each recent frame can be trusted.
+//! Load a [`Model`], build an [`Engine`], and push it each frame's picture or features with their
+//! time. It says what the wearer will do next, and how far each recent frame can be trusted.
 //!
 //! ```no_run
 //! use forelook::{Device, Engine, Model};
@@ -17,40 +17,54 @@
 //! }
 //! # Ok::<(), forelook::Error>(())
 //! ```
+//!
+//! This crate is the whole application. A program that needs no GPU and no downloads can use
+//! [`forelook_core`], which has the same API and a fraction of the dependencies.
 
+mod array;
 mod bench;
 #[doc(hidden)]
 pub mod cli;
 mod corruption;
 mod dashboard;
 mod dataset;
-mod encoder;
+mod describe;
 mod engine;
-mod error;
+mod evaluate;
+mod extract;
 mod files;
 #[cfg(all(unix, any(test, feature = "fuzzing")))]
 #[doc(hidden)]
 pub mod fuzzing;
-mod model;
-mod offline;
+mod hub;
+mod picture;
 mod pipeline;
-mod random;
+mod progress;
+mod recipe;
 mod report;
 mod run;
-mod secrets;
+mod scene;
+mod stop;
+mod study;
+mod synthetic;
 mod teach;
-#[cfg(test)]
-mod testing;
+mod text;
+mod torch;
+mod train;
 mod video;
+mod web;
 mod wording;
+mod workers;
 
 #[cfg(feature = "benchmarks")]
 #[doc(hidden)]
 pub use bench::cases::{Case, cases};
-pub use encoder::{Device, Precision};
-pub use engine::{Action, Engine, Options, Prediction, State};
-pub use error::{Error, Result};
-pub use model::{Model, WINDOW};
+pub use engine::Engine;
+#[doc(inline)]
+pub use forelook_core::{
+    Action, Device, Error, ErrorKind, Model, Options, Pixels, Precision, Prediction, Result, State,
+    WINDOW, YuvColour,
+};
 
 /// The log target of lines that are no warning, but that `--quiet` must not hide.
 const NOTICE: &str = "notice";

@@ -1,42 +1,47 @@
-//! What `benches/criterion.rs` times: kernels and stages, on random values.
+//! These are the cases that `benches/criterion.rs` times. Each runs one kernel or one stage of the
+//! engine, on random values.
 
 use std::hint::black_box;
 use std::num::NonZeroU16;
 use std::sync::Arc;
 
-use super::feeds::RandomRows;
-use crate::Result;
-use crate::encoder::cpu::{
-    Extent, Filter, Finish, PackedFilter, Packer, Processor, Sequences, Workspace, kernels,
+use forelook_core::compute::{Backend, Compute};
+use forelook_core::encoder::Logits;
+use forelook_core::engine::{Decoder, Embedder, Lead, Scorer};
+use forelook_core::features::{Backbone, Featurizer};
+use forelook_core::random::gaussian;
+use forelook_core::{Device, Precision, Prediction, WINDOW};
+use forelook_kernels::{
+    Affine, Epilogue, Extent, Filter, PackedFilter, Packer, Processor, Sequences, Workspace,
+    kernels,
 };
-use crate::encoder::{Backend, Compute, Device, Logits, Precision};
-use crate::engine::{Decoder, Embedder, Lead, Prediction, Scorer};
-use crate::model::Affine;
-use crate::offline::Recipe;
-use crate::random::gaussian;
-use crate::video::Picture;
-use crate::video::backbone::{Backbone, THUMBNAIL};
+
+use super::feeds::RandomRows;
+use crate::picture::{Picture, pixels};
+use crate::recipe::Recipe;
+use crate::{Error, Result};
 
 const PRECISIONS: [Precision; 3] = [Precision::F32, Precision::F16, Precision::Int8];
 
 /// One thing to time, on one thread.
 pub struct Case {
-    /// Its parts are joined by slashes.
+    /// The case's name, whose parts are joined by slashes.
     pub name: String,
-    /// Absent where it is not mostly a product.
+    /// The work in one run. It is absent where the case is not mostly a matrix product.
     pub multiply_adds: Option<u64>,
-    /// Does it once.
+    /// Runs the case once.
     pub run: Box<dyn FnMut() -> Result<()>>,
 }
 
-/// Every case, ready to run.
+/// Builds every case, ready to run.
 pub fn cases() -> Result<Vec<Case>> {
     let mut cases = Vec::new();
     for kernel in kernels() {
         let processor = Processor::new(kernel, 1)?;
         cases.extend([attention(&processor, 10, 512), attention(&processor, 145, 384)]);
         for precision in PRECISIONS {
-            // A window, a frame of DINOv2's tokens, and the middle of a ResNet.
+            // The sizes are those of a window, a frame of DINOv2's tokens, and the middle of a
+            // ResNet.
             for (height, width, channels, outputs, side) in
                 [(1, 10, 512, 1024, 1), (1, 145, 384, 1536, 1), (28, 28, 128, 128, 3)]
             {
@@ -50,15 +55,18 @@ pub fn cases() -> Result<Vec<Case>> {
             }
         }
     }
-    for (recipe, precision) in
-        ["paper", "stream"].into_iter().flat_map(|it| PRECISIONS.map(|precision| (it, precision)))
-    {
-        cases.extend(stages(recipe, precision)?);
+    for recipe in ["paper", "stream"] {
+        for precision in PRECISIONS {
+            cases.extend(stages(recipe, precision)?);
+        }
     }
-    let backbone = Backbone::load(THUMBNAIL, "224x126".parse().ok(), &Compute::default())?;
+    let backbone = Backbone::thumbnail("224x126".parse().ok())?;
+    let mut featurizer = Featurizer::new(Arc::new(backbone), 0.25);
+    let step =
+        featurizer.place(0.0).step.ok_or_else(|| Error::bug("the first frame is no step"))?;
     let picture = Picture::from_fn(1280, 720, |x, y| [x as u8, y as u8, 0].into());
     cases.push(case("stage/scale/1280x720".to_owned(), None, move || {
-        backbone.prepare(&picture).map(drop)
+        featurizer.prepare(step, &pixels(&picture)?).map(drop)
     }));
     Ok(cases)
 }
@@ -71,7 +79,7 @@ fn case(
     Case { name, multiply_adds: multiply_adds.map(|count| count as u64), run: Box::new(run) }
 }
 
-/// A linear layer if `side` is 1, and otherwise a convolution.
+/// Builds the case of a linear layer if `side` is 1, and otherwise of a convolution.
 fn product(
     processor: &Processor,
     precision: Precision,
@@ -100,7 +108,7 @@ fn product(
             Some(filter) => processor.convolve(
                 (&arena, filter),
                 (&x, extent),
-                Finish::Relu,
+                Epilogue::Relu,
                 &mut y,
                 &mut workspace,
             ),
@@ -108,7 +116,7 @@ fn product(
                 arena.panels(linear),
                 None,
                 &x,
-                Finish::Gelu,
+                Epilogue::Gelu,
                 &mut y,
                 &mut workspace,
             ),
@@ -146,7 +154,7 @@ fn stages(recipe: &str, precision: Precision) -> Result<Vec<Case>> {
         let frame = rows.frame(steps);
         scorer.push(frame.t_s, &frame.features).map(|_| scorer.snapshot(snapshot))
     };
-    (0..crate::WINDOW).try_for_each(|_| score(&mut snapshot))?;
+    (0..WINDOW).try_for_each(|_| score(&mut snapshot))?;
 
     let (name, mut cases) =
         (|stage: &str| format!("stage/{stage}/{recipe}/{precision}"), Vec::new());

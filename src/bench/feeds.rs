@@ -1,22 +1,22 @@
-//! The benchmark's sources: random features or a stored video, on schedule or back to back.
+//! These are the benchmark's sources: random features, or a stored video. Each is held back by a
+//! throttle, so that its steps come on a schedule or one straight after another's prediction.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use forelook_core::Model;
+use forelook_core::features::{Featurizer, Frame};
+use forelook_core::random::gaussian;
 
-use super::machine::resident_mb;
-use super::report::MemorySample;
+use super::machine::{MemorySample, resident_mb};
 use super::{Bench, Video};
-use crate::engine::Sampler;
-use crate::model::Model;
-use crate::pipeline::source::{Frame, Input, Source, Speed};
-use crate::random::gaussian;
+use crate::pipeline::source::{Input, Source, Speed};
 use crate::video::{Capture, Polled, Timing};
 use crate::{Error, Result};
 
 const DISTINCT_ROWS: usize = 64;
-/// A source of pictures must look up this often to see a stop.
+/// A source of pictures must return this often, so that its thread can see a stop.
 const LONGEST_WAIT: Duration = Duration::from_millis(100);
 
 pub fn speed(bench: &Bench) -> Speed {
@@ -38,32 +38,32 @@ impl RandomRows {
     pub fn frame(&self, step: u64) -> Frame {
         let dim = self.values.len() / DISTINCT_ROWS;
         let features = self.values[step as usize % DISTINCT_ROWS * dim..][..dim].to_vec();
-        Frame { t_s: step as f64 * self.step_s, features }
+        Frame::new(step as f64 * self.step_s, features)
     }
 }
 
 /// Says when a stream may send its next step.
-pub struct Gate {
+pub struct Throttle {
     pub sent: u64,
     pub total: u64,
     /// When the stream starts, once all are ready. The pipeline paces it from there.
     pub start: Receiver<Instant>,
     /// Back to back, each step waits for the last one's prediction. Otherwise the queues would
     /// fill, and latency would only measure their length.
-    pub answers: Option<Receiver<()>>,
-    /// Told the process's size after a tenth of the steps, and after all.
+    pub predicted: Option<Receiver<()>>,
+    /// The process's size is sent here after a tenth of the steps, and after all of them.
     pub memory: Option<Sender<MemorySample>>,
 }
 
-impl Gate {
-    /// False if it is still shut after a while.
+impl Throttle {
+    /// Waits for the stream's turn. Returns false if it has not come within `LONGEST_WAIT`.
     fn await_turn(&mut self) -> bool {
-        let waited = match &self.answers {
+        let waited = match &self.predicted {
             _ if self.sent == 0 => self
                 .start
                 .recv_timeout(LONGEST_WAIT)
                 .map(|start| std::thread::sleep(start.saturating_duration_since(Instant::now()))),
-            Some(answers) => answers.recv_timeout(LONGEST_WAIT),
+            Some(predicted) => predicted.recv_timeout(LONGEST_WAIT),
             None => Ok(()),
         };
         if waited == Err(RecvTimeoutError::Timeout) {
@@ -78,18 +78,18 @@ impl Gate {
         true
     }
 
-    pub fn before_features(self, rows: RandomRows) -> Input {
-        Input::Features(Box::new(Features { gate: self, rows }))
+    pub fn wrap_features(self, rows: RandomRows) -> Input {
+        Input::Features(Box::new(ThrottledRows { throttle: self, rows }))
     }
 
-    pub fn before_video(self, video: &Video, step_s: f64) -> Result<Input> {
+    pub fn wrap_video(self, video: &Video, step_s: f64) -> Result<Input> {
         let capture = video.location.open(video.settings)?;
         if capture.timing() != Timing::Stored {
             return Err(not_stored());
         }
-        let footage =
-            Footage { gate: self, capture, sampler: Sampler::new(step_s), is_open: false };
-        Ok(Input::Video(Box::new(footage), video.backbone.clone()))
+        let featurizer = Featurizer::new(video.backbone.clone(), step_s);
+        let throttled = ThrottledVideo { throttle: self, capture, featurizer, has_turn: false };
+        Ok(Input::Video(Box::new(throttled), video.backbone.clone()))
     }
 }
 
@@ -98,37 +98,43 @@ pub fn not_stored() -> Error {
     Error::new("it is live, so it cannot be timed twice alike", remedy).into_usage()
 }
 
-struct Features {
-    gate: Gate,
+struct ThrottledRows {
+    throttle: Throttle,
     rows: RandomRows,
 }
 
-impl Source for Features {
+impl Source for ThrottledRows {
     fn next_frame(&mut self) -> Result<Option<Frame>> {
-        while !self.gate.await_turn() {}
-        self.gate.sent += 1;
-        Ok((self.gate.sent <= self.gate.total).then(|| self.rows.frame(self.gate.sent - 1)))
+        while !self.throttle.await_turn() {}
+        self.throttle.sent += 1;
+        Ok((self.throttle.sent <= self.throttle.total)
+            .then(|| self.rows.frame(self.throttle.sent - 1)))
     }
 }
 
-struct Footage {
-    gate: Gate,
+struct ThrottledVideo {
+    throttle: Throttle,
     capture: Box<dyn Capture>,
-    /// Picks the frames that the pipeline's own will.
-    sampler: Sampler,
-    is_open: bool,
+    /// This only places frames, to tell which ones the pipeline's own featurizer will take as
+    /// steps.
+    featurizer: Featurizer,
+    has_turn: bool,
 }
 
-impl Capture for Footage {
+impl Capture for ThrottledVideo {
     fn poll(&mut self) -> Result<Polled> {
-        self.is_open = self.is_open || self.gate.await_turn();
-        if !self.is_open {
+        self.has_turn = self.has_turn || self.throttle.await_turn();
+        if !self.has_turn {
             return Ok(Polled::Nothing);
         }
-        let polled =
-            if self.gate.sent == self.gate.total { Polled::End } else { self.capture.poll()? };
-        if matches!(&polled, Polled::Shot(shot) if self.sampler.place(shot.t_s).step.is_some()) {
-            (self.gate.sent, self.is_open) = (self.gate.sent + 1, false);
+        let polled = if self.throttle.sent == self.throttle.total {
+            Polled::End
+        } else {
+            self.capture.poll()?
+        };
+        if matches!(&polled, Polled::Frame(frame) if self.featurizer.place(frame.t_s).step.is_some())
+        {
+            (self.throttle.sent, self.has_turn) = (self.throttle.sent + 1, false);
         }
         Ok(polled)
     }

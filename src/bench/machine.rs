@@ -1,19 +1,26 @@
-//! What the system says of itself and of this process. Each is absent where it does not say.
+//! These functions ask the system about the machine, and about this process's CPU time and memory.
+//! A figure is absent where the system does not give it.
 
 use std::fs;
 use std::time::Duration;
 
+use forelook_core::compute::cores;
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 use serde::Serialize;
-
-use crate::encoder::cores;
 
 #[derive(Serialize)]
 pub struct Machine {
     pub cpu: Option<String>,
     pub cores: usize,
     pub architecture: &'static str,
+}
+
+/// The process's size at one point of a run.
+#[derive(Serialize)]
+pub struct MemorySample {
+    pub after_frames: u64,
+    pub resident_mb: f64,
 }
 
 pub fn describe() -> Machine {
@@ -24,7 +31,7 @@ pub fn describe() -> Machine {
     }
 }
 
-/// Of all threads, in user and system code.
+/// Returns the CPU time of all threads, in user and system code.
 pub fn cpu_time() -> Option<Duration> {
     let usage = getrusage(UsageWho::RUSAGE_SELF).ok()?;
     let microseconds = (usage.user_time() + usage.system_time()).num_microseconds();

@@ -1,4 +1,5 @@
-//! `forelook bench`: timing the whole pipeline, and then one step alone.
+//! This module is the work behind `forelook bench`. It times the whole pipeline with one or more
+//! streams, then times one step alone, and puts both in a report.
 
 #[cfg(feature = "benchmarks")]
 pub mod cases;
@@ -14,25 +15,25 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use feeds::not_stored;
+use forelook_core::Model;
+use forelook_core::compute::Compute;
+use forelook_core::features::Backbone;
 pub use report::Report;
 
 use self::report::VideoFacts;
 use self::search::Search;
 use crate::Result;
-use crate::encoder::Compute;
-use crate::model::Model;
-use crate::video::backbone::Backbone;
 use crate::video::{CaptureSettings, Location};
 
 pub struct Bench<'a> {
     pub model: &'a Model,
     pub model_name: String,
     pub compute: Compute,
-    /// Random features when absent.
+    /// Without a video, the streams are of random features.
     pub video: Option<Video>,
-    /// Steps on each stream.
+    /// The number of steps on each stream.
     pub frames: u64,
-    /// Steps a second on each stream. Back to back when absent.
+    /// The steps a second on each stream. Without a rate, steps run back to back.
     pub rate_hz: Option<f64>,
     pub batch_wait: Duration,
 }

@@ -1,4 +1,5 @@
-//! A benchmark's results as one HTML file.
+//! This file renders a benchmark's report as one HTML page. The page has the table of times, a
+//! chart of each distribution, and the search for the most streams if there was one.
 
 use super::report::{Report, milliseconds};
 use super::search::Search;
@@ -36,13 +37,14 @@ fn curve(name: &str, times: &Distribution) -> String {
     let mut plot = Plot::new([330.0, 190.0], 1.06 * end, times.percentiles.max.max(0.005));
     plot.title(name);
     plot.y_axis();
-    for percentile in
-        [50.0, 90.0, 99.0, 99.9, 99.99].into_iter().filter(|it| nines(*it) < end + 0.01)
+    for percentile in [50.0, 90.0, 99.0, 99.9, 99.99]
+        .into_iter()
+        .filter(|&percentile| nines(percentile) < end + 0.01)
     {
         plot.x_label(nines(percentile), &format!("p{percentile}"));
     }
-    let points =
-        Vec::from_iter(times.curve.iter().map(|&[percentile, ms]| [place(percentile), ms]));
+    let points: Vec<_> =
+        times.curve.iter().map(|&[percentile, ms]| [place(percentile), ms]).collect();
     plot.line(&points, LINE, false);
     for (point, [percentile, ms]) in points.iter().zip(&times.curve) {
         plot.dot(*point, LINE, &format!("p{percentile}: {ms} ms"));
@@ -52,7 +54,7 @@ fn curve(name: &str, times: &Distribution) -> String {
 
 fn search(search: &Search) -> String {
     let (budget_ms, most) =
-        (search.p99_budget_ms, search.tried.last().map_or(1, |it| it.streams) as f64);
+        (search.p99_budget_ms, search.tried.last().map_or(1, |tried| tried.streams) as f64);
     let mut plot = Plot::new([660.0, 240.0], 1.04 * most, 2.0 * budget_ms);
     plot.title("p99 in milliseconds, by number of streams");
     plot.y_axis();

@@ -1,15 +1,17 @@
-//! A benchmark's results, as JSON and as text.
+//! The report holds a benchmark's results. It is saved as JSON, and it words the facts and the
+//! table that the terminal and the HTML page show.
 
+use forelook_core::compute::Description;
+use forelook_core::model::Shape;
+use forelook_core::picture::FrameSize;
 use serde::Serialize;
 
 use super::Video;
 use super::machine::Machine;
 use super::search::Search;
-use crate::encoder::Description;
-use crate::model::Shape;
-use crate::pipeline::{ByStage, Counts, Distribution, Percentiles};
+use super::trial::Trial;
+use crate::pipeline::{Distribution, Percentiles};
 use crate::report::table::Table;
-use crate::video::FrameSize;
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "bench")]
@@ -22,7 +24,7 @@ pub struct Report {
     pub video: Option<VideoFacts>,
     pub rate_hz: Option<f64>,
     pub batch_wait_ms: u128,
-    /// From one feature row to its decoded prediction, with no backbone or queues.
+    /// The time from one feature row to its decoded prediction, with no backbone or queues.
     pub step_ms: Distribution,
     pub step_floor_ms: Option<f64>,
     #[serde(flatten)]
@@ -49,31 +51,6 @@ impl VideoFacts {
     }
 }
 
-#[derive(Serialize)]
-pub struct Trial {
-    pub compute: Description,
-    pub streams: usize,
-    /// From when a frame was due to its decoded prediction, through the threads.
-    pub latency_ms: Option<Distribution>,
-    pub stages_ms: ByStage<Distribution>,
-    pub predictions_per_s: Option<f64>,
-    pub cpu_ms_per_prediction: Option<f64>,
-    /// With no drop, and no backlog at the end. Absent back to back.
-    pub kept_up: Option<bool>,
-    pub warnings: Vec<String>,
-    pub mean_batch: Option<f64>,
-    #[serde(flatten)]
-    pub counts: Counts,
-    pub memory: Vec<MemorySample>,
-    pub peak_resident_mb: Option<f64>,
-}
-
-#[derive(Serialize)]
-pub struct MemorySample {
-    pub after_frames: u64,
-    pub resident_mb: f64,
-}
-
 impl Report {
     pub fn facts(&self) -> Vec<(&'static str, String)> {
         let (Machine { cpu, cores, architecture }, trial) = (&self.machine, &self.trial);
@@ -86,11 +63,9 @@ impl Report {
             ("Model", Some(format!("{}, {parameters} parameters", self.model))),
             (
                 "Input",
-                Some(
-                    video.map_or("random features, so no backbone".to_owned(), |it| {
-                        it.source.clone()
-                    }),
-                ),
+                Some(video.map_or("random features, so no backbone".to_owned(), |video| {
+                    video.source.clone()
+                })),
             ),
             ("Backbone", video.map(VideoFacts::backbone)),
             ("Encoder", Some(trial.compute.to_string())),
@@ -113,7 +88,7 @@ impl Report {
             ("Memory", self.memory()),
             (
                 "Samples",
-                self.distributions().any(|(_, it)| it.percentiles.count < 100).then(|| {
+                self.distributions().any(|(_, times)| times.percentiles.count < 100).then(|| {
                     "in a row with under 100, p99 is only the maximum. Raise --frames".to_owned()
                 }),
             ),
@@ -146,24 +121,23 @@ impl Report {
             self.trial
                 .mean_batch
                 .filter(|_| self.trial.streams > 1)
-                .map(|it| format!("in batches of {it:.1}")),
+                .map(|mean| format!("in batches of {mean:.1}")),
             (self.batch_wait_ms > 0)
                 .then(|| format!("waiting up to {} ms for a batch", self.batch_wait_ms)),
         ];
-        Vec::from_iter(parts.into_iter().flatten()).join(", ")
+        parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
 
     fn memory(&self) -> Option<String> {
-        let sizes = self
-            .trial
-            .memory
-            .iter()
-            .map(|at| format!("{:.0} MB at step {}", at.resident_mb, at.after_frames));
+        let sizes =
+            self.trial.memory.iter().map(|sample| {
+                format!("{:.0} MB at step {}", sample.resident_mb, sample.after_frames)
+            });
         let peak = self.trial.peak_resident_mb.map(|mb| format!("{mb:.0} MB at its peak"));
-        Some(Vec::from_iter(sizes.chain(peak)).join(", ")).filter(|sizes| !sizes.is_empty())
+        Some(sizes.chain(peak).collect::<Vec<_>>().join(", ")).filter(|sizes| !sizes.is_empty())
     }
 
-    /// The whole path, its stages in order, and the step alone.
+    /// Lists the times of the whole path, of its stages in order, and of the step alone.
     pub fn distributions(&self) -> impl Iterator<Item = (&'static str, &Distribution)> {
         let whole = self.trial.latency_ms.iter().map(|latency| ("end to end", latency));
         let stages = self.trial.stages_ms.0.iter().map(|(name, times)| (*name, times));

@@ -1,19 +1,20 @@
-//! Finding the most streams that stay within a latency budget.
+//! The search finds the most streams that stay within a latency budget. It runs trials with ever
+//! more streams until one fails, and then bisects.
 
 use serde::Serialize;
 
-use super::report::Trial;
+use super::trial::Trial;
 use crate::Result;
 use crate::pipeline::MAX_STREAMS;
 
 #[derive(Serialize)]
 pub struct Search {
     pub p99_budget_ms: f64,
-    /// 0 if not even one stream is within the budget.
+    /// This is 0 if not even one stream is within the budget.
     pub most_streams: usize,
-    /// The most that a run takes was within the budget, so the machine may carry more.
+    /// The most streams that a run takes were within the budget, so the machine may carry more.
     pub reached_limit: bool,
-    /// By number of streams.
+    /// The trials, in order of their number of streams.
     pub tried: Vec<Tried>,
 }
 
@@ -27,7 +28,8 @@ pub struct Tried {
 }
 
 impl Search {
-    /// Also gives the trial with the most streams that passed, or else that with one.
+    /// Also returns the passing trial with the most streams, or the trial of one stream if none
+    /// passed.
     pub fn run(
         p99_budget_ms: f64,
         mut run: impl FnMut(usize) -> Result<Trial>,

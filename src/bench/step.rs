@@ -1,13 +1,16 @@
-//! Timing steps on one thread of control, with no queues.
+//! This file times the engine's step alone, with no backbone and no queues. It also works out the
+//! least time that a step could take on this processor.
 
 use std::time::Instant;
 
+use forelook_core::compute::{Description, Runtime, cores};
+use forelook_core::features::Frame;
+use forelook_core::model::Shape;
+use forelook_core::{Engine, WINDOW};
+
 use super::Bench;
 use super::feeds::{RandomRows, speed};
-use crate::encoder::{Description, Place, cores};
-use crate::engine::Engine;
-use crate::model::{Shape, WINDOW};
-use crate::pipeline::source::{Frame, Pacer};
+use crate::pipeline::source::Pacer;
 use crate::pipeline::{Distribution, Latencies};
 use crate::{Error, Result};
 
@@ -20,7 +23,7 @@ pub fn time(bench: &Bench) -> Result<Distribution> {
     let (rows, mut pacer) = (RandomRows::new(bench.model), Pacer::new(speed(bench)));
     let mut durations = Latencies::new()?;
     for step in 0..WARM_UP_STEPS + bench.frames.min(MAX_TIMED_STEPS) {
-        let (Frame { t_s, features }, is_timed) = (rows.frame(step), step >= WARM_UP_STEPS);
+        let (Frame { t_s, features, .. }, is_timed) = (rows.frame(step), step >= WARM_UP_STEPS);
         if is_timed {
             let now = Instant::now();
             std::thread::sleep(pacer.due(t_s, now).saturating_duration_since(now));
@@ -35,9 +38,9 @@ pub fn time(bench: &Bench) -> Result<Distribution> {
 }
 
 /// What the blocks' products alone would take, were every thread at its kernel's peak throughout.
-/// Absent on libtorch.
+/// Returns `None` on libtorch.
 pub fn floor_ms(bench: &Bench, running: &Description) -> Result<Option<f64>> {
-    if bench.compute.place()? != Place::OwnKernels {
+    if bench.compute.runtime()? != Runtime::OwnKernels {
         return Ok(None);
     }
     let Shape { width, layers, feed_forward, .. } = bench.model.shape();

@@ -1,55 +1,79 @@
-//! One run of the whole pipeline, with a given number of streams.
+//! A trial is one run of the whole pipeline with a given number of streams. It measures latency,
+//! throughput, CPU time and memory, and whether the streams kept to their schedule.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Sender, bounded};
+use forelook_core::compute::{Backend, Description};
 use parking_lot::Mutex;
+use serde::Serialize;
 
 use super::Bench;
-use super::feeds::{Gate, RandomRows, speed};
-use super::machine::{cpu_time, peak_resident_mb};
-use super::report::Trial;
+use super::feeds::{RandomRows, Throttle, speed};
+use super::machine::{MemorySample, cpu_time, peak_resident_mb};
 use crate::Result;
-use crate::encoder::Backend;
 use crate::pipeline::record::Record;
 use crate::pipeline::sink::Sink;
-use crate::pipeline::{Pipeline, Stop, Stream};
+use crate::pipeline::{ByStage, Counts, Distribution, Pipeline, Stream};
+use crate::stop::Stop;
 
-/// For each stream, so that no thread is still starting when the first frame is due.
-const SETTLING: Duration = Duration::from_micros(500);
+/// The start is put off by this much for each stream, so that no thread is still starting when the
+/// first frame is due.
+const START_DELAY: Duration = Duration::from_micros(500);
 
 /// A short run can hide an overload in its queues, and then ends late by more than this factor.
 const MOST_OVERRUN: f64 = 1.05;
+
+#[derive(Serialize)]
+pub struct Trial {
+    pub compute: Description,
+    pub streams: usize,
+    /// The time from when a frame was due to its decoded prediction, through the threads.
+    pub latency_ms: Option<Distribution>,
+    pub stages_ms: ByStage<Distribution>,
+    pub predictions_per_s: Option<f64>,
+    pub cpu_ms_per_prediction: Option<f64>,
+    /// Whether the run had no drop, and no backlog at the end. It is absent when steps run back to
+    /// back.
+    pub kept_up: Option<bool>,
+    pub warnings: Vec<String>,
+    pub mean_batch: Option<f64>,
+    #[serde(flatten)]
+    pub counts: Counts,
+    pub memory: Vec<MemorySample>,
+    pub peak_resident_mb: Option<f64>,
+}
 
 pub fn run(bench: &Bench, count: usize) -> Result<Trial> {
     let backend = Backend::new(&bench.model.weights, &bench.compute)?;
     let (rows, is_live) = (RandomRows::new(bench.model), bench.rate_hz.is_some());
     let (report_memory, memory) = bounded(2);
-    let (mut streams, mut starts, mut answers) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut streams, mut starts, mut to_throttles) = (Vec::new(), Vec::new(), Vec::new());
     for index in 0..count {
-        let ((give_start, start), (answer, answered)) = (bounded(1), bounded(1));
+        let ((give_start, start), (report_prediction, predicted)) = (bounded(1), bounded(1));
         let memory = (index == 0).then(|| report_memory.clone());
-        let gate = Gate {
+        let throttle = Throttle {
             sent: 0,
             total: bench.frames,
             start,
-            answers: (!is_live).then_some(answered),
+            predicted: (!is_live).then_some(predicted),
             memory,
         };
         let (name, input) = match &bench.video {
-            None => ("random features".to_owned(), gate.before_features(rows.clone())),
+            None => ("random features".to_owned(), throttle.wrap_features(rows.clone())),
             Some(video) => {
-                let input = gate.before_video(video, bench.model.step_s());
+                let input = throttle.wrap_video(video, bench.model.step_s());
                 (video.location.to_string(), input.map_err(|error| error.at(&video.location))?)
             }
         };
         streams.push(Stream { is_live, ..Stream::new(name, input, speed(bench)) });
         starts.push(give_start);
-        answers.push(answer);
+        to_throttles.push(report_prediction);
     }
 
-    let (compute, tally) = (backend.description.clone(), Arc::new(Mutex::new(Tally::default())));
+    let (compute, times) =
+        (backend.description.clone(), Arc::new(Mutex::new(TrialTimes::default())));
     let period = Duration::from_secs_f64(bench.rate_hz.map_or(0.0, f64::recip));
     let (summary, timings) = Pipeline {
         model: bench.model,
@@ -57,12 +81,12 @@ pub fn run(bench: &Bench, count: usize) -> Result<Trial> {
         backend,
         batch_wait: bench.batch_wait,
         streams,
-        sink: Box::new(Marshal { starts, period, answers, tally: tally.clone() }),
+        sink: Box::new(SchedulingSink { starts, period, to_throttles, times: times.clone() }),
         outputs: Vec::new(),
     }
     .run(&Stop::new())?;
 
-    let Tally { start, latest, cpu_at_end } = *tally.lock();
+    let TrialTimes { start, latest, cpu_at_end } = *times.lock();
     let (predictions, dropped) = (summary.total.predictions, summary.total.dropped.for_speed());
     let steps = predictions + dropped;
     let scheduled = period.mul_f64(steps as f64 / count as f64);
@@ -87,36 +111,36 @@ pub fn run(bench: &Bench, count: usize) -> Result<Trial> {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Tally {
+struct TrialTimes {
     /// When the first frame is due, and the CPU time that set-up used.
     start: Option<(Instant, Option<Duration>)>,
-    /// The last prediction.
+    /// When the last prediction came.
     latest: Option<Instant>,
     cpu_at_end: Option<Duration>,
 }
 
 /// Starts the streams evenly over one period, and tells each when its prediction is out.
-struct Marshal {
+struct SchedulingSink {
     starts: Vec<Sender<Instant>>,
     period: Duration,
-    answers: Vec<Sender<()>>,
-    tally: Arc<Mutex<Tally>>,
+    to_throttles: Vec<Sender<()>>,
+    times: Arc<Mutex<TrialTimes>>,
 }
 
-impl Sink for Marshal {
+impl Sink for SchedulingSink {
     fn write(&mut self, record: &Record) -> Result<()> {
-        let (now, count, mut tally) = (Instant::now(), self.starts.len() as u32, self.tally.lock());
+        let (now, count, mut times) = (Instant::now(), self.starts.len() as u32, self.times.lock());
         let (first_due, _) =
-            *tally.start.get_or_insert_with(|| (now + SETTLING * count, cpu_time()));
+            *times.start.get_or_insert_with(|| (now + START_DELAY * count, cpu_time()));
         for (index, start) in (0..).zip(self.starts.drain(..)) {
             let _ = start.try_send(first_due + self.period * index / count);
         }
         match record {
             Record::Prediction(prediction) => {
-                tally.latest = Some(now);
-                let _ = self.answers[prediction.stream.0].try_send(());
+                times.latest = Some(now);
+                let _ = self.to_throttles[prediction.stream.0].try_send(());
             }
-            Record::Summary(_) => tally.cpu_at_end = cpu_time(),
+            Record::Summary(_) => times.cpu_at_end = cpu_time(),
             Record::Event(_) => {}
         }
         Ok(())

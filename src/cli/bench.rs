@@ -1,23 +1,24 @@
-//! `forelook bench`.
+//! `forelook bench` measures step time and pipeline latency on this machine. This file holds its
+//! flags and loads the model and video to time. The timing itself is in `crate::bench`.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::value_parser;
+use forelook_core::Model;
+use forelook_core::compute::Compute;
+use forelook_core::features::Backbone;
 
 use super::flags::{BackboneFlags, BatchFlag, ComputeFlags, require_apart_from_json};
 use super::output::{Format, aligned};
 use crate::bench::{self, Bench, Streams, Video};
-use crate::encoder::Compute;
 use crate::files::atomic;
-use crate::model::Model;
-use crate::offline::Recipe;
 use crate::pipeline::MAX_STREAMS;
 use crate::pipeline::source::parse_rate;
-use crate::video::backbone::Backbone;
+use crate::recipe::Recipe;
 use crate::video::{CaptureSettings, Location};
 use crate::wording::several;
-use crate::{Error, Result};
+use crate::{Error, Result, hub};
 
 const BACK_TO_BACK_ROWS: u64 = 1000;
 const BACK_TO_BACK_PICTURES: u64 = 100;
@@ -83,7 +84,7 @@ fn parse_budget(text: &str) -> Result<f64, &'static str> {
 pub fn execute(args: &Args, format: Format) -> Result<()> {
     check_outputs(args)?;
     let compute = args.compute.compute();
-    compute.place()?;
+    compute.runtime()?;
     if args.rate.is_none() && !args.batch.wait().is_zero() {
         tracing::warn!("--batch-wait is for live streams, so it does not apply without --rate");
     }
@@ -138,7 +139,7 @@ fn check_outputs(args: &Args) -> Result<()> {
         .try_for_each(|path| atomic::check_writable(path, inputs.iter().copied()))
 }
 
-/// The model, its name, and the video with the backbone that suits it.
+/// Returns the model, its name, and the video with the backbone that suits it.
 fn load(args: &Args, compute: &Compute) -> Result<(Model, String, Option<Video>)> {
     let location = args.video.as_deref().map(Location::parse).transpose()?;
     if location.is_none() && args.backbone.is_any_given() {
@@ -154,13 +155,16 @@ fn load(args: &Args, compute: &Compute) -> Result<(Model, String, Option<Video>)
     let (model, name, backbone) = if let Some(path) = &args.model {
         let model = Model::load(path)?;
         let choice = args.backbone.backbone.as_deref();
-        let backbone =
-            location.as_ref().map(|_| Backbone::of(&model, choice, compute)).transpose()?;
+        let backbone = location
+            .as_ref()
+            .map(|_| Backbone::for_model(&model, choice, compute, hub::fetch))
+            .transpose()?;
         (model, path.display().to_string(), backbone)
     } else {
         let recipe = Recipe::load(&args.config, &[])?;
         let backbone = location.as_ref().map(|_| args.backbone.load(compute)).transpose()?;
-        let model = recipe.untrained(backbone.as_ref().map_or(1024, |it| it.dim), 19, 51);
+        let model =
+            recipe.untrained(backbone.as_ref().map_or(1024, |backbone| backbone.dim), 19, 51);
         (model, format!("{} with random weights", args.config), backbone)
     };
     let settings = CaptureSettings { fps: args.backbone.fps, ..CaptureSettings::default() };

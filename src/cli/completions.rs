@@ -1,4 +1,5 @@
-//! `forelook completions`.
+//! `forelook completions` prints a script that completes commands and flags in a shell. The script
+//! is generated from the same definitions as `--help`.
 
 use crate::Result;
 use crate::pipeline::sink::emit;
@@ -14,7 +15,7 @@ pub struct Args {
 }
 
 pub fn execute(args: &Args, mut command: clap::Command) -> Result<()> {
-    // Not straight to standard output: the generator panics if a write fails.
+    // The script goes to a buffer first, because the generator panics if a write fails.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut command, "forelook", &mut script);
     emit(&mut std::io::stdout(), &String::from_utf8_lossy(&script))

@@ -1,16 +1,19 @@
-//! Opening `--data` for a recipe or for a model, with extraction first where it is of videos.
+//! Several commands take a dataset folder with `--data`, and this module opens it for a recipe or
+//! for a model. If the folder holds videos, their features are extracted first.
 
 use std::path::{Path, PathBuf};
 
+use forelook_core::Model;
+use forelook_core::compute::Compute;
+use forelook_core::features::Backbone;
+
 use super::extract::extracted_dataset;
 use super::flags::BackboneFlags;
-use crate::Result;
 use crate::dataset::{Dataset, Footage};
-use crate::encoder::Compute;
-use crate::model::Model;
-use crate::offline::{Examples, Recipe};
-use crate::pipeline::Stop;
-use crate::video::backbone::Backbone;
+use crate::recipe::Recipe;
+use crate::stop::Stop;
+use crate::train::Examples;
+use crate::{Result, hub};
 
 #[derive(clap::Args)]
 pub struct DataFlag {
@@ -33,7 +36,7 @@ impl DataFlag {
         stop: &Stop,
     ) -> Result<Dataset> {
         if self.needs_extraction(backbone) {
-            Examples::check(&Dataset::outline(&self.data, recipe.step_s.recip())?, recipe)?;
+            Examples::check(&Dataset::outline(&self.data, recipe.clips.step_s.recip())?, recipe)?;
         }
         self.for_recipe(recipe, backbone, compute, stop)
     }
@@ -48,7 +51,8 @@ impl DataFlag {
         if !self.needs_extraction(backbone) {
             return Dataset::open(&self.data);
         }
-        extracted_dataset(&self.data, || backbone.load(compute), recipe.step_s, backbone.fps, stop)
+        let step_s = recipe.clips.step_s;
+        extracted_dataset(&self.data, || backbone.load(compute), step_s, backbone.fps, stop)
     }
 
     pub fn for_model(
@@ -61,7 +65,7 @@ impl DataFlag {
         if !Footage::is_all_there_is(&self.data) && backbone.backbone.is_none() {
             return Dataset::open(&self.data);
         }
-        let own = || Backbone::of(model, backbone.backbone.as_deref(), compute);
+        let own = || Backbone::for_model(model, backbone.backbone.as_deref(), compute, hub::fetch);
         extracted_dataset(&self.data, own, model.step_s(), backbone.fps, stop)
     }
 

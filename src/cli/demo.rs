@@ -1,9 +1,13 @@
-//! `forelook demo`.
+//! `forelook demo` shows the whole product with no camera, dataset or download. It draws synthetic
+//! videos, trains a small model on them, and streams a new one with faults injected.
 
 use std::io::{IsTerminal, stdout};
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use forelook_core::compute::Compute;
+use forelook_core::features::Backbone;
 use tracing::info;
 
 use super::flags::{DeviceFlags, ServingFlags};
@@ -12,23 +16,21 @@ use super::signals::stop_on_signal;
 use super::{extract, train};
 use crate::corruption::Scheduled;
 use crate::dataset::{Dataset, Footage};
-use crate::encoder::Compute;
-use crate::files::progress;
-use crate::offline::extract::{DEFAULT_BATCH_SIZE, Extraction};
-use crate::offline::{Recipe, Saving, Trainer, synthetic};
-use crate::pipeline::Stop;
+use crate::extract::{DEFAULT_BATCH_SIZE, Extraction};
 use crate::pipeline::source::{Settings, Speed};
+use crate::recipe::Recipe;
 use crate::run::{self, Outputs, Plan};
-use crate::video::backbone::{Backbone, THUMBNAIL};
-use crate::video::scene::LONGEST_TAKE_S;
-use crate::{Error, Result};
+use crate::scene::LONGEST_TAKE_S;
+use crate::stop::Stop;
+use crate::train::{Saving, Trainer};
+use crate::{Error, Result, progress, synthetic};
 
 /// A few hundred clips are too few for TRS to learn from in the recipe's own epochs.
 const RECIPE_CHANGES: [&str; 3] = ["min_epochs=40", "trs_loss_weight=3", "test_fraction=0"];
-/// No training take has it.
+/// The streamed take is drawn from this seed, which no training take has.
 const UNSEEN_SEED: u64 = 100;
 const SHORT_TAKE_S: u32 = 40;
-/// They come round in this order, one in each period.
+/// The faults are injected in this order, one in each period, and then repeat.
 const FAULTS: [&str; 4] = ["blackout", "mask", "overexposure", "combined"];
 const FAULT_PERIOD_S: f64 = 9.0;
 const FAULT_S: f64 = 1.5;
@@ -74,9 +76,9 @@ pub fn execute(args: Args, format: Format) -> Result<()> {
         "The demo's scene is synthetic: it shows the engine at work, not its accuracy on real video."
     );
     let model = folder.join("model.safetensors");
-    match teach(&trainer, folder, &model, &args.device, &stop) {
+    match draw_and_train(&trainer, folder, &model, &stop) {
         Err(_) if stop.is_requested() => return Ok(()),
-        taught => taught?,
+        trained => trained?,
     }
 
     let is_endless = stdout().is_terminal() && args.out.is_none() && args.speed != Speed::Max;
@@ -100,14 +102,8 @@ pub fn execute(args: Args, format: Format) -> Result<()> {
     run::run(plan, format.sink(), || Ok(stop))
 }
 
-/// The same steps as for a user's own videos, once these are drawn.
-fn teach(
-    trainer: &Trainer,
-    folder: &Path,
-    model: &Path,
-    device: &DeviceFlags,
-    stop: &Stop,
-) -> Result<()> {
+/// Draws the training videos, and then takes the same steps as for a user's own.
+fn draw_and_train(trainer: &Trainer, folder: &Path, model: &Path, stop: &Stop) -> Result<()> {
     info!("Drawing {} takes to train on", synthetic::TAKES);
     let bar = progress::bar("{bar:20.cyan/blue} {pos}/{len}");
     bar.set_length(synthetic::TAKES);
@@ -117,8 +113,8 @@ fn teach(
     })?;
     drop(bar);
 
-    let backbone = &Backbone::load(THUMBNAIL, None, &device.compute())?;
-    let rate_hz = trainer.recipe().step_s.recip();
+    let backbone = &Arc::new(Backbone::thumbnail(None)?);
+    let rate_hz = trainer.recipe().clips.step_s.recip();
     let extraction =
         Extraction { backbone, rate_hz, frames_fps: None, batch_size: DEFAULT_BATCH_SIZE };
     extract::with_progress(&extraction, &Footage::labelled(folder)?, folder, stop)?;

@@ -1,14 +1,18 @@
-//! `forelook doctor`.
+//! `forelook doctor` reports what this build can use on this machine: kernels, libtorch, GPUs,
+//! downloaded backbones, GStreamer's plug-ins and cameras. For a part that is absent, it gives the
+//! reason and the remedy.
 
+use forelook_core::compute::cores;
+use forelook_core::{Device, features};
+use forelook_kernels::{instruction_sets, kernels};
 use serde::Serialize;
 
 use super::output::{Format, Row};
-use crate::Result;
-use crate::encoder::{Device, cores, cpu, torch};
-use crate::video::{Survey, backbone, gst};
+use super::remedy;
+use crate::video::{Survey, gst};
 use crate::wording::several;
+use crate::{Result, torch};
 
-/// Each part is its findings, or why it is absent.
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "doctor")]
 struct Report {
@@ -22,6 +26,7 @@ struct Report {
     gstreamer: Finding<Survey>,
 }
 
+/// A finding holds what is known of one optional part, or why that part is absent.
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
 enum Finding<T> {
@@ -31,7 +36,7 @@ enum Finding<T> {
 
 impl<T> Finding<T> {
     fn of(result: Result<T>) -> Self {
-        result.map_or_else(|error| Self::Absent(error.to_string()), Self::Found)
+        result.map_or_else(|error| Self::Absent(remedy::with_flag(error).to_string()), Self::Found)
     }
 
     fn text(&self, describe: impl Fn(&T) -> String) -> String {
@@ -47,11 +52,11 @@ pub fn execute(format: Format) -> Result<()> {
     let report = Report {
         version: env!("CARGO_PKG_VERSION"),
         cores: cores(),
-        instruction_sets: cpu::instruction_sets(),
-        kernels: cpu::kernels().iter().map(|kernel| kernel.name()).collect(),
+        instruction_sets: instruction_sets(),
+        kernels: kernels().iter().map(|kernel| kernel.name()).collect(),
         cuda: Finding::of(torch::find(Device::Cuda(0)).map(|_| gpus)),
         libtorch: Finding::of(torch::version()),
-        backbones_downloaded: backbone::downloaded(),
+        backbones_downloaded: features::downloaded(),
         gstreamer: Finding::of(gst::survey()),
     };
     format.print(&report, &rows(&report))
@@ -81,7 +86,12 @@ fn rows(report: &Report) -> Vec<Row> {
             ),
         ),
     }));
-    rows.extend(survey.cameras.iter().map(|it| ("Camera", format!("{}  {}", it.source, it.name))));
+    rows.extend(
+        survey
+            .cameras
+            .iter()
+            .map(|camera| ("Camera", format!("{}  {}", camera.source, camera.name))),
+    );
     rows.extend(survey.cameras.is_empty().then(|| ("Camera", "none found".to_owned())));
     rows
 }

@@ -1,6 +1,10 @@
-//! `forelook eval`.
+//! `forelook eval` scores a model, or a file of another method's predictions, on one split of a
+//! dataset. It scores the clips clean and under each corruption, and can also play whole recordings
+//! as streams.
 
 use std::path::PathBuf;
+
+use forelook_core::Model;
 
 use super::data::DataFlag;
 use super::extract::inputs_of;
@@ -9,9 +13,8 @@ use super::meter::{STARTS_AFRESH, metered};
 use super::output::Format;
 use super::scores;
 use super::signals::stop_on_signal;
+use crate::evaluate::{self, Report, Runner, Task, Trial, outside, streaming};
 use crate::files::atomic;
-use crate::model::Model;
-use crate::offline::evaluate::{self, Report, Runner, Task, Trial, outside, streaming};
 use crate::{Error, Result};
 
 const MAX_LATENCY_MS: f64 = 1e7;
@@ -104,14 +107,14 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
         let clips = &clips;
         let trial = &Trial { clips, conditions: &args.trial.conditions(), seed };
         let trained_on =
-            model.as_ref().is_some_and(|it| evaluate::was_trained_on(it, clips, split));
+            model.as_ref().is_some_and(|model| evaluate::was_trained_on(model, clips, split));
         let (scored, timing) = match (&model, &args.predictions) {
             (Some(model), _) => {
                 let (runner, latency_s) =
                     (Runner { model, compute, observer }, args.latency_ms.map(|ms| ms / 1e3));
                 match args.streaming {
                     true => streaming::score(runner, trial, latency_s, args.join_at.unwrap_or(0.0))
-                        .map(|it| (it.0, Some(it.1)))?,
+                        .map(|(scored, timing)| (scored, Some(timing)))?,
                     false => (runner.score(trial)?, None),
                 }
             }

@@ -1,6 +1,9 @@
-//! `forelook export`.
+//! `forelook export` writes the clips of a split as arrays, clean and corrupted. Another method can
+//! predict on them, and `forelook eval --predictions` then scores it by the same rules.
 
 use std::path::PathBuf;
+
+use forelook_core::WINDOW;
 
 use super::data::DataFlag;
 use super::flags::{BackboneFlags, DeviceFlags, RecipeFlags, TrialFlags};
@@ -8,8 +11,7 @@ use super::meter::{STARTS_AFRESH, metered};
 use super::output::Format;
 use super::signals::stop_on_signal;
 use crate::Result;
-use crate::model::WINDOW;
-use crate::offline::evaluate::{Task, Trial, export};
+use crate::evaluate::{Task, Trial, export};
 use crate::wording::several;
 
 #[derive(clap::Args)]

@@ -1,22 +1,24 @@
-//! `forelook extract`, and the extraction that other commands do by themselves.
+//! `forelook extract` turns a folder of videos into features. Commands that are given a dataset of
+//! videos run the same extraction by themselves, into the cache, through the functions here.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use forelook_core::features::{Backbone, WEIGHTS_FILE};
 use indicatif::ProgressBar;
 use serde::Serialize;
 use tracing::info;
 
 use super::flags::{BackboneFlags, DeviceFlags};
 use super::output::Format;
+use super::remedy;
 use super::signals::stop_on_signal;
-use crate::Result;
 use crate::dataset::{Dataset, Footage};
-use crate::files::progress;
-use crate::offline::extract::{self, DEFAULT_BATCH_SIZE, Extracted, Extraction, Progress, Shard};
-use crate::pipeline::Stop;
+use crate::extract::{self, DEFAULT_BATCH_SIZE, Extracted, Extraction, Progress, Shard};
 use crate::pipeline::source::parse_rate;
-use crate::video::backbone::{Backbone, WEIGHTS_FILE};
+use crate::stop::Stop;
 use crate::wording::{count, several};
+use crate::{Result, progress};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -67,7 +69,7 @@ struct Report<'a> {
 
 pub fn execute(args: &Args, format: Format) -> Result<()> {
     let footage = args.shard.of(Footage::all(&args.data)?);
-    let backbone = &args.backbone.load(&args.device.compute())?;
+    let backbone = &Arc::new(args.backbone.load(&args.device.compute())?);
     let (frames_fps, batch_size) = (args.backbone.fps, args.batch_size.into());
     let extraction = Extraction { backbone, rate_hz: args.rate, frames_fps, batch_size };
     let out = args.out.clone().map_or_else(|| extraction.cache_for(&args.data), Ok)?;
@@ -98,14 +100,14 @@ pub fn extracted_dataset(
     stop: &Stop,
 ) -> Result<Dataset> {
     let footage = Footage::labelled(data)?;
-    let (backbone, rate_hz) = (&backbone()?, step_s.recip());
+    let (backbone, rate_hz) = (&Arc::new(backbone()?), step_s.recip());
     let extraction = Extraction { backbone, rate_hz, frames_fps, batch_size: DEFAULT_BATCH_SIZE };
     let cache = extraction.cache_for(data)?;
     with_progress(&extraction, &footage, &cache, stop)?;
     Dataset::open_with_features(data, &cache)
 }
 
-/// Every file that `dataset` came from, which no output may replace.
+/// Lists every file that `dataset` came from, which no output may replace.
 pub fn inputs_of(data: &Path, dataset: &Dataset) -> Vec<PathBuf> {
     let videos = Footage::all(data).into_iter().flatten().map(|video| video.path);
     let backbone =
@@ -114,7 +116,7 @@ pub fn inputs_of(data: &Path, dataset: &Dataset) -> Vec<PathBuf> {
     dataset.files().map(Path::to_owned).chain(videos).chain(backbone).chain(in_its_folder).collect()
 }
 
-/// Fails if any video did, after all have been tried.
+/// Runs the extraction with a progress bar. It tries every video, and then fails if any did.
 pub fn with_progress(
     extraction: &Extraction,
     footage: &[Footage],
@@ -124,8 +126,9 @@ pub fn with_progress(
     let bar = progress::bar("{prefix} {bar:20.cyan/blue} {pos:>4}/{len} s  {wide_msg}");
     let mut done = extraction.run(footage, out, &mut |progress| {
         if let Progress::Video { index: 0, of, .. } = progress {
-            let Backbone { extractor, compute, .. } = extraction.backbone;
-            let (name, target) = (&extractor.name, compute.as_ref().map_or("cpu", |it| &it.device));
+            let name = &extraction.backbone.extractor.name;
+            let compute = extraction.backbone.compute.as_ref();
+            let target = compute.map_or("cpu", |compute| &compute.device);
             info!(
                 "Extracting {} with {name} on {target}, into {}",
                 several(of, "video"),
@@ -137,7 +140,9 @@ pub fn with_progress(
     })?;
     drop(bar);
     let last = done.failures.pop();
-    done.failures.iter().for_each(|failure| tracing::error!("{failure}"));
+    for failure in done.failures.drain(..) {
+        tracing::error!("{}", remedy::with_flag(failure));
+    }
     last.map_or(Ok(done), Err)
 }
 
@@ -150,7 +155,7 @@ fn show(bar: &ProgressBar, progress: Progress) {
                 info!("{place}: {name}");
             }
             bar.set_prefix(place);
-            bar.set_message(crate::files::text::printable(name));
+            bar.set_message(crate::text::printable(name));
             bar.set_length(length_s.unwrap_or(0.0) as u64);
         }
         Progress::Reached { t_s } => bar.set_position(t_s as u64),

@@ -1,4 +1,5 @@
-//! Flags that several commands share.
+//! These are the groups of flags that several commands share. Each group also turns its flags into
+//! the settings that the library takes. The doc comment of a flag is its text in `--help`.
 
 use std::num::NonZeroU16;
 use std::path::PathBuf;
@@ -6,17 +7,19 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::value_parser;
+use forelook_core::compute::{Compute, EncoderKind};
+use forelook_core::features::{Backbone, DEFAULT_BACKBONE};
+use forelook_core::picture::FrameSize;
+use forelook_core::{Device, Precision};
 
 use crate::corruption::{Condition, Severity};
-use crate::dashboard::Address;
 use crate::dataset::Split;
-use crate::encoder::{Compute, Device, EncoderKind, Precision};
-use crate::offline::{Recipe, Saving};
 use crate::pipeline::source::parse_rate;
+use crate::recipe::Recipe;
 use crate::run::Serving;
-use crate::video::FrameSize;
-use crate::video::backbone::{self, Backbone};
-use crate::{Error, Result};
+use crate::train::Saving;
+use crate::web::Address;
+use crate::{Error, Result, hub, torch};
 
 const MAX_THREADS: i64 = 1024;
 
@@ -40,7 +43,7 @@ pub struct ComputeFlags {
 
     /// What runs the encoder and the backbone
     #[arg(long, value_enum, default_value_t)]
-    encoder: EncoderKind,
+    encoder: EncoderFlag,
 
     /// avx512, avx2, neon-dotprod, neon or portable; by default, the fastest that this CPU runs
     #[arg(long, value_name = "NAME")]
@@ -52,6 +55,28 @@ pub struct ComputeFlags {
     precision: Precision,
 }
 
+/// These are the values of `--encoder`. They mirror [`EncoderKind`], which knows nothing of clap.
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum EncoderFlag {
+    /// `cpu` on the CPU, `torch` on a GPU
+    #[default]
+    Auto,
+    /// Forelook's own SIMD kernels
+    Cpu,
+    /// libtorch
+    Torch,
+}
+
+impl From<EncoderFlag> for EncoderKind {
+    fn from(flag: EncoderFlag) -> Self {
+        match flag {
+            EncoderFlag::Auto => Self::Auto,
+            EncoderFlag::Cpu => Self::Cpu,
+            EncoderFlag::Torch => Self::Torch,
+        }
+    }
+}
+
 /// The library's own types know nothing of clap, so that a new clap breaks no embedder.
 fn precisions() -> impl TypedValueParser<Value = Precision> {
     PossibleValuesParser::new(Precision::ALL.map(Precision::name)).try_map(|name| name.parse())
@@ -59,13 +84,13 @@ fn precisions() -> impl TypedValueParser<Value = Precision> {
 
 impl DeviceFlags {
     pub fn compute(&self) -> Compute {
-        Compute { device: self.device, threads: self.threads, ..Compute::default() }
+        Compute { device: self.device, threads: self.threads, ..torch::compute() }
     }
 }
 
 impl ComputeFlags {
     pub fn compute(&self) -> Compute {
-        let Self { encoder, precision, .. } = *self;
+        let (encoder, precision) = (self.encoder.into(), self.precision);
         Compute { encoder, precision, kernel: self.kernel.clone(), ..self.device.compute() }
     }
 }
@@ -104,8 +129,8 @@ pub struct BackboneFlags {
 
 impl BackboneFlags {
     pub fn load(&self, compute: &Compute) -> Result<Backbone> {
-        let choice = self.backbone.as_deref().unwrap_or(backbone::DEFAULT);
-        Backbone::load(choice, self.frame_size, compute)
+        let choice = self.backbone.as_deref().unwrap_or(DEFAULT_BACKBONE);
+        Backbone::load(choice, self.frame_size, compute, hub::fetch)
     }
 
     pub fn is_any_given(&self) -> bool {
@@ -124,7 +149,7 @@ pub struct ServingFlags {
 
 impl ServingFlags {
     pub fn serving(&self, is_on: bool) -> Serving {
-        // Not a flag, which every user of the machine could read.
+        // The token is not a flag, because every user of the machine can read the arguments.
         let token = std::env::var_os("FORELOOK_TOKEN").filter(|token| !token.is_empty());
         let token = token.map(|token| token.to_string_lossy().into_owned());
         Serving { is_on: is_on || self.listen.is_some(), address: self.listen, token }

@@ -1,4 +1,6 @@
-//! `forelook import`.
+//! `forelook import` makes a dataset folder from a public dataset's label files and the user's
+//! features. This file holds its flags and its report, and the importers are in
+//! `crate::dataset::import`.
 
 use std::path::PathBuf;
 
@@ -8,8 +10,9 @@ use super::signals::stop_on_signal;
 use crate::Result;
 use crate::dataset::Split;
 use crate::dataset::import::{FeatureFacts, Import, Imported};
-use crate::offline::{Recipe, counter};
 use crate::pipeline::source::parse_rate;
+use crate::progress::counter;
+use crate::recipe::Recipe;
 use crate::wording::{count, several};
 
 #[derive(clap::Args)]
@@ -80,7 +83,7 @@ fn rows(imported: &Imported) -> Vec<Row> {
     }
     if !imported.subsets.is_empty() {
         let each = imported.subsets.iter().map(|(name, &rows)| format!("{name} {}", count(rows)));
-        rows.push(("Subsets", Vec::from_iter(each).join("; ")));
+        rows.push(("Subsets", each.collect::<Vec<_>>().join("; ")));
     }
     if imported.unlabelled > 0 {
         rows.push(("Challenge", several(imported.unlabelled, "unlabelled segment")));

@@ -1,18 +1,20 @@
-//! `forelook inspect`.
+//! `forelook inspect` describes a model file or a dataset folder. The facts come from
+//! `crate::describe`, and this file words them for a terminal.
 
 use std::borrow::Borrow;
 use std::path::PathBuf;
 
+use forelook_core::Model;
+use forelook_core::model::Shape;
+
 use super::output::{Format, Row};
 use crate::dataset::{Dataset, Footage, Split};
-use crate::files::array;
-use crate::model::{Model, Shape};
-use crate::offline::Recipe;
-use crate::offline::describe::{DatasetFacts, ModelFacts};
+use crate::describe::{DatasetFacts, ModelFacts};
 use crate::pipeline::recording::is_recording;
+use crate::recipe::Recipe;
 use crate::video::has_video_extension;
 use crate::wording::{count, several};
-use crate::{Error, Result};
+use crate::{Error, Result, array};
 
 const NAMES_SHOWN: usize = 6;
 const UNSTATED: &str = "not stated";
@@ -27,7 +29,7 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
     if args.path.is_dir() {
         let recipe = Recipe::load(Recipe::DEFAULT, &[])?;
         let dataset = match Footage::is_all_there_is(&args.path) {
-            true => Dataset::outline(&args.path, recipe.step_s.recip())
+            true => Dataset::outline(&args.path, recipe.clips.step_s.recip())
                 .inspect(Dataset::warn_of_what_may_be_wrong)?,
             false => Dataset::open(&args.path)?,
         };
@@ -90,14 +92,14 @@ fn model_rows(facts: &ModelFacts) -> Vec<Row> {
                 facts.window, metadata.step_s, metadata.horizon_s
             ),
         ),
-        ("Verbs", some_of(&metadata.verbs)),
-        ("Nouns", some_of(&metadata.nouns)),
+        ("Verbs", count_and_first(&metadata.verbs)),
+        ("Nouns", count_and_first(&metadata.nouns)),
         ("RVG", format!("lambda {}", metadata.lambda)),
         (
             "Memory",
             facts.memory.as_ref().map_or("none".to_owned(), |memory| {
-                let half_lives =
-                    Vec::from_iter(memory.half_lives_s.iter().map(|time_s| format!("{time_s:.1}")));
+                let half_lives: Vec<_> =
+                    memory.half_lives_s.iter().map(|time_s| format!("{time_s:.1}")).collect();
                 let actions = several(memory.actions.len(), "action");
                 format!("half-lives {} s, for {actions}", half_lives.join(", "))
             }),
@@ -110,8 +112,11 @@ fn dataset_rows(facts: &DatasetFacts) -> Vec<Row> {
     let (fps, extractor) =
         (facts.manifest.fps, facts.manifest.extractor.as_deref().unwrap_or(UNSTATED));
     let minutes = facts.frames as f64 / fps / 60.0;
-    let actions: Vec<_> =
-        facts.actions.iter().map(|a| format!("{} {} ({})", a.verb, a.noun, a.segments)).collect();
+    let actions: Vec<_> = facts
+        .actions
+        .iter()
+        .map(|action| format!("{} {} ({})", action.verb, action.noun, action.segments))
+        .collect();
     let features = facts.dim.map_or("to be extracted from the videos".to_owned(), |dim| {
         let sparse = if facts.sparse { ", in a sparse store" } else { "" };
         format!("{dim} values a frame at {fps} fps{sparse}, extractor {extractor}")
@@ -126,9 +131,9 @@ fn dataset_rows(facts: &DatasetFacts) -> Vec<Row> {
             ),
         ),
         ("Features", features),
-        ("Verbs", some_of(&facts.verbs.keys().cloned().collect::<Vec<_>>())),
-        ("Nouns", some_of(&facts.nouns.keys().cloned().collect::<Vec<_>>())),
-        ("Actions", some_of(&actions)),
+        ("Verbs", count_and_first(&facts.verbs.keys().cloned().collect::<Vec<_>>())),
+        ("Nouns", count_and_first(&facts.nouns.keys().cloned().collect::<Vec<_>>())),
+        ("Actions", count_and_first(&actions)),
     ];
     rows.extend(facts.splits.iter().map(|(split, facts)| {
         let (videos, clips) = (several(facts.videos.len(), "video"), several(facts.clips, "clip"));
@@ -138,7 +143,7 @@ fn dataset_rows(facts: &DatasetFacts) -> Vec<Row> {
     rows
 }
 
-fn some_of(names: &[impl Borrow<str>]) -> String {
+fn count_and_first(names: &[impl Borrow<str>]) -> String {
     let rest = if names.len() > NAMES_SHOWN { "; …" } else { "" };
     format!("{}: {}{rest}", names.len(), names[..names.len().min(NAMES_SHOWN)].join("; "))
 }

@@ -1,4 +1,5 @@
-//! Logs on standard error, as plain sentences.
+//! This module sets up the log on standard error. Each event is written as a plain sentence above
+//! any progress bar, after "error:" or "warning:" where one applies.
 
 use std::fmt;
 
@@ -8,8 +9,8 @@ use tracing_subscriber::fmt::format::Writer;
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
 use tracing_subscriber::registry::LookupSpan;
 
-use crate::files::progress::AboveBars;
-use crate::files::text::printable;
+use crate::progress::AboveBars;
+use crate::text::printable;
 
 pub fn start(quiet: bool) {
     let level = if quiet { Level::WARN } else { Level::INFO };

@@ -1,16 +1,17 @@
-//! Showing the progress of offline work, and ending it when the user asks.
+//! Training, evaluation and other long work report their progress to an observer. This module gives
+//! them one that draws a progress bar, and that ends the work when the user asks.
 
 use indicatif::ProgressBar;
 use tracing::info;
 
-use crate::Result;
-use crate::files::progress;
-use crate::offline::{Observer, Progress};
-use crate::pipeline::Stop;
+use crate::progress::{Observer, Progress};
+use crate::stop::Stop;
 use crate::wording::{count, several};
+use crate::{Result, progress};
 
-/// What to do about interrupted work that keeps its place, and about work that does not.
+/// This is the remedy for interrupted work that keeps its place.
 pub const RESUMES: &str = "Run the same command again, and it goes on from there";
+/// This is the remedy for interrupted work that does not.
 pub const STARTS_AFRESH: &str = "Run it again";
 
 /// Calls `work` with an observer that draws a bar, and that fails once `stop` is requested.

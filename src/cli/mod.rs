@@ -1,4 +1,6 @@
-//! The command line: one file a command. It serves the binary, and is no part of the library's API.
+//! This module is the command line: it parses the arguments, runs one command and sets the exit
+//! status. Each command has a file of its own. It serves the binary, and is no part of the
+//! library's API.
 
 mod bench;
 mod completions;
@@ -14,6 +16,7 @@ mod inspect;
 mod logging;
 mod meter;
 mod output;
+mod remedy;
 mod run;
 mod scores;
 mod signals;
@@ -25,9 +28,8 @@ mod train;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-
-use crate::error::Kind;
-use crate::secrets::redact;
+use forelook_core::ErrorKind;
+use forelook_core::secrets::redact;
 
 /// Says what the wearer of a camera will do next, and how far each recent frame can be trusted
 #[derive(Parser)]
@@ -80,7 +82,7 @@ enum Command {
 /// Runs the command in this process's arguments.
 pub fn main() -> ExitCode {
     let Cli { command, format, quiet } = Cli::try_parse().unwrap_or_else(|error| {
-        // It quotes the argument that it could not place, which may be an address.
+        // Clap quotes the argument that it refuses, which may be an address with a password.
         let (text, kind) = (error.to_string(), error.kind());
         let has_secret = error.use_stderr() && redact(&text) != text;
         let hidden = redact(text.trim_start_matches("error: "));
@@ -104,9 +106,10 @@ pub fn main() -> ExitCode {
         Command::Completions(args) => completions::execute(&args, Cli::command()),
     };
     match result {
-        Err(error) if error.kind() != Kind::ClosedPipe => {
-            tracing::error!("{error}");
-            ExitCode::from(if error.kind() == Kind::Usage { 2 } else { 1 })
+        Err(error) if error.kind() != ErrorKind::ClosedPipe => {
+            let status = if error.kind() == ErrorKind::InvalidOption { 2 } else { 1 };
+            tracing::error!("{}", remedy::with_flag(error));
+            ExitCode::from(status)
         }
         _ => ExitCode::SUCCESS,
     }

@@ -1,11 +1,12 @@
-//! Results on standard output: text for a person, JSON for a program.
+//! Commands write their results to standard output through this module. A person at a terminal gets
+//! text, and a program gets JSON, unless `--format` says otherwise.
 
 use std::io::{IsTerminal, stdout};
 
 use serde::Serialize;
 
-use crate::files::text::printable;
 use crate::pipeline::sink::{JsonLines, LiveView, Sink, TextLines, emit};
+use crate::text::printable;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -19,7 +20,7 @@ pub enum Format {
     Json,
 }
 
-/// A label and its value.
+/// A row of text output is a label and its value.
 pub type Row = (&'static str, String);
 
 impl Format {

@@ -1,4 +1,5 @@
-//! `forelook run`.
+//! `forelook run` streams predictions from cameras, videos, features or recordings. This file turns
+//! its flags into a plan, which `crate::run` carries out.
 
 use std::path::PathBuf;
 use std::time::Duration;

@@ -1,11 +1,14 @@
-//! An evaluation's figures as text.
+//! This module lays out the report of `forelook eval` as text. It gives the facts of the split, a
+//! table of the conditions and the recall of each subset, with the streaming figures if there are
+//! any.
+
+use forelook_core::Precision;
 
 use super::output::{self, Row};
 use crate::dataset::PARTS;
-use crate::encoder::Precision;
-use crate::offline::evaluate::Report;
-use crate::offline::evaluate::streaming::Timing;
-use crate::offline::evaluate::whole::WholeRecordings;
+use crate::evaluate::Report;
+use crate::evaluate::streaming::Timing;
+use crate::evaluate::whole::WholeRecordings;
 use crate::report::table::{Table, figure, span};
 use crate::wording::{count, several};
 
@@ -26,7 +29,8 @@ pub fn text(report: &Report) -> String {
         recall.push(subset.unwrap_or("overall"), clean.recalls(subset).map(figure));
     }
     parts.push(recall.to_text());
-    parts.extend(report.streaming.as_ref().and_then(|it| it.whole.as_ref()).map(every_step));
+    parts
+        .extend(report.streaming.as_ref().and_then(|timing| timing.whole.as_ref()).map(every_step));
     parts.join("\n")
 }
 
@@ -67,12 +71,16 @@ fn facts(report: &Report) -> Vec<Row> {
         report.avgc.map_or("clean".to_owned(), |_| format!("at {} severity", suite.severity));
     let mut rows = vec![("Split", format!("{}: {clips} of {videos}, {severity}", split.name()))];
     rows.extend(
-        report.precision.filter(|it| *it != Precision::F32).map(|it| ("Precision", it.to_string())),
+        report
+            .precision
+            .filter(|precision| *precision != Precision::F32)
+            .map(|precision| ("Precision", precision.to_string())),
     );
     if report.trained_on {
         rows.push(("Beware", "the model was trained on these clips".to_owned()));
     }
-    if let Some(share) = report.streaming.as_ref().map(|it| it.joined_at).filter(|it| *it > 0.0) {
+    let joined_at = report.streaming.as_ref().map(|timing| timing.joined_at);
+    if let Some(share) = joined_at.filter(|share| *share > 0.0) {
         rows.push(("Joined", format!("after {:.0}% of each recording", 100.0 * share)));
     }
     rows.push(match report.clips_without_frames {
@@ -131,13 +139,21 @@ fn facts(report: &Report) -> Vec<Row> {
 fn conditions(report: &Report) -> Table {
     let mut table =
         Table::new(["", "top-1", "95% interval", "top-5", "recall@5", "verb", "noun", "TRS AUROC"]);
-    for (name, it) in &report.conditions {
-        let auroc = it.trs_auroc.map_or("-".to_owned(), |auroc| format!("{auroc:.2}"));
-        let rest =
-            [it.action.top5, it.action.mean_top5_recall, it.verb.top1, it.noun.top1].map(figure);
+    for (name, figures) in &report.conditions {
+        let auroc = figures.trs_auroc.map_or("-".to_owned(), |auroc| format!("{auroc:.2}"));
+        let rest = [
+            figures.action.top5,
+            figures.action.mean_top5_recall,
+            figures.verb.top1,
+            figures.noun.top1,
+        ]
+        .map(figure);
         table.push(
             name,
-            [figure(it.action.top1), span(it.top1_interval)].into_iter().chain(rest).chain([auroc]),
+            [figure(figures.action.top1), span(figures.top1_interval)]
+                .into_iter()
+                .chain(rest)
+                .chain([auroc]),
         );
     }
     table

@@ -1,9 +1,10 @@
-//! Ctrl-C and SIGTERM: the first asks the run to drain, and a second ends the process.
+//! This module handles Ctrl-C and SIGTERM. The first signal asks the command to finish what it has
+//! in hand and stop. A second ends the process at once.
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use crate::pipeline::Stop;
+use crate::stop::Stop;
 use crate::{Error, Result};
 
 pub fn stop_on_signal() -> Result<Stop> {

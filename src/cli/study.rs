@@ -1,4 +1,6 @@
-//! `forelook study`.
+//! `forelook study` trains and scores every method of the paper on one dataset, and writes its
+//! tables and charts. This file holds and checks its flags, and the study itself is in
+//! `crate::study`.
 
 use std::path::PathBuf;
 
@@ -7,9 +9,9 @@ use super::flags::{BackboneFlags, CheckpointFlag, DeviceFlags, RecipeFlags};
 use super::meter::{RESUMES, metered};
 use super::output::Format;
 use super::signals::stop_on_signal;
-use crate::files::text::printable;
-use crate::offline::Trainer;
-use crate::offline::study::{Study, VARIED_KEYS, report};
+use crate::study::{Study, VARIED_KEYS, report};
+use crate::text::printable;
+use crate::train::Trainer;
 use crate::{Error, Result};
 
 #[derive(clap::Args)]

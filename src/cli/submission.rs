@@ -1,16 +1,19 @@
-//! `forelook submission`.
+//! `forelook submission` writes a model's predictions as the JSON file that the EPIC-KITCHENS-100
+//! anticipation challenge takes. It predicts the challenge's test rows, or the public validation
+//! rows.
 
 use std::path::PathBuf;
+
+use forelook_core::Model;
 
 use super::flags::ComputeFlags;
 use super::meter::{STARTS_AFRESH, metered};
 use super::output::Format;
 use super::signals::stop_on_signal;
 use crate::dataset::{Dataset, LABELS_FILE, Split};
+use crate::evaluate::submission::{self, Levels};
+use crate::evaluate::{Runner, Task};
 use crate::files::{atomic, has_extension};
-use crate::model::Model;
-use crate::offline::evaluate::submission::{self, Levels};
-use crate::offline::evaluate::{Runner, Task};
 use crate::wording::several;
 use crate::{Error, Result};
 
@@ -61,18 +64,14 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
     let labels = args.data.join(LABELS_FILE);
     atomic::check_writable(&args.out, dataset.files().chain([&*args.model, &labels]))?;
     let task = Task::of_model(model, dataset).map_err(|error| error.in_file(&args.data))?;
-    let wanted =
-        dataset.segments.iter().filter(|it| !args.validation || it.split == Some(Split::Test));
+    let wanted: Vec<_> = dataset
+        .segments
+        .iter()
+        .filter(|segment| !args.validation || segment.split == Some(Split::Test))
+        .collect();
     let submitted = metered(&stop, ["the submission", STARTS_AFRESH], |observer| {
         let runner = Runner { model, compute, observer };
-        submission::write(
-            runner,
-            dataset,
-            &Vec::from_iter(wanted),
-            task.sampling,
-            args.sls,
-            &args.out,
-        )
+        submission::write(runner, dataset, &wanted, task.sampling, args.sls, &args.out)
     })?;
     let too_early = several(submitted.segments_without_frames, "segment");
     let rows = [

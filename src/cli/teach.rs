@@ -1,6 +1,9 @@
-//! `forelook teach`.
+//! `forelook teach` serves the page on which a user records, labels and trains a task of their own.
+//! This file holds its flags, and chooses the backbone that suits the dataset folder.
 
 use std::path::PathBuf;
+
+use forelook_core::features::Backbone;
 
 use super::flags::{BackboneFlags, DeviceFlags, RecipeFlags, ServingFlags};
 use super::signals::stop_on_signal;
@@ -8,8 +11,7 @@ use crate::dataset::Manifest;
 use crate::pipeline::source::Speed;
 use crate::teach::{self, Plan};
 use crate::video::Location;
-use crate::video::backbone::Backbone;
-use crate::{Error, Result};
+use crate::{Error, Result, hub};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,7 +53,8 @@ pub fn execute(args: &Args) -> Result<()> {
     };
     let backbone = |manifest: Option<&Manifest>| match manifest.map(Manifest::made_by) {
         Some(Some(own)) if own.preprocessing.is_some() && args.backbone.frame_size.is_none() => {
-            Backbone::as_trained(Some(&own), args.backbone.backbone.as_deref(), &compute)
+            let choice = args.backbone.backbone.as_deref();
+            Backbone::as_trained(Some(&own), choice, &compute, hub::fetch)
         }
         Some(own) if own.as_ref().is_none_or(|own| own.preprocessing.is_none()) => {
             let cause = "its features are from outside Forelook, so new takes could not join them";

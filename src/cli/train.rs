@@ -1,4 +1,5 @@
-//! `forelook train`.
+//! `forelook train` trains a model on a dataset folder and saves it. This file holds its flags and
+//! its report, and the training itself is in `crate::train`.
 
 use std::path::{Path, PathBuf};
 
@@ -13,8 +14,8 @@ use super::signals::stop_on_signal;
 use crate::Result;
 use crate::dataset::Dataset;
 use crate::files::atomic;
-use crate::offline::{Examples, Saving, Trainer, Training};
-use crate::pipeline::Stop;
+use crate::stop::Stop;
+use crate::train::{Examples, Saving, Trainer, Training};
 use crate::wording::several;
 
 #[derive(clap::Args)]
@@ -53,7 +54,8 @@ struct Report {
 
 pub fn execute(args: &Args, format: Format) -> Result<()> {
     let trainer = Trainer::new(args.recipe.load()?, args.seed, args.device.compute())?;
-    // Checked before the long work of extraction, and again when every input is known.
+    // The output is checked before the long work of extraction, and again
+    // once the inputs are known.
     atomic::check_writable(&args.out, [])?;
     let stop = stop_on_signal()?;
     let dataset =
@@ -84,8 +86,8 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
         ),
     ];
     if let Some(calibration) = &training.calibration {
-        let each = training.settings.lambda_grid.iter().zip(&calibration.top1);
-        let each = Vec::from_iter(each.map(|(lambda, top1)| format!("{top1:.1}% at {lambda}")));
+        let each = training.settings.decoding.lambda_grid.iter().zip(&calibration.top1);
+        let each: Vec<_> = each.map(|(lambda, top1)| format!("{top1:.1}% at {lambda}")).collect();
         rows.push(("Lambda", format!("{}, from {}", calibration.lambda, each.join(", "))));
     }
     format.print(&Report { model, training }, &rows)

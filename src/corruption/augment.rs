@@ -1,16 +1,18 @@
-//! The corruptions seen in training: CA, which also gives TRS its labels, and its rival FrameDrop.
+//! Corrupts the clips that a model trains on. The paper's augmentation, CA, also labels the frames
+//! that it damaged, and the reliability scorer TRS learns from those labels. FrameDrop is the
+//! simpler baseline that CA is compared with.
 
+use forelook_core::WINDOW;
+use forelook_core::random::Generator;
 use rand::RngExt;
 
 use super::operators::{add_noise, drawn_positions, moving_average, repeat_previous};
-use crate::model::WINDOW;
-use crate::random::Generator;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Augmentation {
-    /// The chance that a batch is corrupted at all.
+    /// This is the chance that a batch is corrupted at all.
     pub batch_rate: f64,
-    /// The chance that a clip of such a batch stays clean.
+    /// This is the chance that a clip of a corrupted batch stays clean.
     pub clean_rate: f64,
     pub positions: usize,
     pub noise_sigma: f32,
@@ -25,10 +27,10 @@ impl Augmentation {
         dim: usize,
         random: &mut Generator,
     ) -> Vec<[bool; WINDOW]> {
-        let is_routed = random.random_bool(self.batch_rate);
+        let is_corrupted = random.random_bool(self.batch_rate);
         let clips = batch.chunks_exact_mut(WINDOW * dim);
         clips
-            .map(|clip| match is_routed && !random.random_bool(self.clean_rate) {
+            .map(|clip| match is_corrupted && !random.random_bool(self.clean_rate) {
                 true => self.corrupt(clip, dim, random),
                 false => [false; WINDOW],
             })
@@ -54,7 +56,7 @@ impl Augmentation {
 
 #[derive(Clone, Copy, Debug)]
 pub struct FrameDrop {
-    /// The chance that a clip stays clean.
+    /// This is the chance that a clip stays clean.
     pub clean_rate: f64,
     pub positions: usize,
 }
@@ -72,9 +74,10 @@ impl FrameDrop {
 
 #[cfg(test)]
 mod tests {
+    use forelook_core::random::generator;
+    use forelook_core::testing::{assert_close, gaussian};
+
     use super::*;
-    use crate::random::generator;
-    use crate::testing::{assert_close, gaussian};
 
     const PAPER: Augmentation = Augmentation {
         batch_rate: 0.7,
@@ -91,7 +94,7 @@ mod tests {
         paper.apply(clips.as_flattened_mut(), 1, &mut generator(0, "drop"));
         let mut shares = [0.0; 4];
         for clip in &clips {
-            let changed = Vec::from_iter((0..WINDOW).filter(|&at| clip[at] != at as f32));
+            let changed: Vec<_> = (0..WINDOW).filter(|&at| clip[at] != at as f32).collect();
             assert!(changed.iter().all(|&at| at > 0 && clip[at] == clip[at - 1]));
             shares[changed.len()] += 1e-4;
         }

@@ -1,4 +1,5 @@
-//! Camera faults, on pixels. Sizes are shares of the picture, so its resolution does not matter.
+//! Simulates camera faults on pixels, such as a blackout or a covered lens. Sizes are shares of the
+//! picture, so its resolution does not matter.
 
 use std::sync::Arc;
 
@@ -6,12 +7,12 @@ use image::RgbImage;
 
 use super::fault::{CameraFault, Fault, Kind};
 
-/// A thumb over the lens, lit from behind.
+/// This is the colour of a thumb over the lens, lit from behind.
 const OCCLUDER: [f32; 3] = [74.0, 38.0, 30.0];
 
 #[derive(Default)]
 pub struct FaultyCamera {
-    /// The newest step's picture, which a freeze holds.
+    /// This is the newest step's picture, which a freeze repeats.
     held: Option<Arc<RgbImage>>,
 }
 

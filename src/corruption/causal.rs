@@ -1,21 +1,24 @@
-//! The suite's corruptions on a stream, where no frame may depend on a later one.
+//! Applies the suite's corruptions to a stream, one frame at a time. No frame may depend on a later
+//! one, so blur and jitter use only earlier frames.
 
 use std::collections::VecDeque;
 
+use forelook_core::WINDOW;
+use forelook_core::model::is_usable;
+use forelook_core::random::{Generator, generator};
 use rand::RngExt;
 
 use super::fault::{Corruption, Fault, Kind, Severity};
 use super::operators::{add_noise, drawn_positions, frozen_positions, moving_average};
-use crate::model::{WINDOW, is_usable};
-use crate::random::{Generator, generator};
 
-/// Draws the positions to strike for a window's worth of steps at a time, so the rates are the suite's.
+/// Draws the positions to corrupt for a window's worth of steps at a time, so the rates are the
+/// suite's.
 pub struct CausalCorruptor {
     random: Generator,
     fault: Option<Fault>,
-    /// Whether each of the steps still to come in this round is struck.
+    /// This says which of the steps still to come in this round are to be corrupted.
     round: Vec<bool>,
-    /// The newest frames, with any noise but no other damage, oldest first.
+    /// These are the newest frames, oldest first, with any noise but no other damage.
     past: VecDeque<Vec<f32>>,
     last_output: Vec<f32>,
 }
@@ -61,29 +64,30 @@ impl CausalCorruptor {
         if matches!(corruption, Corruption::Blur | Corruption::Combined) {
             self.blur(severity.blur_width(), frame);
         }
-        let is_struck = self.is_next_struck(corruption, severity.positions());
+        let is_chosen = self.is_next_chosen(corruption, severity.positions());
         let earlier = self.past.len() - 1;
         match corruption {
-            Corruption::Mask | Corruption::Combined if is_struck => frame.fill(0.0),
-            Corruption::Drop | Corruption::Freeze if is_struck && earlier > 0 => {
+            Corruption::Mask | Corruption::Combined if is_chosen => frame.fill(0.0),
+            Corruption::Drop | Corruption::Freeze if is_chosen && earlier > 0 => {
                 frame.copy_from_slice(&self.last_output);
             }
-            // Half of a swap: the frame that would have moved earlier has not been taken yet.
-            Corruption::Jitter if is_struck && earlier > 0 => {
+            // This is half of a swap: the frame that would have moved earlier has not been taken
+            // yet.
+            Corruption::Jitter if is_chosen && earlier > 0 => {
                 frame.copy_from_slice(&self.past[self.random.random_range(0..earlier)]);
             }
             _ => {}
         }
     }
 
-    /// The suite's centred average, delayed by half its width.
+    /// Applies the suite's centred average, delayed by half its width.
     fn blur(&self, width: usize, frame: &mut [f32]) {
         let back = |steps| &self.past[self.past.len().saturating_sub(steps)];
         let clip: Vec<f32> = (1..=width).rev().flat_map(back).copied().collect();
         moving_average(&clip, width / 2, width, frame);
     }
 
-    fn is_next_struck(&mut self, corruption: Corruption, count: usize) -> bool {
+    fn is_next_chosen(&mut self, corruption: Corruption, count: usize) -> bool {
         if self.round.is_empty() {
             let draw =
                 if corruption == Corruption::Freeze { frozen_positions } else { drawn_positions };
@@ -95,10 +99,11 @@ impl CausalCorruptor {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-    use crate::testing::assert_close;
+    use forelook_core::testing::assert_close;
 
-    /// Frames 1, 2, 3 and so on, of one value each, with the fault from the eleventh.
+    use super::*;
+
+    /// Streams frames 1, 2, 3 and so on, of one value each, with the fault from the eleventh.
     fn corrupted(fault: &str) -> Vec<f32> {
         let mut corruptor = CausalCorruptor::new(0);
         let step = |number: u16| {
@@ -127,7 +132,7 @@ mod tests {
     #[test]
     fn each_kind_does_its_own_damage() {
         let count = |fault, test: fn(&[f32]) -> bool| {
-            corrupted(fault).windows(2).filter(|w| test(w)).count()
+            corrupted(fault).windows(2).filter(|pair| test(pair)).count()
         };
         assert_close(&corrupted("blur")[..2], &[8.0, 9.0], 1e-6);
         assert_eq!(count("freeze", |pair| pair[0] == pair[1]), 100);

@@ -1,15 +1,16 @@
-//! The faults that can be injected, by name.
+//! Names the faults that can be injected, and their severities. It parses them from text such as
+//! `blackout:low@5-8`.
 
 use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
 
+use forelook_core::WINDOW;
 use serde::{Deserialize, Serialize};
 
-use crate::model::WINDOW;
 use crate::{Error, Result};
 
-/// The suite's corruptions, which act on features.
+/// These are the suite's corruptions, which act on features.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Corruption {
     Mask,
@@ -21,7 +22,7 @@ pub enum Corruption {
     Blur,
 }
 
-/// What goes wrong with a camera, which acts on pixels.
+/// These are the faults of a camera, which act on pixels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CameraFault {
     Blackout,
@@ -51,7 +52,7 @@ pub struct Fault {
     pub severity: Severity,
 }
 
-/// A fault, and the stream times at which it holds.
+/// Holds a fault, and the stream times at which it applies.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scheduled {
     pub fault: Fault,
@@ -107,7 +108,7 @@ impl Severity {
         low_medium_high[self as usize]
     }
 
-    /// How many positions of a window are struck.
+    /// Gives how many positions of a window are corrupted.
     pub fn positions(self) -> usize {
         (self.pick([0.2, 0.4, 0.6]) * WINDOW as f64).round() as usize
     }
@@ -136,7 +137,7 @@ fn name_of<T: PartialEq>(value: T, all: &[(&'static str, T)]) -> &'static str {
 impl FromStr for Fault {
     type Err = Error;
 
-    /// `KIND` or `KIND:SEVERITY`.
+    /// Parses `KIND` or `KIND:SEVERITY`.
     fn from_str(text: &str) -> Result<Self> {
         let (kind, severity) = text.split_once(':').unwrap_or((text, "high"));
         Ok(Self { kind: named("fault", kind, &Kind::ALL)?, severity: severity.parse()? })
@@ -166,7 +167,7 @@ impl TryFrom<String> for Fault {
 impl FromStr for Scheduled {
     type Err = Error;
 
-    /// A fault, and then perhaps `@START-END` or `@START-`, in seconds.
+    /// Parses a fault, which may be followed by `@START-END` or `@START-`, in seconds.
     fn from_str(text: &str) -> Result<Self> {
         let Some((fault, span)) = text.split_once('@') else {
             return Ok(Self { fault: text.parse()?, during_s: f64::NEG_INFINITY..f64::INFINITY });

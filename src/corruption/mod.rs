@@ -1,4 +1,5 @@
-//! Damaging features and pictures on purpose.
+//! Damages features and pictures on purpose. Training uses the damage to make a model robust,
+//! evaluation uses it to measure that, and a live run can inject it as a fault.
 
 mod augment;
 mod camera;

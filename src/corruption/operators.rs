@@ -1,10 +1,10 @@
-//! What training, evaluation and live injection all build their corruptions from.
+//! Provides the basic operations on features: choosing positions, repeating frames, adding noise
+//! and averaging. Training, evaluation and live injection all build their corruptions from these.
 
+use forelook_core::WINDOW;
+use forelook_core::random::Generator;
 use rand::RngExt;
 use rand_distr::StandardNormal;
-
-use crate::model::WINDOW;
-use crate::random::Generator;
 
 /// Marks `count` different positions.
 pub fn drawn_positions(count: usize, random: &mut Generator) -> [bool; WINDOW] {
@@ -18,10 +18,11 @@ pub fn frozen_positions(count: usize, random: &mut Generator) -> [bool; WINDOW] 
     std::array::from_fn(|position| (held + 1..held + count).contains(&position))
 }
 
-/// In rising order, each `struck` frame of `clip` takes the value of the one before. The first stays.
-pub fn repeat_previous(clip: &mut [f32], struck: [bool; WINDOW]) {
+/// In rising order, each `chosen` frame of `clip` takes the value of the one before. The first
+/// frame stays.
+pub fn repeat_previous(clip: &mut [f32], chosen: [bool; WINDOW]) {
     let dim = clip.len() / WINDOW;
-    for position in (1..WINDOW).filter(|&position| struck[position]) {
+    for position in (1..WINDOW).filter(|&position| chosen[position]) {
         clip.copy_within((position - 1) * dim..position * dim, position * dim);
     }
 }
@@ -51,9 +52,10 @@ pub fn moving_average(clip: &[f32], position: usize, width: usize, frame: &mut [
 
 #[cfg(test)]
 mod tests {
+    use forelook_core::random::generator;
+    use forelook_core::testing::assert_close;
+
     use super::*;
-    use crate::random::generator;
-    use crate::testing::assert_close;
 
     #[test]
     fn the_average_repeats_the_edges() {
@@ -68,15 +70,15 @@ mod tests {
     #[test]
     fn a_run_of_struck_frames_holds_the_last_good_one() {
         let mut clip: [f32; WINDOW] = std::array::from_fn(|at| at as f32);
-        repeat_previous(&mut clip, [1, 0, 1, 1, 0, 0, 1, 0, 0, 1].map(|it| it == 1));
-        assert_eq!(clip.map(|it| it as u8), [0, 1, 1, 1, 4, 5, 5, 7, 8, 8]);
+        repeat_previous(&mut clip, [1, 0, 1, 1, 0, 0, 1, 0, 0, 1].map(|flag| flag == 1));
+        assert_eq!(clip.map(|value| value as u8), [0, 1, 1, 1, 4, 5, 5, 7, 8, 8]);
     }
 
     #[test]
     fn noise_is_the_generators_draws_times_sigma_and_the_root_mean_square() {
         let mut frame = [1.0, -7.0];
         add_noise(&mut frame, 0.5, &mut generator(3, "noise"));
-        let draws = crate::random::gaussian(3, "noise", 2);
+        let draws = forelook_core::random::gaussian(3, "noise", 2);
         assert_eq!(frame, [1.0 + 2.5 * draws[0], -7.0 + 2.5 * draws[1]]);
     }
 

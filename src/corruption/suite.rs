@@ -1,33 +1,36 @@
-//! The corruption suite, on whole clips, as every evaluation uses it.
+//! Defines the corruption suite, which every evaluation applies to whole clips. Its random draws
+//! depend only on the seed and the clip, so every method sees the same damage.
 
+use forelook_core::WINDOW;
+use forelook_core::random::{Generator, generator};
 use rand::RngExt;
 
 use super::fault::{Corruption, Fault, Kind, Severity};
 use super::operators::{
     add_noise, drawn_positions, frozen_positions, moving_average, repeat_previous,
 };
-use crate::model::WINDOW;
-use crate::random::{Generator, generator};
 
-/// Results record it. It rises with any change to the operators, their draws or their seeding.
+/// Results record this version. It rises with any change to the operators, their draws or their
+/// seeding.
 pub const VERSION: u32 = 1;
 
-/// Those that AvgC averages. Blur is reported apart.
+/// AvgC, the mean accuracy under corruption, averages over these. Blur is reported apart.
 pub const AVERAGED: [Corruption; 6] = {
     use Corruption::*;
     [Mask, Noise, Combined, Drop, Jitter, Freeze]
 };
 
-/// In the order of every table.
+/// Every table lists the corruptions in this order.
 pub const ALL: [Corruption; 7] = {
     use Corruption::*;
     [Mask, Noise, Combined, Drop, Jitter, Freeze, Blur]
 };
 
-/// Those made of what CA trains on. The paper calibrates λ and compares graphs on these.
+/// These corruptions are made of the operators that CA trains on. The paper calibrates λ and
+/// compares graphs on them.
 pub const FAMILIAR: [Corruption; 3] = [Corruption::Mask, Corruption::Noise, Corruption::Combined];
 
-/// How clips are shown to a model.
+/// Says whether clips are shown to a model clean, or under which corruption.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Condition {
     Clean,
@@ -39,13 +42,13 @@ impl Condition {
         corruptions.iter().map(|&corruption| Self::Corrupted(corruption, severity)).collect()
     }
 
-    /// Clean, and then every corruption at each of `severities`.
+    /// Gives the clean condition, and then every corruption at each of `severities`.
     pub fn all(severities: &[Severity]) -> Vec<Self> {
         let corrupted = severities.iter().flat_map(|&severity| Self::each(&ALL, severity));
         [Self::Clean].into_iter().chain(corrupted).collect()
     }
 
-    /// Without the severity.
+    /// The name leaves out the severity.
     pub fn name(self) -> &'static str {
         match self {
             Self::Clean => "clean",
@@ -53,13 +56,14 @@ impl Condition {
         }
     }
 
-    /// The same on a stream.
+    /// Gives the fault that does the same to a stream.
     pub fn fault(self) -> Option<Fault> {
         let Self::Corrupted(corruption, severity) = self else { return None };
         Some(Fault { kind: Kind::Features(corruption), severity })
     }
 
-    /// Corrupts `clip` [WINDOW, dim]. The draws depend on no model, batch or order, only on these.
+    /// Corrupts `clip` [WINDOW, dim]. The draws depend only on the corruption and the other
+    /// arguments, and on no model, batch or order.
     pub fn apply(self, clip: &mut [f32], seed: u64, video: &str, last_frame: usize) {
         let Self::Corrupted(corruption, severity) = self else { return };
         let purpose = format!("suite {} {video} {last_frame}", corruption.name());
@@ -72,7 +76,7 @@ fn corrupt(corruption: Corruption, severity: Severity, clip: &mut [f32], random:
     match corruption {
         Corruption::Mask => {
             let frames = clip.chunks_mut(dim).zip(drawn_positions(count, random));
-            frames.filter(|(_, is_struck)| *is_struck).for_each(|(frame, _)| frame.fill(0.0));
+            frames.filter(|(_, is_chosen)| *is_chosen).for_each(|(frame, _)| frame.fill(0.0));
         }
         Corruption::Noise => {
             clip.chunks_mut(dim).for_each(|frame| add_noise(frame, severity.noise_sigma(), random));
@@ -103,12 +107,13 @@ fn corrupt(corruption: Corruption, severity: Severity, clip: &mut [f32], random:
 mod tests {
     use std::collections::BTreeSet;
 
+    use forelook_core::testing::assert_close;
+
     use super::*;
-    use crate::testing::assert_close;
 
     const CLEAN: [f32; WINDOW] = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0, 10.0];
 
-    /// Many clips, whose frames hold their own number twice.
+    /// Corrupts many clips, whose frames hold their own number twice.
     fn corrupted(corruption: Corruption, severity: Severity) -> Vec<Vec<f32>> {
         let clip = |last_frame| {
             let mut clip = CLEAN.map(|value| [value; 2]);
@@ -127,7 +132,7 @@ mod tests {
 
     fn share_changed(clips: &[Vec<f32>]) -> [f32; WINDOW] {
         let changed =
-            |position: usize| clips.iter().filter(|it| it[position] != CLEAN[position]).count();
+            |position: usize| clips.iter().filter(|clip| clip[position] != CLEAN[position]).count();
         std::array::from_fn(|position| changed(position) as f32 / clips.len() as f32)
     }
 
@@ -166,7 +171,7 @@ mod tests {
         assert!(
             clips
                 .iter()
-                .all(|it| (1..WINDOW).all(|at| it[at] == CLEAN[at] || it[at] == it[at - 1]))
+                .all(|clip| (1..WINDOW).all(|at| clip[at] == CLEAN[at] || clip[at] == clip[at - 1]))
         );
         let expected: [f32; WINDOW] = std::array::from_fn(|at| if at == 0 { 0.0 } else { 0.6 });
         assert_close(&share_changed(&clips), &expected, 0.04);
@@ -174,17 +179,16 @@ mod tests {
 
     #[test]
     fn freeze_holds_six_frames_from_one_of_the_first_four() {
-        let whole = |clip: Vec<f32>| Vec::from_iter(clip.into_iter().map(|value| value as u8));
-        let seen = BTreeSet::from_iter(
-            corrupted(Corruption::Freeze, Severity::High).into_iter().map(whole),
-        );
+        let whole = |clip: Vec<f32>| clip.into_iter().map(|value| value as u8).collect::<Vec<_>>();
+        let seen: BTreeSet<_> =
+            corrupted(Corruption::Freeze, Severity::High).into_iter().map(whole).collect();
         let expected = [
             [1, 1, 1, 1, 1, 1, 7, 8, 9, 10],
             [1, 2, 2, 2, 2, 2, 2, 8, 9, 10],
             [1, 2, 3, 3, 3, 3, 3, 3, 9, 10],
             [1, 2, 3, 4, 4, 4, 4, 4, 4, 10],
         ];
-        assert_eq!(Vec::from_iter(seen), expected);
+        assert_eq!(seen.into_iter().collect::<Vec<_>>(), expected);
     }
 
     #[test]
@@ -218,7 +222,7 @@ mod tests {
 
         let clips = corrupted(Corruption::Combined, Severity::High);
         assert!(clips.iter().all(|clip| clip.iter().filter(|value| **value == 0.0).count() == 6));
-        // The mean of noise on frames 2 to 8, whose squares sum to 203.
+        // Blur takes the mean of the noise on frames 2 to 8, whose squares sum to 203.
         assert_close(&[spread(&clips, 4, 5.0)], &[203f32.sqrt() / 7.0], 0.08);
     }
 }

@@ -1,4 +1,5 @@
-//! The run's accounts for Prometheus, read afresh at each scrape.
+//! A run's counts and latencies, in the text format that Prometheus scrapes. They are read afresh
+//! from the run's state for each request.
 
 use std::sync::atomic::AtomicU64;
 
@@ -7,14 +8,14 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
-use super::board::{Board, Link};
+use super::state::{RunState, StreamStatus};
 use crate::{Error, Result};
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 type Labels = Vec<(&'static str, String)>;
 
-pub fn encode(board: &Board) -> Result<String> {
+pub fn encode(run: &RunState) -> Result<String> {
     let mut registry = Registry::with_prefix("forelook");
     let mut counter = |name, help| {
         let family = Family::<Labels, Counter>::default();
@@ -29,11 +30,11 @@ pub fn encode(board: &Board) -> Result<String> {
     let [up, reliability]: [Family<Labels, Gauge<f64, AtomicU64>>; 2] = Default::default();
     registry.register("stream_up", "Whether the stream is giving predictions", up.clone());
     registry.register("reliability", "That of the newest frame", reliability.clone());
-    registry.register("latency_seconds", "From capture to prediction", board.latency_s.clone());
+    registry.register("latency_seconds", "From capture to prediction", run.latency_s.clone());
 
-    for (index, stream) in board.streams.iter().enumerate() {
+    for (index, stream) in run.streams.iter().enumerate() {
         let own = vec![("stream", index.to_string())];
-        let counts = board.ledger.as_ref().map(|ledger| ledger.counts(index)).unwrap_or_default();
+        let counts = run.ledger.as_ref().map(|ledger| ledger.counts(index)).unwrap_or_default();
         frames.get_or_create(&own).inc_by(counts.frames);
         predictions.get_or_create(&own).inc_by(counts.predictions);
         outages.get_or_create(&own).inc_by(stream.outages);
@@ -47,8 +48,10 @@ pub fn encode(board: &Board) -> Result<String> {
                 family.get_or_create(&labels).inc_by(count.as_u64().unwrap_or(0));
             }
         }
-        up.get_or_create(&own).set(f64::from(stream.link == Link::Running));
-        if let Some(newest) = stream.prediction.as_ref().and_then(|it| it.reliability.last()) {
+        up.get_or_create(&own).set(f64::from(stream.status == StreamStatus::Running));
+        if let Some(newest) =
+            stream.prediction.as_ref().and_then(|record| record.reliability.last())
+        {
             reliability.get_or_create(&own).set(f64::from(*newest));
         }
     }

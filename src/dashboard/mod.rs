@@ -1,52 +1,41 @@
-//! The web page that shows a run, and its server.
+//! The web page that shows a run as it happens, and lets a viewer inject faults and reset the memory.
+//! It is one of the pipeline's outputs. `forelook run` gives it a server of its own, and
+//! `forelook teach` mounts it inside another page.
 
-pub mod access;
-mod board;
-mod connections;
 mod metrics;
-mod polling;
 mod routes;
-mod server;
+mod state;
 mod view;
 
 use std::sync::Arc;
 
 use axum::Router;
-use parking_lot::Mutex;
+use forelook_core::Model;
 
-pub use access::Address;
-pub use polling::{Preview, Seen, Version};
-pub use routes::{Answer, Asset, HTML, SCRIPT, STYLE, with_assets};
-pub use server::Server;
-
-use self::board::Shared;
+use self::state::{CurrentRun, PublishedRun};
 use crate::Result;
-use crate::model::Model;
-use crate::pipeline::output::{Appetite, Note, Output};
+use crate::pipeline::output::{Note, Output, Subscription};
 use crate::pipeline::{Ledger, Stream};
+use crate::web::{Address, Server};
 
-/// Where the page looks. One run after another can be shown on it.
-#[derive(Clone, Default)]
-pub struct Screen(Arc<Mutex<Option<Arc<Shared>>>>);
+/// The dashboard's page, for a server to mount. It can show one run after another.
+#[derive(Default)]
+pub struct DashboardPage(CurrentRun);
 
-impl Screen {
+impl DashboardPage {
     pub fn router(&self) -> Router {
-        routes::router(self.clone())
+        routes::router(self.0.clone())
     }
 
+    /// Makes the page show a new run, and gives the output that the run's pipeline must feed.
     pub fn show(&self, model: &Model, streams: &[Stream]) -> Box<dyn Output> {
-        Box::new(self.dashboard(model, streams))
-    }
-
-    fn dashboard(&self, model: &Model, streams: &[Stream]) -> Dashboard {
-        let board = self.0.lock().insert(Arc::new(Shared::new(model, streams))).clone();
-        Dashboard { board, server: None }
+        Box::new(Dashboard { run: self.0.replace(model, streams), server: None })
     }
 }
 
 pub struct Dashboard {
-    board: Arc<Shared>,
-    /// Absent where another page's server shows it.
+    run: Arc<PublishedRun>,
+    /// There is none where another page's server shows the dashboard.
     server: Option<Server>,
 }
 
@@ -58,12 +47,10 @@ impl Dashboard {
         model: &Model,
         streams: &[Stream],
     ) -> Result<Self> {
-        let screen = Screen::default();
-        let dashboard = screen.dashboard(model, streams);
-        Ok(Self {
-            server: Some(Server::start("Dashboard", address, token, screen.router())?),
-            ..dashboard
-        })
+        let current = CurrentRun::default();
+        let run = current.replace(model, streams);
+        let server = Server::start("Dashboard", address, token, routes::router(current))?;
+        Ok(Self { run, server: Some(server) })
     }
 }
 
@@ -72,26 +59,26 @@ impl Output for Dashboard {
         "dashboard"
     }
 
-    fn appetite(&self) -> Appetite {
-        let board = self.board.clone();
-        Appetite::Preview(Box::new(move |stream| board.previews[stream].is_watched()))
+    fn subscription(&self) -> Subscription {
+        let run = self.run.clone();
+        Subscription::Preview(Box::new(move |stream| run.previews[stream].is_watched()))
     }
 
     fn begin(&mut self, ledger: &Arc<Ledger>) {
-        self.board.lock().ledger = Some(ledger.clone());
+        self.run.lock().ledger = Some(ledger.clone());
     }
 
     fn take(&mut self, note: Note) -> Result<()> {
         match note {
-            Note::Record(record) => self.board.post_record(record),
-            Note::View(view) => self.board.post_view(view)?,
+            Note::Record(record) => self.run.publish_record(record),
+            Note::View(view) => self.run.publish_view(view)?,
             Note::Logged { .. } => {}
         }
         Ok(())
     }
 
     fn finish(&mut self) -> Result<()> {
-        self.board.post_end();
+        self.run.publish_end();
         self.server.as_mut().map_or(Ok(()), Server::stop)
     }
 }

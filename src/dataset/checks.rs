@@ -1,4 +1,5 @@
-//! Slips that leave each file valid, and show only when labels and features are put together.
+//! Checks a dataset for mistakes that show only when its labels and features are put together. What
+//! must be wrong is refused, and what may be wrong gets a warning.
 
 use super::{Dataset, Segment, Video};
 use crate::{Error, Result};
@@ -9,9 +10,11 @@ const END_SLACK_S: f64 = 2.0;
 impl Dataset {
     pub(super) fn refuse_what_must_be_wrong(&self) -> Result<()> {
         // A sparse store does not show where its videos end.
-        for (video, segments) in self.segments_by_video().filter(|it| !it.0.is_sparse()) {
+        for (video, segments) in self.segments_by_video().filter(|(video, _)| !video.is_sparse()) {
             let end_s = self.manifest.time_s(video.frames);
-            if let Some(late) = segments.iter().find(|s| s.start_s > end_s + END_SLACK_S) {
+            if let Some(late) =
+                segments.iter().find(|segment| segment.start_s > end_s + END_SLACK_S)
+            {
                 return Err(self
                     .too_late(late, video)
                     .on_line(late.line)
@@ -49,9 +52,11 @@ impl Dataset {
         }
     }
 
-    /// Whether the rate and the shape are our own, and so above suspicion.
+    /// Says whether Forelook chose the features' rate and shape itself, so that neither can be the
+    /// mistake.
     pub(super) fn is_of_videos(&self) -> bool {
-        self.dim == 0 || self.manifest.made_by().is_some_and(|it| it.preprocessing.is_some())
+        self.dim == 0
+            || self.manifest.made_by().is_some_and(|extractor| extractor.preprocessing.is_some())
     }
 
     fn too_late(&self, segment: &Segment, video: &Video) -> Error {

@@ -1,14 +1,15 @@
-//! A dataset's verbs and nouns, each in the order of their numbers.
+//! Holds a dataset's verbs and nouns, each in the order of their numbers. They come from a file of
+//! classes where the dataset has one, and otherwise from its labels.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
 use super::Segment;
-use crate::files::table::{self, Row};
+use crate::text::table::{self, Row};
 use crate::{Error, Result};
 
-/// A verb's and a noun's number, where each is known.
+/// Holds a verb's and a noun's number, where each is known.
 pub type Found = (Option<usize>, Option<usize>);
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -18,7 +19,7 @@ pub struct Classes {
 }
 
 impl Classes {
-    /// Those that `segments` have, by name.
+    /// Collects the verbs and nouns that `segments` have, sorted by name.
     pub fn of(segments: &[&Segment]) -> Self {
         let names = |name_of: fn(&Segment) -> &str| {
             let names: BTreeSet<&str> = segments.iter().map(|segment| name_of(segment)).collect();
@@ -32,7 +33,7 @@ impl Classes {
         for Row { line, cells: [kind, id, name] } in
             table::read(path, ["kind", "id", "name"], 3)?.rows
         {
-            let kind = ["verb", "noun"].iter().position(|it| kind.eq_ignore_ascii_case(it));
+            let kind = ["verb", "noun"].iter().position(|known| kind.eq_ignore_ascii_case(known));
             let Some((kind, id)) = kind.zip(id.parse::<usize>().ok()).filter(|_| !name.is_empty())
             else {
                 let error = Error::new("it is not a class", "Write it like verb,0,take");
@@ -40,7 +41,8 @@ impl Classes {
             };
             numbered[kind].push((id, line, name));
         }
-        let [verbs, nouns] = numbered.map(|rows| in_order(rows).map_err(|e| e.in_file(path)));
+        let [verbs, nouns] =
+            numbered.map(|rows| in_order(rows).map_err(|error| error.in_file(path)));
         Ok(Self { verbs: verbs?, nouns: nouns? })
     }
 
@@ -83,7 +85,7 @@ impl Classes {
     }
 }
 
-/// From rows of a number, a line and a name.
+/// Puts names in the order of their numbers. Each row holds a number, a line and a name.
 fn in_order(mut rows: Vec<(usize, u64, String)>) -> Result<Vec<Arc<str>>> {
     rows.sort();
     let mut seen = BTreeSet::new();

@@ -1,10 +1,13 @@
-//! Cutting, for each segment, the window that ends a horizon before it starts.
+//! Cuts a clip for each labelled segment. A clip is the window of frames that ends one horizon
+//! before the segment's action starts, and is what a model predicts from.
+
+use forelook_core::WINDOW;
+use forelook_core::model::is_usable;
 
 use super::{Dataset, Manifest, Segment, Video};
-use crate::model::{WINDOW, is_usable};
 use crate::{Error, Result};
 
-/// In frames. Keeps a time that is exactly on a frame from rounding to its neighbour.
+/// This fraction of a frame keeps a time that is exactly on a frame from rounding to its neighbour.
 const ROUNDING: f64 = 1e-6;
 
 #[derive(Clone, Copy, Debug)]
@@ -14,12 +17,12 @@ pub struct Sampling {
 }
 
 impl Sampling {
-    /// With a step of one frame, where the features are slower than the step asked for.
+    /// Lengthens the step to one frame, where the features are slower than the step asked for.
     pub fn no_faster_than(self, fps: f64) -> Self {
         Self { step_s: self.step_s.max(fps.recip()), ..self }
     }
 
-    /// The frame at each position of a segment's window; `None` outside the recording.
+    /// Gives the frame at each position of a segment's window, or `None` outside the recording.
     pub fn frames(
         self,
         segment: &Segment,
@@ -29,7 +32,8 @@ impl Sampling {
         self.earlier_frames(segment, 0, video, manifest)
     }
 
-    /// The same for the window that lies `windows_back` whole windows before it.
+    /// Gives the frames of the window that lies `windows_back` whole windows before the segment's
+    /// own.
     fn earlier_frames(
         self,
         segment: &Segment,
@@ -44,7 +48,8 @@ impl Sampling {
         std::array::from_fn(|position| {
             let back_s = ((windows_back + 1) * WINDOW - 1 - position) as f64 * self.step_s;
             let frame = if rulstm_sampling {
-                // In exactly this order: a sparse store holds the frames that it gives, and no others.
+                // The arithmetic must be in exactly this order, since a sparse store holds only the
+                // frames that it gives.
                 ((segment.start_s - (self.horizon_s + back_s)) * fps).floor()
                     - (first_frame_s * fps).round()
             } else {
@@ -57,28 +62,31 @@ impl Sampling {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Clip {
-    /// [WINDOW, dim]. A padded position holds the first real frame, for corruptions to work on.
+    /// The shape is [WINDOW, dim]. A padded position holds the first real frame, for corruptions to
+    /// work on.
     pub frames: Vec<f32>,
     pub padded: [bool; WINDOW],
-    /// The newest row of its video's features that it reaches.
+    /// This is the newest row of its video's features that the clip reaches.
     pub last_frame: usize,
 }
 
-/// Segments whose clips have all been read once, so that a fault shows before any long work.
+/// Holds segments whose clips have all been read once, so that a fault shows before any long work.
 /// It holds no features: each clip is read again when it is wanted.
 pub struct ClipSet<'a> {
     pub dataset: &'a Dataset,
     pub sampling: Sampling,
-    /// Those that have a clip, in the dataset's order.
+    /// These segments have a clip. They are in the dataset's order.
     pub segments: Vec<&'a Segment>,
-    /// Those with no usable frame before their cutoff.
+    /// These segments have no usable frame before their cutoff.
     pub without_frames: Vec<&'a Segment>,
-    /// Of the labels and the clips' values. Work is resumed only on the data that it began with.
+    /// This checksum covers the labels and the clips' values, so that work is resumed only on the
+    /// data that it began with.
     pub crc32: u32,
 }
 
 impl<'a> ClipSet<'a> {
-    /// `after_each` hears how many segments are done and of how many, and can end it with an error.
+    /// Reads every clip once. `after_each` is told how many segments are done and the total, and
+    /// can end the work with an error.
     pub fn survey(
         dataset: &'a Dataset,
         sampling: Sampling,
@@ -112,7 +120,8 @@ impl<'a> ClipSet<'a> {
         self.segments.len()
     }
 
-    /// The windows before a clip as far as `reach_s`, oldest first. One with no usable frame is `None`.
+    /// Gives the windows before a clip as far back as `reach_s`, oldest first. A window with no
+    /// usable frame is `None`.
     pub fn past(&self, index: usize, reach_s: f64) -> impl Iterator<Item = Result<Option<Clip>>> {
         let (segment, manifest) = (self.segments[index], &self.dataset.manifest);
         let span_s = reach_s.min(segment.start_s - manifest.first_frame_s);
@@ -147,7 +156,7 @@ fn warn_of_unusable(dataset: &Dataset, video: &Video, clips: usize, total: usize
 }
 
 impl Clip {
-    /// `None` if none of `frames` is usable.
+    /// Gives `None` if none of `frames` is usable.
     fn read(video: &Video, frames: [Option<usize>; WINDOW]) -> Result<Option<Self>> {
         let mut rows = [const { None }; WINDOW];
         for (row, frame) in rows.iter_mut().zip(frames) {

@@ -1,18 +1,18 @@
-//! `labels.csv`: which action starts when.
+//! Reads and writes `labels.csv`. Each row is a segment: one action, with its video and the times
+//! at which it starts and ends.
 
 use std::collections::HashMap;
 use std::path::Path;
 
 use super::Split;
 use super::times::TimeFormat;
-use crate::files::table::{self, Row};
-use crate::files::text;
-use crate::{Error, Result};
+use crate::text::table::{self, Row};
+use crate::{Error, Result, text};
 
 const COLUMNS: [&str; 8] =
     ["video", "start_s", "end_s", "verb", "noun", "split", "segment_id", "subsets"];
 pub const REQUIRED: [&str; 5] = ["video", "start_s", "end_s", "verb", "noun"];
-/// What is scored of a prediction.
+/// These parts of a prediction are each scored.
 pub const PARTS: [&str; 3] = ["action", "verb", "noun"];
 const FORMULA_ERRORS: [&str; 8] =
     ["#N/A", "#REF!", "#NAME?", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!", "#ERROR!"];
@@ -24,25 +24,25 @@ pub struct Segment {
     pub end_s: f64,
     pub verb: String,
     pub noun: String,
-    /// Given for all segments or for none.
+    /// The split is given for all segments or for none.
     pub split: Option<Split>,
-    /// A public dataset's own name for it, or empty.
+    /// This is a public dataset's own name for the segment, or empty.
     pub id: String,
-    /// Those that it is also scored in, with spaces between: `NAME`, or `NAME:PART` for one of
-    /// `action`, `verb` and `noun` alone.
+    /// These are the subsets that the segment is also scored in, with spaces between. Each is
+    /// `NAME`, or `NAME:PART` for one of `action`, `verb` and `noun` alone.
     pub subsets: String,
-    /// In the labels file.
+    /// This is the segment's line in the labels file.
     pub line: u64,
 }
 
 impl Segment {
     pub fn subset_names(&self) -> impl Iterator<Item = &str> {
-        self.subsets.split_whitespace().map(|tag| tag.split_once(':').map_or(tag, |it| it.0))
+        self.subsets.split_whitespace().map(|tag| tag.split_once(':').map_or(tag, |(name, _)| name))
     }
 
     pub fn is_in(&self, subset: &str, part: &str) -> bool {
-        let is_it = |tag: &str| tag == subset || tag.split_once(':') == Some((subset, part));
-        self.subsets.split(' ').any(is_it)
+        let is_match = |tag: &str| tag == subset || tag.split_once(':') == Some((subset, part));
+        self.subsets.split(' ').any(is_match)
     }
 }
 
@@ -54,7 +54,7 @@ pub fn read(path: &Path) -> Result<Vec<Segment>> {
     Ok(segments)
 }
 
-/// Also gives how it writes times.
+/// Parses the text of a labels file, and also gives how it writes times.
 pub fn parse_all(text: &str) -> Result<(Vec<Segment>, TimeFormat)> {
     let table = table::parse(text, COLUMNS, REQUIRED.len())?;
     let times = table.rows.iter().flat_map(|row| &row.cells[1..3]).map(String::as_str);
@@ -71,30 +71,31 @@ pub fn parse_all(text: &str) -> Result<(Vec<Segment>, TimeFormat)> {
     Ok((segments, time_format))
 }
 
-/// A challenge's segments, whose verbs and nouns are secret.
+/// Reads a challenge's segments, whose verbs and nouns are secret.
 pub fn read_unlabelled(path: &Path) -> Result<Vec<Segment>> {
     let table = table::read(path, ["video", "start_s", "end_s", "segment_id"], 4)?;
     let times = table.rows.iter().flat_map(|row| &row.cells[1..3]).map(String::as_str);
     let time_format = TimeFormat::infer(times, table.delimiter);
     let parse = |Row { line, cells: [video, start, end, id] }: Row<4>| {
         let (start_s, end_s) =
-            span_s(&start, &end, time_format).map_err(|e| e.on_line(line).in_file(path))?;
+            span_s(&start, &end, time_format).map_err(|error| error.on_line(line).in_file(path))?;
         Ok(Segment { video, start_s, end_s, id, line, ..Segment::default() })
     };
     table.rows.into_iter().map(parse).collect()
 }
 
-/// As [`read`] and [`read_unlabelled`] take it, with every time exact.
+/// Writes the CSV that [`read`] and [`read_unlabelled`] take, with every time exact.
 pub fn to_csv(segments: &[Segment]) -> Result<Vec<u8>> {
-    let rows = segments.iter().map(|it| {
+    let rows = segments.iter().map(|segment| {
         let [video, verb, noun, id, subsets] =
-            [&it.video, &it.verb, &it.noun, &it.id, &it.subsets].map(|name| table::as_text(name));
-        (video, it.start_s, it.end_s, verb, noun, it.split, id, subsets)
+            [&segment.video, &segment.verb, &segment.noun, &segment.id, &segment.subsets]
+                .map(|name| table::as_text(name));
+        (video, segment.start_s, segment.end_s, verb, noun, segment.split, id, subsets)
     });
     table::to_csv(&COLUMNS.join(","), rows)
 }
 
-/// By video and then time, so that the order of rows cannot change a model.
+/// Sorts by video and then by time, so that the order of rows cannot change a model.
 pub fn sort(segments: &mut [Segment]) {
     segments.sort_by(|a, b| {
         let by_time = a.start_s.total_cmp(&b.start_s);

@@ -1,16 +1,17 @@
-//! RULSTM's feature stores, read where they lie: one key a frame, whose value is raw float32.
+//! Reads RULSTM's LMDB feature stores where they lie. A store has one key for each frame, whose
+//! value is raw float32. A sparse store holds only the frames just before each action.
 
 use std::path::{Path, PathBuf};
 
+use forelook_core::file::decode_little_endian;
 use heed::types::Bytes;
 use heed::{CommitOrAbort, Database, Env, EnvFlags, EnvOpenOptions, WithoutTls};
 
-use crate::files::array::decode_little_endian;
 use crate::files::has_extension;
 use crate::{Error, Result};
 
 const DATA_FILE: &str = "data.mdb";
-/// A multiple of every system's page size.
+/// This is a multiple of every system's page size.
 const MAP_UNIT_BYTES: usize = 1 << 16;
 /// A store that lacks any of this many frames in a row is sparse.
 const PROBED_FRAMES: usize = 30;
@@ -25,7 +26,7 @@ pub struct Lmdb {
 }
 
 impl Lmdb {
-    /// The data file, if `path` is one or its folder.
+    /// Finds the data file, if `path` is one or its folder.
     pub fn file_at(path: &Path) -> Option<PathBuf> {
         let is_data = has_extension(path, &["mdb", "lmdb"]) && path.is_file();
         let beside_lock = path.ends_with("lock.mdb").then(|| path.with_file_name(DATA_FILE));
@@ -33,19 +34,22 @@ impl Lmdb {
         Some(beside_lock.unwrap_or(file)).filter(|file| file.is_file())
     }
 
-    /// Also gives the number of the last frame of each of `videos`.
+    /// Opens a store, and gives the number of the last frame of each of `videos`.
     pub fn open(path: &Path, videos: &[String]) -> Result<(Self, Vec<usize>)> {
         let env = open_whole(path)?;
-        let opened = env.open_databases_and_commit(env.read_txn()?, |opener, transaction| {
-            opener.open_database(transaction, None).map(CommitOrAbort::<_, ()>::Commit)
-        })?;
-        let database = opened.commit().flatten();
+        let opened = env.open_databases_and_commit(
+            env.read_txn().map_err(lmdb_error)?,
+            |opener, transaction| {
+                opener.open_database(transaction, None).map(CommitOrAbort::<_, ()>::Commit)
+            },
+        );
+        let database = opened.map_err(lmdb_error)?.commit().flatten();
         let database = database.ok_or_else(|| Error::new("it holds no database", FETCH_AGAIN))?;
 
         let mut store = Self { path: path.to_owned(), env, database, dim: 0, is_sparse: false };
         let ends = videos.iter().map(|video| store.last_of(video)).collect::<Result<Vec<_>>>()?;
         if let Some((video, &(frames, value_bytes))) =
-            videos.iter().zip(&ends).max_by_key(|it| it.1)
+            videos.iter().zip(&ends).max_by_key(|(_, end)| **end)
         {
             store.dim = (value_bytes / size_of::<f32>()).max(1);
             store.is_sparse = store.lacks_any(video, (frames / 2..frames).take(PROBED_FRAMES))?;
@@ -53,12 +57,13 @@ impl Lmdb {
         Ok((store, ends.into_iter().map(|(frames, _)| frames).collect()))
     }
 
-    /// A name from the first frame's bytes, which tells two stores apart wherever they lie.
+    /// Makes a name from the first frame's bytes, which tells two stores apart wherever they lie.
     pub fn name_of(path: &Path) -> Result<String> {
         let read = || {
             let (store, _) = Self::open(path, &[])?;
-            let transaction = store.env.read_txn()?;
-            let (key, value) = store.database.first(&transaction)?.unwrap_or_default();
+            let transaction = store.env.read_txn().map_err(lmdb_error)?;
+            let (key, value) =
+                store.database.first(&transaction).map_err(lmdb_error)?.unwrap_or_default();
             Ok(format!("store-{:08x}", crc32fast::hash(&[key, value].concat())))
         };
         read().map_err(|error: Error| error.in_file(path))
@@ -67,8 +72,8 @@ impl Lmdb {
     /// Frames count from 0, and keys from 1.
     pub fn frame(&self, video: &str, frame: usize) -> Result<Vec<f32>> {
         let read = || {
-            let (transaction, key) = (self.env.read_txn()?, key(video, frame));
-            let value = self.database.get(&transaction, key.as_bytes())?;
+            let (transaction, key) = (self.env.read_txn().map_err(lmdb_error)?, key(video, frame));
+            let value = self.database.get(&transaction, key.as_bytes()).map_err(lmdb_error)?;
             let value = value.ok_or_else(|| self.missing(&key))?;
             if value.len() != self.dim * size_of::<f32>() {
                 let (bytes, dim) = (value.len(), self.dim);
@@ -83,11 +88,15 @@ impl Lmdb {
         read().map_err(|error| error.in_file(&self.path))
     }
 
-    /// The number of a video's last frame, and the bytes in its value.
+    /// Gives the number of a video's last frame, and the bytes in that frame's value.
     fn last_of(&self, video: &str) -> Result<(usize, usize)> {
-        let (transaction, prefix) = (self.env.read_txn()?, format!("{video}_frame_"));
+        let (transaction, prefix) =
+            (self.env.read_txn().map_err(lmdb_error)?, format!("{video}_frame_"));
         // A colon sorts just after the digits.
-        let last = self.database.get_lower_than(&transaction, format!("{prefix}:").as_bytes())?;
+        let last = self
+            .database
+            .get_lower_than(&transaction, format!("{prefix}:").as_bytes())
+            .map_err(lmdb_error)?;
         let parsed = last.and_then(|(key, value)| {
             let number = str::from_utf8(key).ok()?.strip_prefix(&prefix)?.strip_suffix(".jpg")?;
             Some((number.parse::<u32>().ok()? as usize, value.len()))
@@ -95,8 +104,11 @@ impl Lmdb {
         if let Some(parsed) = parsed {
             return Ok(parsed);
         }
-        let first =
-            self.database.first(&transaction)?.map_or("it is empty".to_owned(), |(key, _)| {
+        let first = self
+            .database
+            .first(&transaction)
+            .map_err(lmdb_error)?
+            .map_or("it is empty".to_owned(), |(key, _)| {
                 format!("its first is `{:.80}`", String::from_utf8_lossy(key))
             });
         let cause = format!("it has no key like `{}`, and {first}", key(video, 0));
@@ -104,9 +116,10 @@ impl Lmdb {
     }
 
     fn lacks_any(&self, video: &str, frames: impl Iterator<Item = usize>) -> Result<bool> {
-        let transaction = self.env.read_txn()?;
+        let transaction = self.env.read_txn().map_err(lmdb_error)?;
         for frame in frames {
-            if self.database.get(&transaction, key(video, frame).as_bytes())?.is_none() {
+            let key = key(video, frame);
+            if self.database.get(&transaction, key.as_bytes()).map_err(lmdb_error)?.is_none() {
                 return Ok(true);
             }
         }
@@ -146,7 +159,7 @@ fn open_whole(path: &Path) -> Result<Env<WithoutTls>> {
         EnvFlags::READ_ONLY | EnvFlags::NO_LOCK | EnvFlags::NO_SUB_DIR | EnvFlags::NO_READ_AHEAD;
     // SAFETY: nothing is written. Without a lock file, which a read-only folder could not hold, no
     // other process may write meanwhile, and the manual asks that of a dataset in use.
-    let env = unsafe { options.flags(flags).open(path) }?;
+    let env = unsafe { options.flags(flags).open(path) }.map_err(lmdb_error)?;
     let page_bytes = env.unnamed_database_stat().page_size as usize;
     let needed_bytes = env.info().last_page_number.saturating_add(1).saturating_mul(page_bytes);
     if file_bytes < needed_bytes {
@@ -156,12 +169,27 @@ fn open_whole(path: &Path) -> Result<Env<WithoutTls>> {
     Ok(env)
 }
 
-#[doc(hidden)]
-impl From<heed::Error> for Error {
-    fn from(error: heed::Error) -> Self {
-        match error {
-            heed::Error::Io(error) => Self::unreadable(error),
-            other => Self::new(format!("it is no sound LMDB: {other}"), FETCH_AGAIN),
-        }
+fn lmdb_error(error: heed::Error) -> Error {
+    match error {
+        heed::Error::Io(error) => Error::unreadable(error),
+        other => Error::new(format!("it is no sound LMDB: {other}"), FETCH_AGAIN),
     }
+}
+
+/// Adds `entries` to the LMDB in `folder`, which is made if need be.
+#[cfg(test)]
+#[allow(unsafe_code)]
+pub fn write_for_tests(folder: &Path, entries: impl IntoIterator<Item = (String, Vec<f32>)>) {
+    std::fs::create_dir_all(folder).unwrap();
+    // SAFETY: the folder is a test's own, and nothing else has it open.
+    let env = unsafe { EnvOpenOptions::new().map_size(1 << 26).open(folder) }.unwrap();
+    let written =
+        env.create_databases_and_commit(env.write_txn().unwrap(), |creator, transaction| {
+            let database = creator.create_database::<heed::types::Str, Bytes>(transaction, None)?;
+            for (key, values) in entries {
+                database.put(transaction, &key, bytemuck::cast_slice(&values))?;
+            }
+            heed::Result::Ok(CommitOrAbort::<(), ()>::Commit(()))
+        });
+    written.unwrap();
 }

@@ -1,18 +1,21 @@
-//! `dataset.toml`: when the frames of a folder's features were taken, and what extracted them.
+//! Reads and writes `dataset.toml`, a dataset's manifest. It says when the frames of the folder's
+//! features were taken, and what extracted them.
 
 use std::path::{Path, PathBuf};
 
+use forelook_core::model::Extractor;
 use serde::{Deserialize, Serialize};
 
-use crate::files::{atomic, settings, text};
-use crate::model::Extractor;
-use crate::{Error, Result};
+use crate::files::atomic;
+use crate::text::settings;
+use crate::{Error, Result, text};
 
 pub const FILE_NAME: &str = "dataset.toml";
-/// Beside it where Forelook extracted the features: the backbone and its preprocessing.
+/// This file lies beside the manifest where Forelook extracted the features. It records the
+/// backbone and its preprocessing.
 const EXTRACTOR_FILE: &str = "extractor.json";
 
-/// A public dataset whose own rules of scoring apply.
+/// Names a public dataset whose own rules of scoring apply.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Benchmark {
@@ -26,15 +29,15 @@ pub struct Manifest {
     pub fps: f64,
     pub first_frame_s: f64,
     pub extractor: Option<String>,
-    /// Where the features are, if not in `features/`: a folder of arrays, or an LMDB.
+    /// This says where the features are, if not in `features/`: a folder of arrays, or an LMDB.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub features: Option<PathBuf>,
-    /// A file that lists and numbers the classes.
+    /// This file lists and numbers the classes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub classes: Option<PathBuf>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub benchmark: Option<Benchmark>,
-    /// Whether to pick each frame by RULSTM's own arithmetic, rounding errors and all.
+    /// If this is set, each frame is picked by RULSTM's own arithmetic, with its rounding errors.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub rulstm_sampling: bool,
     #[serde(skip)]
@@ -48,7 +51,8 @@ impl Manifest {
             let remedy = "Add one that gives the features' rate, such as `fps = 30`";
             return Err(Error::new("it has no dataset.toml", remedy).in_file(folder));
         }
-        let manifest = Self::from_table(settings::read(&path)?).map_err(|e| e.in_file(&path))?;
+        let manifest =
+            Self::from_table(settings::read(&path)?).map_err(|error| error.in_file(&path))?;
         let path = folder.join(EXTRACTOR_FILE);
         if !path.exists() {
             return Ok(manifest);
@@ -63,7 +67,7 @@ impl Manifest {
         folder.join(FILE_NAME).exists().then(|| Self::of_dataset(folder)).transpose()
     }
 
-    /// For features that Forelook extracts, or has yet to.
+    /// Describes features that Forelook extracts, or has yet to.
     pub fn of_videos(fps: f64, details: Option<Extractor>) -> Self {
         let extractor = details.as_ref().map(|extractor| extractor.name.clone());
         Self { fps, extractor, details, ..Self::default() }
@@ -71,12 +75,15 @@ impl Manifest {
 
     /// Writes this to `folder`, unless that holds features of another kind.
     pub fn claim(&self, folder: &Path) -> Result<()> {
-        let kind = |it: &Self| (it.fps, it.details.as_ref().map(Extractor::identity));
+        let kind =
+            |manifest: &Self| (manifest.fps, manifest.details.as_ref().map(Extractor::identity));
         let path = folder.join(FILE_NAME);
         let there = Self::if_any(folder)?;
         let features = folder.join(super::FEATURES_FOLDER).read_dir();
-        // Checked again, since another shard may have claimed the folder and begun.
-        let is_foreign = features.is_ok_and(|mut it| it.next().is_some()) && !path.exists();
+        // The manifest is looked for again, since another shard may have claimed the folder and
+        // begun.
+        let is_foreign =
+            features.is_ok_and(|mut entries| entries.next().is_some()) && !path.exists();
         if is_foreign || there.as_ref().is_some_and(|there| kind(there) != kind(self)) {
             let cause = "it holds features from another backbone, frame size or rate";
             return Err(Error::new(cause, "Extract to a new folder").in_file(folder));
@@ -100,12 +107,12 @@ impl Manifest {
         atomic::write(&folder.join(FILE_NAME), text.as_bytes())
     }
 
-    /// As much as is known of what made the features.
+    /// Gives as much as is known of what made the features.
     pub fn made_by(&self) -> Option<Extractor> {
         self.details.clone().or_else(|| self.extractor.clone().map(Extractor::named))
     }
 
-    /// The manifest of the dataset that a features file lies in, if it lies in one.
+    /// Reads the manifest of the dataset that a features file lies in, if it lies in one.
     pub fn describing(features: &Path) -> Result<Option<Self>> {
         Self::describing_folder(features.parent().unwrap_or(features))
     }

@@ -1,4 +1,5 @@
-//! Dataset folders: labels, features, splits, and the clips cut from them.
+//! Opens dataset folders, which hold a file of labels and either videos or their features. It
+//! checks them, divides them into splits, and cuts the clips that training and evaluation use.
 
 mod checks;
 mod classes;
@@ -7,7 +8,7 @@ mod editing;
 mod footage;
 pub mod import;
 pub mod labels;
-mod lmdb;
+pub mod lmdb;
 mod manifest;
 mod names;
 mod split;
@@ -33,23 +34,26 @@ pub use videos::Video;
 use crate::{Error, Result};
 
 pub const LABELS_FILE: &str = "labels.csv";
-/// Beside it: the segments that a challenge asks for, whose labels are secret.
+/// This file lies beside the labels. It lists the segments that a challenge asks for, whose labels
+/// are secret.
 const UNLABELLED_FILE: &str = "unlabelled.csv";
 pub const VIDEOS_FOLDER: &str = "videos";
 const FEATURES_FOLDER: &str = "features";
 
-/// A dataset whose labels and feature headers have been checked. Nothing is ever written to it.
+/// Holds a dataset whose labels and feature headers have been checked. Nothing is ever written to
+/// it.
 pub struct Dataset {
     pub manifest: Manifest,
-    /// Values in one frame's features.
+    /// One frame's features have this many values.
     pub dim: usize,
-    /// Those that have labels, by name.
+    /// These are the videos that have labels, sorted by name.
     pub videos: Vec<Video>,
     pub segments: Vec<Segment>,
-    /// Where the manifest lists them. Otherwise they are whatever training sees.
+    /// The classes are present where the manifest lists them. Otherwise they are whatever training
+    /// sees.
     pub classes: Option<Classes>,
     labels_path: PathBuf,
-    /// The manifest, and any list of classes.
+    /// These are the paths of the manifest and of any list of classes.
     other_files: Vec<PathBuf>,
 }
 
@@ -58,7 +62,7 @@ impl Dataset {
         Self::open_with_features(folder, folder)
     }
 
-    /// With the labels of `folder`, and the features that were extracted to `extracted`.
+    /// Opens the labels of `folder` with the features that were extracted to `extracted`.
     pub fn open_with_features(folder: &Path, extracted: &Path) -> Result<Self> {
         require_labels(folder)?;
         let labels_path = folder.join(LABELS_FILE);
@@ -67,7 +71,7 @@ impl Dataset {
         Ok(dataset)
     }
 
-    /// With the segments that a challenge asks for, whose verbs and nouns are empty.
+    /// Opens the segments that a challenge asks for, whose verbs and nouns are empty.
     pub fn open_unlabelled(folder: &Path) -> Result<Self> {
         let path = folder.join(UNLABELLED_FILE);
         if require_labels(folder).map(|()| !path.exists())? {
@@ -113,14 +117,14 @@ impl Dataset {
         &self.labels_path
     }
 
-    /// Every file that was read.
+    /// Lists every file that was read.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         let features = self.videos.iter().map(|video| video.path.as_path());
         features
             .chain([&self.labels_path].into_iter().chain(&self.other_files).map(PathBuf::as_path))
     }
 
-    /// A model with a memory needs every frame.
+    /// Refuses a sparse store, since a model with a memory needs every frame.
     pub fn require_past(&self) -> Result<()> {
         self.videos.iter().find(|video| video.is_sparse()).map_or(Ok(()), |video| {
             let cause = "it is a sparse store, which has no past for a memory to hold";
@@ -134,7 +138,7 @@ impl Dataset {
         &self.videos[self.videos.partition_point(|video| video.name < segment.video)]
     }
 
-    /// Each video with its segments, in the order of `segments`.
+    /// Gives each video with its segments, in the order of `segments`.
     pub fn segments_by_video(&self) -> impl Iterator<Item = (&Video, &[Segment])> {
         self.videos.iter().zip(self.segments.chunk_by(|a, b| a.video == b.video))
     }

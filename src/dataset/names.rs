@@ -1,4 +1,5 @@
-//! Matching the video names that people write to the files that they mean.
+//! Matches the video names that people write in their labels to the files that they mean. A name
+//! may differ from its file's in folder, extension, letter case and spacing.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -6,11 +7,10 @@ use std::path::{Path, PathBuf};
 use unicode_normalization::UnicodeNormalization;
 
 use super::Segment;
-use crate::files::{array, text};
 use crate::video::has_video_extension;
-use crate::{Error, Result};
+use crate::{Error, Result, array, text};
 
-/// What the names are matched against.
+/// Says what kind of files the names are matched against.
 #[derive(Clone, Copy)]
 pub enum Listing<'a> {
     Features(&'a Path),
@@ -41,7 +41,7 @@ pub fn resolve(
     for segment in segments {
         if !matched.contains_key(&segment.video) {
             let name = find(&segment.video, files, &alike, listing)
-                .map_err(|e| e.on_line(segment.line))?;
+                .map_err(|error| error.on_line(segment.line))?;
             matched.insert(segment.video.clone(), name);
         }
         segment.video = matched[&segment.video].to_owned();
@@ -49,7 +49,7 @@ pub fn resolve(
     Ok(())
 }
 
-/// A name without its folder, its extension, its letter case and any doubled spaces.
+/// Removes a name's folder, its extension, its letter case and any doubled spaces.
 pub fn loosely(name: &str) -> String {
     let plain: String = without_folder_and_extension(name).nfc().collect();
     plain.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")

@@ -1,13 +1,14 @@
-//! Which segments train, validate and test.
+//! Decides which segments are for training, validation and testing. The labels may say so
+//! themselves, and any split that they leave out is made of whole videos.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 
+use forelook_core::random::generator;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use super::{Dataset, Segment};
-use crate::random::generator;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -43,14 +44,15 @@ impl FromStr for Split {
     }
 }
 
-/// How to make the splits that the labels do not give. Videos are never divided between them.
+/// Says how to make the splits that the labels do not give. Videos are never divided between them.
 #[derive(Clone, Copy, Debug, Deserialize)]
 pub struct SplitRule {
     pub val_fraction: f64,
     pub test_fraction: f64,
     #[serde(rename = "split_seed")]
     pub seed: u64,
-    /// Whether to make every split from the training rows, and leave the others unused.
+    /// If this is set, every split is made from the training rows, and the other rows are left
+    /// unused.
     #[serde(default)]
     pub test_from_train: bool,
 }
@@ -61,14 +63,14 @@ impl Dataset {
         all.filter(|(_, own)| *own == Some(split)).map(|(segment, _)| segment).collect()
     }
 
-    /// The split of each segment, in order. One that the rule leaves unused has none.
+    /// Gives the split of each segment, in order. A segment that the rule leaves unused has none.
     pub fn splits(&self, rule: SplitRule) -> Vec<Option<Split>> {
         let given = |index: usize| self.segments[index].split.unwrap_or(Split::Train);
         let indices = 0..self.segments.len();
         let training = indices.clone().filter(|&index| given(index) == Split::Train);
         let videos: BTreeSet<&str> = training.map(|index| &*self.segments[index].video).collect();
-        // Ranked by name alone, so that adding a video moves few others.
-        let mut videos = Vec::from_iter(videos);
+        // Videos are ranked by name alone, so that adding one moves few others.
+        let mut videos: Vec<_> = videos.into_iter().collect();
         videos.sort_by_cached_key(|name| generator(rule.seed, name).random::<u64>());
 
         let needs_val = indices.clone().all(|index| given(index) != Split::Val);

@@ -1,13 +1,16 @@
+//! Tests opening a dataset folder, cutting its clips and making its splits. Each test writes a
+//! small folder of its own.
+
 use std::collections::BTreeSet;
 use std::fs;
 
+use forelook_core::WINDOW;
+use forelook_core::testing::seeded;
 use proptest::prelude::*;
 use tempfile::TempDir;
 
 use super::*;
-use crate::files::array;
-use crate::model::WINDOW;
-use crate::testing::seeded;
+use crate::array;
 
 const CLEAN: &str = "video,start_s,end_s,verb,noun,split\n\
                      a,4.5,6,râper,\"crème, fraîche\",train\n\
@@ -16,7 +19,7 @@ const CLEAN: &str = "video,start_s,end_s,verb,noun,split\n\
 const RULE: SplitRule =
     SplitRule { val_fraction: 0.15, test_fraction: 0.15, seed: 0, test_from_train: false };
 
-/// Each frame holds its own index.
+/// Makes features in which each frame holds its own index.
 fn counting(frames: usize) -> Vec<f32> {
     (0..frames).flat_map(|frame| [frame as f32; 2]).collect()
 }
@@ -63,7 +66,8 @@ fn indices(clip: &Clip) -> [Option<usize>; WINDOW] {
 #[test]
 fn labels_stay_text() {
     let segments = segments(CLEAN);
-    let actions: Vec<_> = segments.iter().map(|s| (s.start_s, &*s.verb, &*s.noun)).collect();
+    let actions: Vec<_> =
+        segments.iter().map(|segment| (segment.start_s, &*segment.verb, &*segment.noun)).collect();
     let expected =
         [(4.5, "râper", "crème, fraîche"), (62.25, "=cut", "<script>"), (0.5, "râper", "bowl")];
     assert_eq!(actions, expected);
@@ -178,15 +182,16 @@ fn an_unusable_frame_is_padded_with_the_first_real_one() {
     assert_eq!([clip.frames[0], clip.frames[16]], [12.0; 2]);
 }
 
-/// The videos of the train, val and test splits, when video `i` is labelled `splits[i]`.
+/// Gives the videos of the train, val and test splits, when video `i` is labelled `splits[i]`.
 fn videos_by_split(splits: &[&str], rule: SplitRule) -> [BTreeSet<String>; 3] {
     let rows = ('a'..)
         .zip(splits)
         .map(|(name, split)| format!("{name},5,6,v,n,{split}\n{name},7,8,v,n,{split}\n"));
     let labels = format!("video,start_s,end_s,verb,noun,split\n{}", rows.collect::<String>());
     let dataset = Dataset::open(folder(labels, "fps = 1").path()).unwrap();
-    Split::ALL
-        .map(|split| dataset.segments_of(split, rule).iter().map(|it| it.video.clone()).collect())
+    Split::ALL.map(|split| {
+        dataset.segments_of(split, rule).iter().map(|segment| segment.video.clone()).collect()
+    })
 }
 
 #[test]
@@ -213,7 +218,8 @@ fn a_test_split_from_training_leaves_the_given_ones_unused() {
     let given = [&["train"; 8][..], &["val", "test"]].concat();
     let made = videos_by_split(&given, SplitRule { test_from_train: true, ..RULE });
     assert_eq!(made.each_ref().map(BTreeSet::len), [6, 1, 1]);
-    let used: String = BTreeSet::from_iter(made.into_iter().flatten()).into_iter().collect();
+    let used: BTreeSet<_> = made.into_iter().flatten().collect();
+    let used: String = used.into_iter().collect();
     assert_eq!(used, "abcdefgh");
 }
 

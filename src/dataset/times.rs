@@ -1,8 +1,9 @@
-//! Times as people write them: `83.5`, `83,5`, `1,083.5`, `1:23.5` or `00:01:23.5`.
+//! Parses times as people write them: `83.5`, `83,5`, `1,083.5`, `1:23.5` or `00:01:23.5`. A time
+//! that could be read in two ways is refused, unless the rest of its file settles the doubt.
 
 use crate::{Error, Result};
 
-/// What a file's own cells show of its decimal mark, which settles `1,234` and `1.234`.
+/// Holds the decimal mark that a file's cells show, which settles how to read `1,234` and `1.234`.
 #[derive(Clone, Copy)]
 pub struct TimeFormat {
     decimal_mark: Option<char>,
@@ -23,7 +24,7 @@ impl TimeFormat {
         Self { decimal_mark }
     }
 
-    /// With two decimals or four, which can never be taken for thousands.
+    /// Writes two decimals or four, which can never be taken for thousands.
     pub fn write(self, seconds: f64) -> String {
         let long = format!("{seconds:.4}");
         long.strip_suffix("00")
@@ -53,7 +54,7 @@ impl TimeFormat {
     }
 }
 
-/// Without a unit, or the apostrophe that marks a cell as text.
+/// Removes a unit, and the apostrophe that marks a cell as text.
 fn bare(cell: &str) -> &str {
     cell.strip_suffix('s').unwrap_or(cell).trim_start_matches('\'').trim_end()
 }
@@ -62,7 +63,7 @@ fn is_whole(time: &str) -> bool {
     !time.contains(['.', ','])
 }
 
-/// The decimal mark, if this time alone leaves no doubt of it.
+/// Gives the decimal mark, if this time alone leaves no doubt of it.
 fn evident_mark(time: &str) -> Option<char> {
     let last = time.chars().rfind(|c| matches!(c, '.' | ','))?;
     if !is_grouped(time, last) {
@@ -75,7 +76,7 @@ fn other_mark(mark: char) -> char {
     if mark == '.' { ',' } else { '.' }
 }
 
-/// Whether `digits` is a whole number in groups of three.
+/// Says whether `digits` is a whole number in groups of three.
 fn is_grouped(digits: &str, separator: char) -> bool {
     let is_digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
     digits.split_once(separator).is_some_and(|(first, rest)| {
@@ -101,7 +102,8 @@ fn clock(hours: &str, minutes: &str, seconds: &str, mark: char) -> Option<f64> {
         60 * u64::from(hours.parse::<u32>().ok()?) + u64::from(minutes.parse::<u32>().ok()?);
     let (whole, fraction) = seconds.split_once(mark).unwrap_or((seconds, "0"));
     let whole = whole.parse::<u64>().ok().filter(|whole| *whole < 60)?;
-    // Parsed as one decimal, so that it is the very number that plain seconds would give.
+    // The time is parsed as one decimal, so that it is the very number that plain seconds would
+    // give.
     format!("{}.{fraction}", 60 * whole_minutes + whole).parse().ok()
 }
 

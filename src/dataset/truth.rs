@@ -1,4 +1,5 @@
-//! The true actions of one stream, to show beside its predictions.
+//! Holds the true actions of one stream, to show beside its predictions. They come from a labels
+//! file, or from the built-in scene.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -7,7 +8,7 @@ use serde::Serialize;
 
 use super::{labels, names};
 use crate::Result;
-use crate::video::scene::Take;
+use crate::scene::Take;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct TrueAction {
@@ -17,12 +18,12 @@ pub struct TrueAction {
     pub end_s: f64,
 }
 
-/// In order of their starts.
+/// Holds a stream's true actions in the order of their starts.
 #[derive(Clone, Debug)]
 pub struct Truth(Arc<[TrueAction]>);
 
 impl Truth {
-    /// For each of `sources`, the rows of a labels file that name it, if any do.
+    /// Gives, for each of `sources`, the rows of a labels file that name it, if any do.
     pub fn read<'a>(
         path: &Path,
         sources: impl Iterator<Item = &'a str>,
@@ -34,11 +35,11 @@ impl Truth {
             let name = names::loosely(source);
             let rows = segments.iter().filter(|segment| segment.video == name).cloned();
             let actions: Arc<[_]> = rows
-                .map(|it| TrueAction {
-                    verb: it.verb,
-                    noun: it.noun,
-                    start_s: it.start_s,
-                    end_s: it.end_s,
+                .map(|segment| TrueAction {
+                    verb: segment.verb,
+                    noun: segment.noun,
+                    start_s: segment.start_s,
+                    end_s: segment.end_s,
                 })
                 .collect();
             (!actions.is_empty()).then_some(Self(actions))
@@ -60,19 +61,20 @@ impl Truth {
         &self.0
     }
 
-    /// As a stream that starts at `origin_s` has it.
+    /// Shifts the times to those of a stream that starts at `origin_s`.
     pub fn since(&self, origin_s: f64) -> Self {
-        let shift = |it: &TrueAction| TrueAction {
-            start_s: it.start_s - origin_s,
-            end_s: it.end_s - origin_s,
-            ..it.clone()
+        let shift = |action: &TrueAction| TrueAction {
+            start_s: action.start_s - origin_s,
+            end_s: action.end_s - origin_s,
+            ..action.clone()
         };
         Self(self.0.iter().map(shift).collect())
     }
 
-    /// The action under way at `t_s`, and the next to start.
+    /// Gives the action under way at `t_s`, and the next to start.
     pub fn around(&self, t_s: f64) -> (Option<&TrueAction>, Option<&TrueAction>) {
-        let (started, to_come) = self.0.split_at(self.0.partition_point(|it| it.start_s <= t_s));
+        let (started, to_come) =
+            self.0.split_at(self.0.partition_point(|action| action.start_s <= t_s));
         (started.last().filter(|action| t_s < action.end_s), to_come.first())
     }
 }

@@ -1,15 +1,17 @@
-//! The features of each video that the labels name.
+//! Finds the features of each video that the labels name. They lie in a folder of NumPy arrays or
+//! in an LMDB store, and are read one frame at a time.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use forelook_core::model::MAX_DIM;
+
 use super::Segment;
 use super::lmdb::Lmdb;
 use super::names::{self, Listing};
-use crate::files::array::{self, MappedArray};
+use crate::array::{self, MappedArray};
 use crate::files::folder;
-use crate::model::MAX_DIM;
 use crate::{Error, Result};
 
 pub struct Video {
@@ -39,7 +41,7 @@ impl Video {
         }
     }
 
-    /// Whether only some of its frames were kept.
+    /// Says whether only some of the video's frames were kept.
     pub fn is_sparse(&self) -> bool {
         matches!(&self.features, Features::Store(store) if store.is_sparse)
     }
@@ -113,12 +115,16 @@ fn list(features: &Path) -> Result<BTreeMap<String, PathBuf>> {
     names::by_name(paths)
 }
 
-/// The width that most files have, so that the odd one out gets the blame.
+/// Finds the width that most files have, so that an error names the file that differs.
 fn common_width(arrays: &[MappedArray]) -> Result<usize> {
     let mut counts = BTreeMap::new();
     arrays.iter().for_each(|array| *counts.entry(array.columns()).or_insert(0) += 1);
     let usual = counts.iter().max_by_key(|(_, count)| **count).map_or(0, |(width, _)| *width);
-    let all_transposed = counts.len() > 1 && arrays.iter().all(|it| it.rows() == arrays[0].rows());
+    let all_transposed =
+        counts.len() > 1 && arrays.iter().all(|array| array.rows() == arrays[0].rows());
     let dim = if all_transposed && counts[&usual] == 1 { arrays[0].rows() } else { usual };
-    arrays.iter().try_for_each(|it| it.require_width(dim, "the rest of the dataset")).map(|()| dim)
+    arrays
+        .iter()
+        .try_for_each(|array| array.require_width(dim, "the rest of the dataset"))
+        .map(|()| dim)
 }

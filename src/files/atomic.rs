@@ -1,4 +1,5 @@
-//! Replacing a file so that a crash or a full disk leaves the old one intact.
+//! Replaces a file so that a crash or a full disk leaves the old one intact. The new contents go to
+//! a temporary file beside it, called a draft, which is renamed once it is whole.
 
 use std::fs;
 use std::io::{self, Write};
@@ -44,7 +45,8 @@ pub fn check_writable<'a>(path: &Path, inputs: impl IntoIterator<Item = &'a Path
     draft_for(path).map(drop).map_err(|error| cannot_write(path, &error))
 }
 
-/// For a file that must never be replaced. Its folder is created.
+/// Fails if `path` exists or cannot be created, for a file that must never be replaced. Its folder
+/// is created.
 pub fn check_unused(path: &Path) -> Result<()> {
     if path.symlink_metadata().is_ok() {
         let cause = "it exists, and a recording is never overwritten";
@@ -53,7 +55,8 @@ pub fn check_unused(path: &Path) -> Result<()> {
     check_writable(path, [])
 }
 
-/// A file that is written in parts or by another library, and takes its real name only when it is whole.
+/// Holds a file that is written in parts or by another library. It takes its real name only when it
+/// is whole.
 pub struct Replacement {
     draft: NamedTempFile,
     target: PathBuf,
@@ -82,19 +85,22 @@ impl Replacement {
     }
 }
 
-/// Removes those that a killed process left in `folder`, which no other may be writing to.
+/// Removes the drafts that a killed process left in `folder`. No other process may be writing
+/// there.
 pub fn remove_drafts(folder: &Path) {
     let entries = folder.read_dir().into_iter().flatten().flatten();
-    let drafts = entries.filter(|it| it.file_name().to_string_lossy().starts_with(DRAFT_PREFIX));
+    let drafts =
+        entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(DRAFT_PREFIX));
     drafts.for_each(|draft| _ = fs::remove_file(draft.path()));
 }
 
-/// Such as `/dev/stdout`, which must be written to and never replaced.
+/// Says whether `path` is something like `/dev/stdout`, which must be written to and never
+/// replaced.
 pub fn is_device_or_pipe(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 
-/// A temporary file, and the path beside it that it will replace.
+/// Creates a temporary file, and gives it with the path beside it that it will replace.
 fn draft_for(path: &Path) -> io::Result<(NamedTempFile, PathBuf)> {
     if path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator) {
         return Err(io::ErrorKind::IsADirectory.into());

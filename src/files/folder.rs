@@ -1,11 +1,10 @@
-//! Listing a folder, and finding the user's cache.
+//! Lists a folder as a person would expect to see it. The order does not depend on the file system.
 
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{env, io};
 
-use crate::{Error, Result};
-
-/// In natural order, so 9 comes before 10. Hidden files, such as a Mac's `._` twins, are left out.
+/// Lists `folder` in natural order, so 9 comes before 10. Hidden files, such as the `._` files that
+/// a Mac adds, are left out.
 pub fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut named = Vec::new();
     for entry in folder.read_dir()? {
@@ -15,11 +14,4 @@ pub fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
     named.retain(|(name, _)| !name.starts_with('.'));
     named.sort_by(|a, b| natord::compare(&a.0, &b.0));
     Ok(named.into_iter().map(|(_, path)| path).collect())
-}
-
-/// The folder that all programs share: `XDG_CACHE_HOME`, or `~/.cache`.
-pub fn user_cache() -> Result<PathBuf> {
-    let named = env::var_os("XDG_CACHE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
-    let found = named.or_else(|| Some(env::home_dir()?.join(".cache")));
-    found.ok_or_else(|| Error::new("there is no home folder for a cache", "Set XDG_CACHE_HOME"))
 }

@@ -1,4 +1,5 @@
-//! Tables: labels, dataset folders, public datasets and other methods' predictions.
+//! These fuzz targets cover the parsers of tables. They read labels, edits to labels, dataset
+//! folders, public datasets and other methods' predictions.
 
 use std::sync::LazyLock;
 
@@ -6,10 +7,9 @@ use super::scratch::{Scratch, fixture};
 use crate::corruption::{Condition, Severity};
 use crate::dataset::import::Import;
 use crate::dataset::{ClipSet, Dataset, Edit, LabelFile, Sampling, Segment, labels};
-use crate::files::text;
-use crate::offline::evaluate::{Trial, outside};
+use crate::evaluate::{Trial, outside};
 use crate::teach::hotkeys;
-use crate::{Error, Result};
+use crate::{Error, Result, text};
 
 const SAMPLING: Sampling = Sampling { horizon_s: 1.0, step_s: 0.25 };
 
@@ -44,7 +44,10 @@ pub fn folder(bundle: &[u8]) -> Result<()> {
         std::os::unix::fs::symlink(fixture("data/features"), features).map_err(Error::bug)?;
     }
     let dataset = Dataset::open(scratch.folder())?;
-    hotkeys::read(scratch.folder(), dataset.segments.iter().map(|it| [&it.verb, &it.noun]))?;
+    hotkeys::read(
+        scratch.folder(),
+        dataset.segments.iter().map(|segment| [&segment.verb, &segment.noun]),
+    )?;
     let clips = all_clips(&dataset)?;
     (0..clips.len()).try_for_each(|index| clips.clip(index).map(drop))
 }
@@ -72,5 +75,6 @@ pub fn predictions(bytes: &[u8]) -> Result<()> {
 
 fn all_clips(dataset: &Dataset) -> Result<ClipSet<'_>> {
     let sampling = SAMPLING.no_faster_than(dataset.manifest.fps);
-    ClipSet::survey(dataset, sampling, &Vec::from_iter(&dataset.segments), &|_, _| Ok(()))
+    let segments: Vec<_> = dataset.segments.iter().collect();
+    ClipSet::survey(dataset, sampling, &segments, &|_, _| Ok(()))
 }

@@ -1,7 +1,7 @@
-//! Each parser as a function of bytes, for the property tests and for `cargo fuzz`.
-//!
-//! A parser may refuse its input. It may not panic, hang or report a bug, and what it accepts must
-//! be fit for the code that follows it. `tests/samples/` has input that each accepts.
+//! This module offers each of Forelook's parsers as a function of bytes, for the property tests and
+//! for `cargo fuzz`. A parser may refuse its input, but may not panic, hang or report a bug, and
+//! what it accepts must be fit for the code that follows it. `tests/samples/` has input that each
+//! parser accepts.
 
 mod datasets;
 mod scratch;
@@ -11,8 +11,10 @@ mod tensors;
 #[cfg(test)]
 mod tests;
 
-use crate::Result;
-use crate::error::Kind;
+use forelook_core::compute::Compute;
+use forelook_core::{Device, ErrorKind};
+
+use crate::{Result, torch};
 
 type Parser = fn(&[u8]) -> Result<()>;
 
@@ -39,5 +41,9 @@ pub fn feed(parser: &str, bytes: &[u8]) -> Result<()> {
     let Some((_, parse)) = PARSERS.iter().find(|(name, _)| *name == parser) else {
         panic!("there is no parser `{parser}`");
     };
-    parse(bytes).inspect_err(|error| assert_ne!(error.kind(), Kind::Bug, "{error}"))
+    parse(bytes).inspect_err(|error| assert_ne!(error.kind(), ErrorKind::Bug, "{error}"))
+}
+
+fn on_cpu() -> Compute {
+    Compute { device: Device::Cpu, ..torch::compute() }
 }

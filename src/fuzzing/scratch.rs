@@ -1,4 +1,5 @@
-//! Putting input where a parser of files or folders will find it.
+//! Many parsers read a file or a folder, and a fuzzer gives only bytes. This module writes those
+//! bytes into a temporary folder, where the parser will find them.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -7,7 +8,8 @@ use tempfile::TempDir;
 
 use crate::{Error, Result};
 
-/// Removed when dropped. A failure to write it is the harness's own, and so a bug.
+/// The folder is removed when this is dropped. A failure to write in it is the harness's own, and
+/// so counts as a bug.
 pub struct Scratch(TempDir);
 
 impl Scratch {
@@ -15,7 +17,7 @@ impl Scratch {
         tempfile::tempdir().map(Self).map_err(Error::bug)
     }
 
-    /// From several files in one, each after a line `=== NAME`.
+    /// Writes out a bundle of several files, each of which follows a line `=== NAME`.
     pub fn unpack(bundle: &[u8]) -> Result<Self> {
         let (scratch, mut files) = (Self::new()?, Vec::new());
         for line in bundle.split_inclusive(|&byte| byte == b'\n') {
@@ -43,14 +45,15 @@ impl Scratch {
     }
 }
 
-/// Only a plain name, which cannot lead out of the folder.
+/// Accepts only a plain name, which cannot lead out of the folder.
 fn file_name(line: &[u8]) -> Option<&str> {
     let name = str::from_utf8(line.strip_prefix(b"=== ")?).ok()?.trim_end();
     let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "._".contains(c));
     (is_plain && (1..100).contains(&name.len()) && !name.starts_with('.')).then_some(name)
 }
 
-/// A file of the first release, for parsers that need a model or a dataset beside their input.
+/// Finds a file of the first release, for parsers that need a model or a dataset beside their
+/// input.
 pub fn fixture(name: &str) -> PathBuf {
     [env!("CARGO_MANIFEST_DIR"), "tests/formats/1", name].iter().collect()
 }

@@ -1,24 +1,25 @@
-//! What people type: flags, addresses, recipes, pipeline files and requests.
+//! These fuzz targets cover the parsers of what people type. They read flags, addresses, recipes,
+//! pipeline files and HTTP requests.
 
 use std::path::Path;
 use std::time::Duration;
 
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, Uri};
 use clap::Parser;
+use forelook_core::compute::Compute;
+use forelook_core::secrets::redact;
 
 use super::scratch::Scratch;
 use crate::cli::Cli;
-use crate::dashboard::Address;
-use crate::dashboard::access::{Access, Verdict};
-use crate::encoder::Compute;
-use crate::offline::Recipe;
 use crate::pipeline::source::Settings;
+use crate::recipe::Recipe;
 use crate::run::{Outputs, Plan, plan_file};
-use crate::secrets::redact;
 use crate::video::Location;
+use crate::web::Address;
+use crate::web::access::{Access, Verdict};
 use crate::{Error, Result};
 
-/// An argument a line. Each is also read as a source, which is not opened.
+/// The input has one argument on each line. Each is also parsed as a source, but not opened.
 pub fn arguments(bytes: &[u8]) -> Result<()> {
     let text = String::from_utf8_lossy(bytes);
     for argument in text.lines() {
@@ -27,13 +28,13 @@ pub fn arguments(bytes: &[u8]) -> Result<()> {
     Cli::try_parse_from(["forelook"].into_iter().chain(text.lines())).map(drop).map_err(refused)
 }
 
-/// A recipe file, and after it a `--set` a line.
+/// The bundle holds a recipe file, and a file with one `--set` on each line.
 pub fn recipe(bundle: &[u8]) -> Result<()> {
     let scratch = Scratch::unpack(bundle)?;
     let changes = String::from_utf8_lossy(&scratch.read_or_empty("set")).into_owned();
-    let changes = Vec::from_iter(changes.lines().map(str::to_owned));
+    let changes: Vec<_> = changes.lines().map(str::to_owned).collect();
     let recipe = Recipe::load(&scratch.folder().join("recipe.toml").to_string_lossy(), &changes)?;
-    let Recipe { step_s, horizon_s, .. } = recipe;
+    let (step_s, horizon_s) = (recipe.clips.step_s, recipe.clips.horizon_s);
     assert!(step_s > 0.0 && (step_s + horizon_s).is_finite(), "{step_s} {horizon_s}");
     Ok(())
 }
@@ -51,7 +52,8 @@ pub fn pipeline(bytes: &[u8]) -> Result<()> {
     plan_file::expand(plan).map(drop)
 }
 
-/// A method, a route and then headers, a line each. None may get in without the token.
+/// The input has a method, a route and then headers, each on its own line. No request may get in
+/// without the token.
 pub fn request(bytes: &[u8]) -> Result<()> {
     const TOKEN: &str = "correct-horse-battery";
     let text = String::from_utf8_lossy(bytes);
@@ -66,9 +68,15 @@ pub fn request(bytes: &[u8]) -> Result<()> {
     for token in [None, Some(TOKEN)] {
         let access = Access::new(Address::USUAL.0, token.map(str::to_owned))?;
         let is_refused = matches!(access.judge(&method, &uri, &headers), Verdict::Refuse(..));
-        assert!(is_refused || token.is_none_or(|token| text.contains(token)));
+        assert!(is_refused || token.is_none_or(|token| holds_token(&text, token)));
     }
     Ok(())
+}
+
+/// A query is percent-decoded before its token is compared, so the token counts in that form too.
+fn holds_token(text: &str, token: &str) -> bool {
+    let mut decoded = form_urlencoded::parse(text.as_bytes());
+    text.contains(token) || decoded.any(|(key, value)| key.contains(token) || value.contains(token))
 }
 
 fn refused(error: impl std::fmt::Display) -> Error {

@@ -1,18 +1,21 @@
-//! Files of numbers: arrays, models, checkpoints and backbones.
+//! These fuzz targets cover the parsers of files of numbers: arrays, models, checkpoints and
+//! backbones. A model or a backbone that loads is also run.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use forelook_core::features::{Backbone, Featurizer};
+use forelook_core::picture::FrameSize;
+use forelook_core::{Engine, Model, WINDOW};
 use serde::de::IgnoredAny;
 
+use super::on_cpu;
 use super::scratch::Scratch;
 use super::streams::MODEL;
-use crate::encoder::Compute;
-use crate::files::array::{ArrayReader, MappedArray};
-use crate::model::WINDOW;
-use crate::offline::train::checkpoint::Checkpoint;
-use crate::video::backbone::Backbone;
-use crate::video::{FrameSize, Picture};
-use crate::{Device, Engine, Error, Model, Result};
+use crate::array::{ArrayReader, MappedArray};
+use crate::picture::{self, Picture};
+use crate::train::checkpoint::Checkpoint;
+use crate::{Error, Result, hub};
 
 /// The two readers must agree on whatever both accept.
 pub fn array(bytes: &[u8]) -> Result<()> {
@@ -22,7 +25,8 @@ pub fn array(bytes: &[u8]) -> Result<()> {
         .and_then(|mut reader| std::iter::from_fn(|| reader.next_row().transpose()).collect());
     let array = MappedArray::open(&path)?;
     let mapped: Vec<_> = (0..array.rows()).map(|row| array.row(row)).collect::<Result<_>>()?;
-    let bits = |rows: Vec<Vec<f32>>| Vec::from_iter(rows.concat().into_iter().map(f32::to_bits));
+    let bits =
+        |rows: Vec<Vec<f32>>| rows.concat().into_iter().map(f32::to_bits).collect::<Vec<_>>();
     assert_eq!(bits(streamed?), bits(mapped));
     Ok(())
 }
@@ -31,11 +35,11 @@ pub fn array(bytes: &[u8]) -> Result<()> {
 pub fn model(bytes: &[u8]) -> Result<()> {
     let scratch = Scratch::new()?;
     let model = Model::load(with_header_refitted(&scratch, bytes)?)?;
-    let mut engine = Engine::new(&model, Device::Cpu)?;
+    let mut engine = Engine::with(&model, &on_cpu())?;
     for step in 0..=WINDOW {
         let features = vec![step as f32 / 8.0; model.feature_dim()];
         if let Some(prediction) = engine.push(step as f64 * model.step_s(), &features)? {
-            assert!(prediction.actions.iter().all(|it| it.p.is_finite()), "{prediction:?}");
+            assert!(prediction.actions.iter().all(|action| action.p.is_finite()), "{prediction:?}");
         }
     }
     Ok(())
@@ -51,14 +55,17 @@ pub fn backbone(bytes: &[u8]) -> Result<()> {
     let scratch = Scratch::new()?;
     let path = with_header_refitted(&scratch, bytes)?;
     let size = FrameSize { width: SIDE, height: SIDE };
-    let compute = Compute { device: Device::Cpu, ..Compute::default() };
-    let backbone = Backbone::load(&path.to_string_lossy(), Some(size), &compute)?;
-    let features = backbone.features(&backbone.prepare(&Picture::new(SIDE, SIDE))?)?;
-    assert_eq!(features.len(), backbone.dim);
+    let backbone =
+        Arc::new(Backbone::load(&path.to_string_lossy(), Some(size), &on_cpu(), hub::fetch)?);
+    let mut featurizer = Featurizer::new(backbone.clone(), 1.0);
+    let step = featurizer.place(0.0).step.ok_or_else(|| Error::bug("a first frame has no step"))?;
+    let prepared = featurizer.prepare(step, &picture::pixels(&Picture::new(SIDE, SIDE))?)?;
+    assert_eq!(backbone.extract_one(&prepared)?.features.len(), backbone.dim);
     Ok(())
 }
 
-/// Otherwise nearly every change to a safetensors header would be caught by its length alone.
+/// Writes the input with the stated length of its safetensors header corrected. Otherwise nearly
+/// every change to the header would be caught by its length alone.
 fn with_header_refitted(scratch: &Scratch, bytes: &[u8]) -> Result<PathBuf> {
     let mut bytes = bytes.to_vec();
     if let Some((length, rest)) = bytes.split_first_chunk_mut::<8>() {

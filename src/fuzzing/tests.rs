@@ -1,16 +1,17 @@
-//! Each parser on its samples, and on seeded damage to them.
+//! These tests run each parser on its samples, and then on seeded damage to them. They need no
+//! fuzzer, and so run with the other unit tests.
 
 use std::fs;
 use std::path::Path;
 
+use forelook_core::testing::seeded;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::TestRunner;
 
 use super::{PARSERS, feed};
-use crate::testing::seeded;
 
-/// Where a binary file keeps its header.
+/// A binary file keeps its header within this many bytes of its start.
 const HEAD_BYTES: usize = 3000;
 const NUMBERS: &str = "0 -1 -0 0.5 1e-320 1e39 1e308 1e999 nan inf 65537 4294967296 \
                        9223372036854775807 18446744073709551615 99999999999999999999 1:99 1,5";
@@ -34,8 +35,8 @@ fn any_damage() -> impl Strategy<Value = Damage> {
         2 => (0..8u8).prop_map(Damage::FlipBit),
         2 => (select(words.map(u64::to_le_bytes).to_vec()), 1..=8usize)
             .prop_map(|(word, length)| Damage::Overwrite(word, length)),
-        3 => select(Vec::from_iter(TOKENS.split(' '))).prop_map(Damage::Insert),
-        5 => select(Vec::from_iter(NUMBERS.split(' '))).prop_map(Damage::Renumber),
+        3 => select(TOKENS.split(' ').collect::<Vec<_>>()).prop_map(Damage::Insert),
+        5 => select(NUMBERS.split(' ').collect::<Vec<_>>()).prop_map(Damage::Renumber),
         2 => (1..40usize).prop_map(Damage::Delete),
         1 => (1..80usize).prop_map(Damage::Repeat),
         1 => Just(Damage::Cut),
@@ -45,12 +46,14 @@ fn any_damage() -> impl Strategy<Value = Damage> {
 fn apply(bytes: &mut Vec<u8>, at: usize, damage: Damage) {
     let rest = &bytes[at..];
     let (skipped, removed, added) = match damage {
-        Damage::FlipBit(bit) => (0, 1, Vec::from_iter(rest.first().map(|byte| byte ^ (1 << bit)))),
+        Damage::FlipBit(bit) => {
+            (0, 1, rest.iter().take(1).map(|byte| byte ^ (1 << bit)).collect::<Vec<u8>>())
+        }
         Damage::Overwrite(word, length) => (0, length, word[..length].to_vec()),
         Damage::Insert(token) => (0, 0, token.into()),
         Damage::Renumber(number) => {
             let skipped = rest.iter().take_while(|byte| !byte.is_ascii_digit()).count();
-            let digits = rest[skipped..].iter().take_while(|it| b".0123456789".contains(it));
+            let digits = rest[skipped..].iter().take_while(|byte| b".0123456789".contains(byte));
             (skipped, digits.count(), number.into())
         }
         Damage::Delete(length) => (0, length, Vec::new()),
@@ -63,7 +66,7 @@ fn apply(bytes: &mut Vec<u8>, at: usize, damage: Damage) {
 
 fn samples(parser: &str) -> Vec<Vec<u8>> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples").join(parser);
-    let mut paths = Vec::from_iter(folder.read_dir().unwrap().map(|entry| entry.unwrap().path()));
+    let mut paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
     paths.iter().map(|path| fs::read(path).unwrap()).collect()
 }

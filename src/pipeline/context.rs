@@ -1,4 +1,5 @@
-//! What each of a stream's own threads knows of the run.
+//! Each of a stream's own threads holds a context. It gives them the stream's settings, and a way
+//! to reach the ledger and the outputs that the whole run shares.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -6,9 +7,10 @@ use std::time::Instant;
 use super::counts::Counts;
 use super::ledger::Ledger;
 use super::output::{Logged, Outputs, View};
-use super::{Faults, Forgetting, Stop};
-use crate::Result;
-use crate::video::{Picture, picture};
+use super::{Faults, Forgetting};
+use crate::picture::Picture;
+use crate::stop::Stop;
+use crate::{Result, picture};
 
 #[derive(Clone)]
 pub struct Context {
@@ -36,7 +38,8 @@ impl Context {
         self.outputs.want_every_picture(self.stream)
     }
 
-    /// `step_s` is the time of the step that the picture is the frame of, if it is one's.
+    /// Sends a picture to the outputs that want it. If a step took this picture, `step_s` is that
+    /// step's time.
     pub fn show(&self, picture: &Arc<Picture>, t_s: f64, step_s: Option<f64>) -> Result<()> {
         if self.outputs.want_pictures(self.stream) {
             let picture = picture::shown(picture)?;

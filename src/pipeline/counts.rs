@@ -1,10 +1,10 @@
-//! What became of a stream's frames.
+//! These counts say what became of a stream's frames. Every frame either gives a prediction or is
+//! dropped for a cause that is counted here.
 
 use std::fmt;
 
+use forelook_core::WINDOW;
 use serde::Serialize;
-
-use crate::model::WINDOW;
 
 /// Unless a shared stage fails, `frames` is `predictions` plus all of `dropped`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -31,7 +31,7 @@ pub struct Dropped {
 }
 
 impl Dropped {
-    /// Those that were steps, and would have given a prediction on a faster machine.
+    /// Counts the dropped steps that would have given a prediction on a faster machine.
     pub fn for_speed(self) -> u64 {
         self.superseded + self.slow_sink + self.slow_backbone + self.as_recorded
     }
@@ -45,8 +45,9 @@ pub struct Padded {
 }
 
 impl Counts {
-    /// The likely slip, when one stream's counts are hard to explain without one.
-    pub fn suspicion(&self) -> Option<String> {
+    /// Describes the user's likely mistake, when one stream's counts are hard to explain without
+    /// one.
+    pub fn likely_mistake(&self) -> Option<String> {
         let Self { frames, dropped, padded, .. } = *self;
         let steps = frames - dropped.between_steps;
         if dropped.slow_backbone > steps / 10 {

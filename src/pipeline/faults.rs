@@ -1,4 +1,5 @@
-//! Which fault a stream has at each moment: as scheduled, until someone takes over by hand.
+//! A run can inject faults into a stream, to show how the model copes. This file says which fault
+//! is in force at each moment: the scheduled one, until someone sets one by hand.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -8,7 +9,7 @@ use crate::{Error, Result};
 #[derive(Clone, Default)]
 pub struct Faults {
     schedule: Arc<[Scheduled]>,
-    /// Once set, even to no fault, it stands in for the schedule.
+    /// Once this is set, even to no fault, it replaces the schedule.
     by_hand: Arc<Mutex<Option<Option<Fault>>>>,
     has_camera: bool,
 }
@@ -32,13 +33,19 @@ impl Faults {
     pub fn at(&self, t_s: f64) -> Option<Fault> {
         let by_hand = *self.by_hand.lock().unwrap_or_else(PoisonError::into_inner);
         by_hand.unwrap_or_else(|| {
-            let next = self.schedule.partition_point(|it| it.during_s.end <= t_s);
-            self.schedule.get(next).filter(|it| it.during_s.contains(&t_s)).map(|it| it.fault)
+            let next = self.schedule.partition_point(|scheduled| scheduled.during_s.end <= t_s);
+            self.schedule
+                .get(next)
+                .filter(|scheduled| scheduled.during_s.contains(&t_s))
+                .map(|scheduled| scheduled.fault)
         })
     }
 
     pub fn first_after(&self, t_s: f64) -> Option<Fault> {
-        self.schedule.iter().find(|it| it.during_s.start > t_s).map(|it| it.fault)
+        self.schedule
+            .iter()
+            .find(|scheduled| scheduled.during_s.start > t_s)
+            .map(|scheduled| scheduled.fault)
     }
 
     pub fn set(&self, fault: Option<Fault>) -> Result<()> {

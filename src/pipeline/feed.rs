@@ -1,33 +1,37 @@
-//! What a stream's scorer is fed, and the thread that feeds it from a source of features.
+//! A feed is the channel that brings a stream's frames and notices to its scorer. This file defines
+//! what it carries, and the thread that fills it from a source of ready-made features.
 
 use std::time::Instant;
 
 use crossbeam_channel::Sender;
+use forelook_core::features::Frame;
 
-use super::Stop;
 use super::latency::Stages;
 use super::record::Notice;
-use super::source::{Frame, Pacer, Source, Speed};
+use super::source::{Pacer, Source, Speed};
 use super::supervisor::catch_panic;
 use crate::corruption::Fault;
+use crate::stop::Stop;
 use crate::{Error, Result};
 
 /// A failure goes to the scorer too, behind the frames before it.
-pub type Feed = Sender<Result<Fed>>;
+pub type Feed = Sender<Result<FeedItem>>;
 
-pub enum Fed {
+pub enum FeedItem {
     Frame(Captured),
     Notice(Notice),
 }
 
 pub struct Captured {
     pub frame: Frame,
-    /// When it was taken, or was due if paced, so that any wait for a queue counts as latency.
+    /// When the frame was taken, or was due if it is paced. Any wait for a queue after that counts
+    /// as latency.
     pub arrived: Instant,
     pub stages: Stages,
-    /// The fault in force when its pixels were read.
+    /// The fault, if any, that was in force when the pixels were read. It is absent for a frame
+    /// that came as features.
     pub fault: Option<Option<Fault>>,
-    /// It enters the window, but gave no prediction in the run that is being replayed.
+    /// The frame enters the window, but it gave no prediction in the run that is being replayed.
     pub is_withheld: bool,
 }
 
@@ -61,7 +65,7 @@ pub fn read_features(
         while let Some(frame) = next {
             let arrived = pacer.due(frame.t_s, Instant::now());
             let captured = Captured::new(frame, arrived);
-            if !stop.sleep_until(arrived) || feed.send(Ok(Fed::Frame(captured))).is_err() {
+            if !stop.sleep_until(arrived) || feed.send(Ok(FeedItem::Frame(captured))).is_err() {
                 break;
             }
             next = source.next_frame()?;

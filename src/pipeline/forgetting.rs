@@ -1,4 +1,5 @@
-//! A request, from any thread, that a stream's memory be emptied.
+//! Any thread, such as the dashboard's, can ask for a stream's memory to be emptied. The stream's
+//! scorer picks the request up with its next frame.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,7 +12,7 @@ impl Forgetting {
         self.0.store(true, Ordering::Relaxed);
     }
 
-    /// Whether there was a request since the last call.
+    /// Returns whether there was a request since the last call.
     pub fn take(&self) -> bool {
         self.0.swap(false, Ordering::Relaxed)
     }

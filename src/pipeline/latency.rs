@@ -1,4 +1,5 @@
-//! Distributions of durations, in constant memory.
+//! This file measures how long predictions take, as a whole and in each stage. Durations go into
+//! histograms, so a run of any length needs the same memory.
 
 use std::fmt;
 use std::time::Duration;
@@ -10,16 +11,16 @@ use crate::{Error, Result};
 
 const LONGEST: Duration = Duration::from_secs(24 * 3600);
 
-/// With fewer, a p99.9 is only the largest.
+/// With fewer samples than this, a p99.9 is only the maximum.
 const LEAST_FOR_P999: u64 = 1000;
 
-/// An HDR histogram.
+/// A set of durations, kept as an HDR histogram.
 pub struct Latencies {
     nanoseconds: Histogram<u64>,
     total: Duration,
 }
 
-/// In milliseconds, to three significant figures.
+/// The times are in milliseconds, to three significant figures.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Percentiles {
     pub count: u64,
@@ -50,7 +51,7 @@ impl Latencies {
         self.total += duration.min(LONGEST);
     }
 
-    /// Absent with no samples, as are those below.
+    /// Returns `None` if there are no samples, as do the mean and the distribution.
     pub fn percentiles(&self) -> Option<Percentiles> {
         let count = self.nanoseconds.len();
         (count > 0).then(|| Percentiles {
@@ -70,7 +71,8 @@ impl Latencies {
 
     pub fn distribution(&self) -> Option<Distribution> {
         let (percentiles, mean) = self.percentiles().zip(self.mean_ms())?;
-        // Five points for each tenfold step into the tail, while a sample is left above them.
+        // The curve has five points for each tenfold step into the tail, while a sample is left
+        // above them.
         let above = (0..).map(|point| 0.1f64.powf(f64::from(point) / 5.0));
         let shares = above
             .take_while(|above| above * percentiles.count as f64 > 1.0)
@@ -87,7 +89,7 @@ impl Latencies {
 /// How long each stage worked on one frame.
 #[derive(Clone, Copy, Default)]
 pub struct Stages {
-    /// From a live source's timestamp to the decoded frame.
+    /// The time from a live source's timestamp to the decoded frame.
     pub capture: Duration,
     pub convert: Duration,
     pub backbone: Duration,
@@ -100,35 +102,36 @@ const STAGE_NAMES: [&str; 7] =
     ["capture", "convert", "backbone", "scorer", "encoder", "decoder", "waiting"];
 
 /// Every prediction's latency, whole and by stage.
-pub struct Clock {
+pub struct LatencyStats {
     pub latency: Latencies,
     stages: Vec<Latencies>,
     batches: u64,
     batched_windows: u64,
 }
 
-/// What a benchmark wants of a [`Clock`].
+/// The distributions that a benchmark reads from [`LatencyStats`].
 #[derive(Clone, Debug)]
 pub struct Timings {
     pub latency: Option<Distribution>,
-    /// Of the stages that did any work.
+    /// Only the stages that did any work are listed.
     pub stages: ByStage<Distribution>,
     pub mean_batch: Option<f64>,
 }
 
-/// In the order of the stages, and in JSON an object.
+/// A value for each stage, in the order of the stages. In JSON it is an object.
 #[derive(Clone, Debug)]
 pub struct ByStage<T>(pub Vec<(&'static str, T)>);
 
-/// In milliseconds. They add up to the mean latency.
+/// Each stage's mean time in milliseconds. The means add up to the mean latency.
 pub type StageMeans = ByStage<f64>;
 
-impl Clock {
+impl LatencyStats {
     pub fn new() -> Result<Self> {
         let stages = STAGE_NAMES.iter().map(|_| Latencies::new()).collect::<Result<_>>()?;
         Ok(Self { latency: Latencies::new()?, stages, batches: 0, batched_windows: 0 })
     }
 
+    /// Whatever part of `latency` no stage worked for is recorded as waiting.
     pub fn record(&mut self, stages: Stages, latency: Duration) {
         let Stages { capture, convert, backbone, scorer, encoder, decoder } = stages;
         let working = [capture, convert, backbone, scorer, encoder, decoder];
@@ -175,11 +178,11 @@ impl fmt::Display for StageMeans {
         let total_ms: f64 = self.0.iter().map(|(_, ms)| ms).sum();
         let shares = self.0.iter().filter(|(_, ms)| *ms > 0.0);
         let shares = shares.map(|(name, ms)| format!("{name} {:.1}%", 100.0 * ms / total_ms));
-        f.write_str(&Vec::from_iter(shares).join(", "))
+        f.write_str(&shares.collect::<Vec<_>>().join(", "))
     }
 }
 
-/// To the microsecond.
+/// Converts to milliseconds, keeping whole microseconds.
 pub fn milliseconds(duration: Duration) -> f64 {
     duration.as_micros() as f64 / 1e3
 }
@@ -193,12 +196,13 @@ impl fmt::Display for Percentiles {
 
 #[cfg(test)]
 mod tests {
+    use forelook_core::testing::assert_close;
+
     use super::*;
-    use crate::testing::assert_close;
 
     #[test]
     fn the_stages_and_the_wait_add_up_to_the_latency() {
-        let (mut totals, ms) = (Clock::new().unwrap(), Duration::from_millis);
+        let (mut totals, ms) = (LatencyStats::new().unwrap(), Duration::from_millis);
         totals.record(Stages { backbone: ms(50), encoder: ms(10), ..Stages::default() }, ms(70));
         totals.record(Stages { backbone: ms(110), ..Stages::default() }, ms(130));
         assert_eq!(

@@ -1,21 +1,22 @@
-//! The run's accounts, which every stage adds to and the summary is read from.
+//! The ledger collects a run's counts, timings, warnings and errors. Every stage adds to it from
+//! its own thread, and the run's summary is read from it.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::counts::Counts;
-use super::latency::{Clock, Stages, Timings, milliseconds};
+use super::latency::{LatencyStats, Stages, Timings, milliseconds};
 use super::record::{Status, StreamCounts, Summary};
 use crate::{Error, Result};
 
 pub struct Ledger {
     started: Instant,
-    books: Mutex<Books>,
+    totals: Mutex<Totals>,
 }
 
-struct Books {
+struct Totals {
     streams: Vec<Counts>,
-    clock: Clock,
+    stats: LatencyStats,
     warnings: Vec<String>,
     errors: Vec<Error>,
     was_interrupted: bool,
@@ -23,77 +24,77 @@ struct Books {
 
 impl Ledger {
     pub fn new(streams: usize) -> Result<Self> {
-        let books = Books {
+        let totals = Totals {
             streams: vec![Counts::default(); streams],
-            clock: Clock::new()?,
+            stats: LatencyStats::new()?,
             warnings: Vec::new(),
             errors: Vec::new(),
             was_interrupted: false,
         };
-        Ok(Self { started: Instant::now(), books: Mutex::new(books) })
+        Ok(Self { started: Instant::now(), totals: Mutex::new(totals) })
     }
 
     pub fn count(&self, stream: usize, change: impl FnOnce(&mut Counts)) {
-        change(&mut self.books().streams[stream]);
+        change(&mut self.totals().streams[stream]);
     }
 
     pub fn counts(&self, stream: usize) -> Counts {
-        self.books().streams[stream]
+        self.totals().streams[stream]
     }
 
     pub fn record_latency(&self, latency: Duration, stages: Stages) {
-        self.books().clock.record(stages, latency);
+        self.totals().stats.record(stages, latency);
     }
 
     pub fn record_batch(&self, windows: usize) {
-        self.books().clock.record_batch(windows);
+        self.totals().stats.record_batch(windows);
     }
 
-    /// Held until the end, since a log line would tear the live view.
+    /// Keeps a warning until the run ends, since a log line would tear the live view.
     pub fn record_warning(&self, warning: String) {
-        self.books().warnings.push(warning);
+        self.totals().warnings.push(warning);
     }
 
     pub fn record_error(&self, error: Error) {
-        self.books().errors.push(error);
+        self.totals().errors.push(error);
     }
 
     pub fn record_interruption(&self) {
-        self.books().was_interrupted = true;
+        self.totals().was_interrupted = true;
     }
 
     pub fn errors(&self) -> Vec<Error> {
-        self.books().errors.clone()
+        self.totals().errors.clone()
     }
 
     pub fn timings(&self) -> Timings {
-        self.books().clock.timings()
+        self.totals().stats.timings()
     }
 
     pub fn summary(&self) -> Summary {
-        let books = self.books();
-        let status = match (books.errors.is_empty(), books.was_interrupted) {
+        let totals = self.totals();
+        let status = match (totals.errors.is_empty(), totals.was_interrupted) {
             (false, _) => Status::Failed,
             (true, true) => Status::Interrupted,
             (true, false) => Status::Finished,
         };
-        let streams = books.streams.iter().copied().enumerate();
+        let streams = totals.streams.iter().copied().enumerate();
         Summary {
             status,
-            total: books.streams.iter().copied().fold(Counts::default(), Counts::plus),
-            latency_ms: books.clock.latency.percentiles(),
-            stages_ms: books.clock.means(),
-            warnings: books.warnings.clone(),
+            total: totals.streams.iter().copied().fold(Counts::default(), Counts::plus),
+            latency_ms: totals.stats.latency.percentiles(),
+            stages_ms: totals.stats.means(),
+            warnings: totals.warnings.clone(),
             elapsed_s: milliseconds(self.started.elapsed()).round() / 1e3,
             streams: streams
                 .map(|(index, counts)| StreamCounts { stream: index.into(), counts })
                 .collect(),
-            errors: books.errors.iter().map(Error::to_string).collect(),
+            errors: totals.errors.iter().map(Error::to_string).collect(),
         }
     }
 
-    /// A thread that panicked cannot have left a count half made.
-    fn books(&self) -> MutexGuard<'_, Books> {
-        self.books.lock().unwrap_or_else(PoisonError::into_inner)
+    /// A poisoned lock is safe to use, since a panic cannot leave a count half updated.
+    fn totals(&self) -> MutexGuard<'_, Totals> {
+        self.totals.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,18 +1,18 @@
-//! The engine's stages on named threads, joined by bounded channels.
+//! The pipeline runs the engine's stages on named threads, which are joined by bounded channels.
+//! Each stream has its own source and scorer, and a video also has its own backbone thread. All
+//! streams share the rest.
 //!
 //! ```text
 //! source-N ─▶ backbone-N ─▶ scorer-N ─▶ encoder ─▶ decoder ─▶ sink, and any other outputs
 //! ```
-//!
-//! Each stream has its own source and scorer, and a video its own backbone thread. The rest are shared.
 
+mod batching;
 mod context;
 mod counts;
 mod faults;
 mod feed;
 mod forgetting;
 mod handover;
-mod lane;
 mod latency;
 mod ledger;
 pub mod output;
@@ -22,7 +22,6 @@ mod scorer_stage;
 mod shared_stages;
 pub mod sink;
 pub mod source;
-mod stop;
 mod supervisor;
 #[cfg(test)]
 mod tests;
@@ -34,15 +33,16 @@ mod video_tests;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crossbeam_channel::bounded;
-
 pub use counts::Counts;
+use crossbeam_channel::bounded;
 pub use faults::Faults;
+use forelook_core::Model;
+use forelook_core::compute::Backend;
+use forelook_core::engine::{Decoder, Embedder, Scorer};
 pub use forgetting::Forgetting;
 pub use latency::{ByStage, Distribution, Latencies, Percentiles, Timings};
 pub use ledger::Ledger;
 pub use source::Stream;
-pub use stop::Stop;
 pub use supervisor::catch_panic;
 
 use self::context::Context;
@@ -55,17 +55,15 @@ use self::sink::Sink;
 use self::source::{Input, Speed};
 use self::supervisor::{Role, Supervisor};
 use crate::Result;
-use crate::encoder::Backend;
-use crate::engine::{Decoder, Embedder, Scorer};
-use crate::model::Model;
+use crate::stop::Stop;
 
 pub const MAX_STREAMS: usize = 1024;
 
 /// Short queues keep latency low and a drain quick. They only need to cover a hand-over.
 const FRAME_QUEUE: usize = 4;
-/// In batches.
+/// The length of the queue from the encoder to the decoder, in batches.
 const LOGITS_QUEUE: usize = 2;
-/// For each stream, so that a burst from all of them fits.
+/// The sink's queue holds this many records for each stream, so that a burst from all of them fits.
 const RECORD_QUEUE: usize = 16;
 
 pub struct Pipeline<'a> {
@@ -75,7 +73,7 @@ pub struct Pipeline<'a> {
     /// How long a live window may wait to share a batch.
     pub batch_wait: Duration,
     pub streams: Vec<Stream>,
-    /// If it fails, the run ends.
+    /// If the sink fails, the run ends.
     pub sink: Box<dyn Sink>,
     pub outputs: Vec<Box<dyn Output>>,
 }
@@ -85,21 +83,26 @@ impl Pipeline<'_> {
     ///
     /// Any failure is returned, after the summary has gone to the sink if the sink still works.
     pub fn run(self, stop: &Stop) -> Result<(Summary, Timings)> {
-        self.run_with_patience(stop, Duration::from_secs(5))
+        self.run_with_drain_timeout(stop, Duration::from_secs(5))
     }
 
-    /// A drain that makes no progress for `patience` is given up.
-    fn run_with_patience(self, stop: &Stop, patience: Duration) -> Result<(Summary, Timings)> {
+    /// Gives up on a drain that makes no progress for `drain_timeout`.
+    fn run_with_drain_timeout(
+        self,
+        stop: &Stop,
+        drain_timeout: Duration,
+    ) -> Result<(Summary, Timings)> {
         let start = Record::Event(self.start_event());
         let Self { model, backend, batch_wait, streams, sink, outputs, .. } = self;
         let embedder = Arc::new(Embedder::new(model, &backend)?);
-        let scorers = Vec::from_iter(streams.iter().map(|_| Scorer::new(embedder.clone(), model)));
+        let scorers: Vec<_> =
+            streams.iter().map(|_| Scorer::new(embedder.clone(), model)).collect();
         let ledger = Arc::new(Ledger::new(streams.len())?);
-        let mut supervisor = Supervisor::new(stop.clone(), ledger.clone(), patience);
+        let mut supervisor = Supervisor::new(stop.clone(), ledger.clone(), drain_timeout);
 
         let (to_sink, records) = bounded(RECORD_QUEUE * streams.len());
         let (outputs, output_stages) = output::connect(outputs);
-        outputs.tell(&start, false);
+        outputs.publish(&start, false);
         supervisor.spawn("sink", Role::Sink, {
             let ledger = ledger.clone();
             move || shared_stages::write(sink, &start, &records, &ledger)
@@ -110,11 +113,11 @@ impl Pipeline<'_> {
             supervisor.spawn(&name, Role::Separate, move || stage.run(&ledger, &to_sink))?;
         }
 
-        let are_live = Vec::from_iter(streams.iter().map(|stream| stream.is_live));
-        let ((lanes, junction), (to_decoder, encoded)) =
-            (lane::connect(&are_live, &ledger), bounded(LOGITS_QUEUE));
+        let are_live: Vec<_> = streams.iter().map(|stream| stream.is_live).collect();
+        let (senders, batcher) = batching::connect(&are_live, &ledger);
+        let (to_decoder, encoded) = bounded(LOGITS_QUEUE);
         let stage = EncoderStage { encoder: backend.encoder, shape: model.shape(), batch_wait };
-        supervisor.spawn("encoder", Role::Shared, move || stage.run(&junction, &to_decoder))?;
+        supervisor.spawn("encoder", Role::Shared, move || stage.run(&batcher, &to_decoder))?;
         let stage = DecoderStage {
             leads: Default::default(),
             decoder: Decoder::new(model),
@@ -125,22 +128,19 @@ impl Pipeline<'_> {
         };
         supervisor.spawn("decoder", Role::Shared, move || stage.run(&encoded))?;
 
-        let each = streams.into_iter().zip(lanes).zip(scorers).enumerate();
-        for (
-            stream,
-            ((Stream { name, input, speed, is_live, faults, forgetting, .. }, lane), scorer),
-        ) in each
-        {
+        let each = streams.into_iter().zip(senders).zip(scorers).enumerate();
+        for (index, ((stream, to_encoder), scorer)) in each {
+            let Stream { name, input, speed, is_live, faults, forgetting, .. } = stream;
             let (ledger, outputs, stop) = (ledger.clone(), outputs.clone(), stop.clone());
             let context =
-                Context { stream, name, is_live, faults, forgetting, ledger, outputs, stop };
-            let (scorer, (feed, fed)) =
-                (ScorerStage::new(context.clone(), scorer, lane), bounded(FRAME_QUEUE));
+                Context { stream: index, name, is_live, faults, forgetting, ledger, outputs, stop };
+            let scorer = ScorerStage::new(context.clone(), scorer, to_encoder);
+            let (feed, items) = bounded(FRAME_QUEUE);
             supervisor
-                .spawn(&format!("scorer-{stream}"), Role::Separate, move || scorer.run(&fed))?;
+                .spawn(&format!("scorer-{index}"), Role::Separate, move || scorer.run(&items))?;
             start_feeding(&mut supervisor, input, context, speed, model.step_s(), feed)?;
         }
-        // The outputs end when the last of those that feed them has.
+        // The outputs end once the last stage that sends to them has ended.
         drop(outputs);
         supervisor.wait(to_sink).map(|summary| (summary, ledger.timings()))
     }
@@ -162,7 +162,8 @@ impl Pipeline<'_> {
     }
 }
 
-/// These threads send any failure on to the scorer, which reports it in its turn.
+/// Starts the threads that feed one stream's scorer. They send any failure on to the scorer, which
+/// reports it after the frames that came before.
 fn start_feeding(
     supervisor: &mut Supervisor,
     input: Input,
@@ -181,16 +182,17 @@ fn start_feeding(
             })
         }
         Input::Replay(mut replay) => {
-            if let Some(dealer) = replay.dealer.take() {
-                let (name, stop) = (format!("dealer-{}", context.stream), context.stop.clone());
-                supervisor.spawn(&name, Role::Separate, move || dealer.run(&stop))?;
+            if let Some(demuxer) = replay.demuxer.take() {
+                let (name, stop) = (format!("demuxer-{}", context.stream), context.stop.clone());
+                supervisor.spawn(&name, Role::Separate, move || demuxer.run(&stop))?;
             }
-            supervisor.attend(&source_name, move || replay.run(&context, speed, &feed))
+            supervisor
+                .spawn_self_reporting(&source_name, move || replay.run(&context, speed, &feed))
         }
         Input::Video(capture, backbone) => {
             let (source, backbone) = video_stages::new(context, backbone, step_s, speed);
-            supervisor.attend(&backbone_name, move || backbone.run(&feed))?;
-            supervisor.attend(&source_name, move || source.run(capture))
+            supervisor.spawn_self_reporting(&backbone_name, move || backbone.run(&feed))?;
+            supervisor.spawn_self_reporting(&source_name, move || source.run(capture))
         }
     }
 }

@@ -1,17 +1,17 @@
-//! The output protocol: predictions, events and the summary. `docs/formats.md` describes it.
+//! These are the records that a run puts out: predictions, events and a final summary. Their JSON
+//! is a protocol that other programs read, and `docs/formats.md` describes it.
 
 use std::fmt;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use forelook_core::compute::Description;
+use forelook_core::{Action, Model, State, WINDOW};
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::Percentiles;
 use super::counts::Counts;
 use super::latency::StageMeans;
 use crate::corruption::Fault;
-use crate::encoder::Description;
-use crate::engine::{Action, State};
-use crate::model::{Model, WINDOW};
 use crate::video::Incident;
 
 /// Keys may be added within a version, but never removed or changed.
@@ -59,7 +59,8 @@ pub struct PredictionRecord {
 }
 
 impl PredictionRecord {
-    /// As views list them: the leading action, and then the likeliest of the others.
+    /// Lists the actions as views show them: the leading action, and then the likeliest of the
+    /// others.
     pub fn shown_actions(&self) -> impl Iterator<Item = &Action> {
         let others = self.actions.iter().filter(|action| **action != self.leading);
         [&self.leading].into_iter().chain(others).take(self.actions.len())
@@ -105,7 +106,7 @@ pub enum Happening {
     Notice(Notice),
 }
 
-/// What befell a stream before its frames reached the scorer.
+/// Something that happened to a stream before its frames reached the scorer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Notice {

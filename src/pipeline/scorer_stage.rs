@@ -1,31 +1,33 @@
-//! The thread that owns a stream's state: it injects faults, scores frames and raises events.
+//! The scorer thread owns a stream's state. It injects faults into the features, scores each frame,
+//! raises the stream's events, and sends each finished window to the encoder.
 
 use std::time::Instant;
 
 use crossbeam_channel::{Receiver, select_biased};
+use forelook_core::engine::{Arrival, Outcome, Scorer};
 
 use super::Context;
-use super::feed::{Captured, Fed};
+use super::batching::{ScoredStep, UpdateSender};
+use super::feed::{Captured, FeedItem};
 use super::handover::Closed;
-use super::lane::{Lane, Step};
 use super::latency::Stages;
 use super::output::Logged;
 use super::record::{Event, Happening, Notice};
 use super::supervisor::catch_panic;
 use crate::Result;
 use crate::corruption::{CausalCorruptor, Fault};
-use crate::engine::{Arrival, Outcome, Scorer};
 use crate::video::Incident;
 
 pub struct ScorerStage {
     context: Context,
     scorer: Scorer,
-    lane: Lane,
+    to_encoder: UpdateSender,
     corruptor: CausalCorruptor,
     fault: Option<Fault>,
-    /// Raised since the last were sent.
+    /// The events that have not been sent yet.
     events: Vec<Event>,
-    /// Those of a replay that were raised with the frame that follows them, and take its time.
+    /// A replay's notices that were raised with the frame that follows them. They wait for that
+    /// frame, and take its time.
     held_notices: Vec<Notice>,
     next_seq: u64,
     t_s: Option<f64>,
@@ -33,12 +35,12 @@ pub struct ScorerStage {
 }
 
 impl ScorerStage {
-    pub fn new(context: Context, scorer: Scorer, lane: Lane) -> Self {
+    pub fn new(context: Context, scorer: Scorer, to_encoder: UpdateSender) -> Self {
         Self {
             corruptor: CausalCorruptor::new(context.stream as u64),
             context,
             scorer,
-            lane,
+            to_encoder,
             fault: None,
             events: Vec::new(),
             held_notices: Vec::new(),
@@ -48,18 +50,18 @@ impl ScorerStage {
         }
     }
 
-    pub fn run(mut self, feed: &Receiver<Result<Fed>>) -> Result<()> {
+    pub fn run(mut self, feed: &Receiver<Result<FeedItem>>) -> Result<()> {
         let result = catch_panic(|| self.score_all(feed));
-        self.warn_of_slips();
+        self.warn_of_likely_mistakes();
         let last = self.event(match &result {
             Ok(()) => Happening::StreamEnded,
             Err(error) => Happening::StreamFailed { error: error.to_string() },
         });
-        self.lane.close(last);
+        self.to_encoder.close(last);
         result
     }
 
-    fn warn_of_slips(&self) {
+    fn warn_of_likely_mistakes(&self) {
         let Context { name, stream, ledger, faults, stop, .. } = &self.context;
         let too_late = self.t_s.filter(|_| !stop.is_requested()).and_then(|t_s| {
             Some(format!(
@@ -67,12 +69,12 @@ impl ScorerStage {
                 faults.first_after(t_s)?
             ))
         });
-        for slip in ledger.counts(*stream).suspicion().into_iter().chain(too_late) {
-            ledger.record_warning(format!("{name}: {slip}"));
+        for mistake in ledger.counts(*stream).likely_mistake().into_iter().chain(too_late) {
+            ledger.record_warning(format!("{name}: {mistake}"));
         }
     }
 
-    fn score_all(&mut self, feed: &Receiver<Result<Fed>>) -> Result<()> {
+    fn score_all(&mut self, feed: &Receiver<Result<FeedItem>>) -> Result<()> {
         loop {
             // Frames come first, so that a stop drains them. The source sends no more after one.
             let received = select_biased! {
@@ -80,8 +82,8 @@ impl ScorerStage {
                 recv(self.context.stop.requested()) -> _ => None,
             };
             let step = match received {
-                Some(Ok(Fed::Frame(captured))) => self.score(captured)?,
-                Some(Ok(Fed::Notice(
+                Some(Ok(FeedItem::Frame(captured))) => self.score(captured)?,
+                Some(Ok(FeedItem::Notice(
                     notice @ (Notice::FaultStarted { .. }
                     | Notice::FaultEnded
                     | Notice::MemoryReset),
@@ -89,7 +91,7 @@ impl ScorerStage {
                     self.held_notices.push(notice);
                     None
                 }
-                Some(Ok(Fed::Notice(notice))) => {
+                Some(Ok(FeedItem::Notice(notice))) => {
                     self.notice(notice, Instant::now());
                     None
                 }
@@ -98,14 +100,14 @@ impl ScorerStage {
                 _ => return Ok(()),
             };
             if (step.is_some() || !self.events.is_empty())
-                && let Err(Closed) = self.lane.send(std::mem::take(&mut self.events), step)
+                && let Err(Closed) = self.to_encoder.send(std::mem::take(&mut self.events), step)
             {
                 return Ok(());
             }
         }
     }
 
-    fn score(&mut self, captured: Captured) -> Result<Option<Step>> {
+    fn score(&mut self, captured: Captured) -> Result<Option<ScoredStep>> {
         let Captured { mut frame, arrived, stages, fault, is_withheld } = captured;
         let started = Instant::now();
         let placement = self.scorer.place(frame.t_s, &frame.features)?;
@@ -124,7 +126,7 @@ impl ScorerStage {
             }
             self.corruptor.apply(fault, &mut frame.features);
         }
-        let arrival = self.scorer.admit(placement, &frame.features);
+        let arrival = self.scorer.admit(placement, &frame.features, frame.picture);
         self.account_for(arrival, is_withheld);
 
         let seq = (arrival.outcome == Outcome::Ready).then_some(self.next_seq);
@@ -132,7 +134,12 @@ impl ScorerStage {
         let step = seq.filter(|_| !is_withheld).map(|seq| {
             let mut snapshot = self.scorer.blank_snapshot();
             self.scorer.snapshot(&mut snapshot);
-            Step { seq, arrived, stages: Stages { scorer: started.elapsed(), ..stages }, snapshot }
+            ScoredStep {
+                seq,
+                arrived,
+                stages: Stages { scorer: started.elapsed(), ..stages },
+                snapshot,
+            }
         });
         self.context.log(arrived, Logged::Frame { frame, seq });
         Ok(step)
@@ -165,7 +172,8 @@ impl ScorerStage {
         }
     }
 
-    /// Logged beside the frames, since a replay could not work it out from them.
+    /// Raises a notice. It is logged beside the frames, since a replay could not work it out from
+    /// them.
     fn notice(&mut self, notice: Notice, arrived: Instant) {
         if let Notice::Capture(incident @ Incident::CutShort { .. }) = &notice {
             self.context.ledger.record_warning(format!("{}: {incident}.", self.context.name));

@@ -1,31 +1,31 @@
-//! The threads that all streams share: the encoder, the decoder and the sink.
-//!
-//! Each ends when its input closes, or quietly when its output does: the stage that went first
-//! reports the cause.
+//! All streams share three threads: the encoder, the decoder and the sink. Each ends when its input
+//! closes. It also ends, quietly, when its output closes, since the stage that ended first reports
+//! the cause.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, TrySendError};
+use forelook_core::Prediction;
+use forelook_core::encoder::{Encoder, Logits};
+use forelook_core::engine::{Decoder, Lead};
+use forelook_core::model::Shape;
 
+use super::batching::{Batcher, ScoredStep, StreamUpdate};
 use super::counts::Counts;
 use super::handover::Closed;
-use super::lane::{Job, Junction, Step};
 use super::latency::{Stages, milliseconds};
 use super::ledger::Ledger;
 use super::output::Outputs;
 use super::record::{PredictionRecord, Record, wall_time_s};
 use super::sink::Sink;
 use crate::Result;
-use crate::encoder::{Encoder, Logits};
-use crate::engine::{Decoder, Lead, Prediction};
-use crate::model::Shape;
 
 const IDLE_AFTER: Duration = Duration::from_millis(100);
 
-/// Jobs, and the logits of those that have a step.
-pub type Batch = (Vec<Job>, Vec<Logits>);
+/// A batch of updates, and the logits of each update that has a step.
+pub type Batch = (Vec<StreamUpdate>, Vec<Logits>);
 
 pub struct EncoderStage {
     pub encoder: Box<dyn Encoder>,
@@ -34,22 +34,25 @@ pub struct EncoderStage {
 }
 
 impl EncoderStage {
-    pub fn run(mut self, junction: &Junction, to_decoder: &Sender<Batch>) -> Result<()> {
+    pub fn run(mut self, batcher: &Batcher, to_decoder: &Sender<Batch>) -> Result<()> {
         loop {
-            let mut jobs = junction.next_batch(self.encoder.batch_size(), self.batch_wait);
+            let mut updates = batcher.next_batch(self.encoder.batch_size(), self.batch_wait);
             let started = Instant::now();
-            let windows = Vec::from_iter(
-                jobs.iter().flat_map(|job| &job.step).map(|step| &step.snapshot.window),
-            );
+            let windows: Vec<_> = updates
+                .iter()
+                .flat_map(|update| &update.step)
+                .map(|step| &step.snapshot.window)
+                .collect();
             let mut logits = vec![Logits::new(self.shape); windows.len()];
             if !windows.is_empty() {
                 self.encoder.encode(&windows, &mut logits)?;
             }
             let took = started.elapsed();
-            jobs.iter_mut()
-                .flat_map(|job| &mut job.step)
+            updates
+                .iter_mut()
+                .flat_map(|update| &mut update.step)
                 .for_each(|step| step.stages.encoder = took);
-            if jobs.is_empty() || to_decoder.send((jobs, logits)).is_err() {
+            if updates.is_empty() || to_decoder.send((updates, logits)).is_err() {
                 return Ok(());
             }
         }
@@ -58,7 +61,8 @@ impl EncoderStage {
 
 pub struct DecoderStage {
     pub decoder: Decoder,
-    /// By stream. A replay skips the predictions that its run did, so it has the same leads.
+    /// Each stream's leading action. A replay skips the same predictions as the recorded run, so it
+    /// has the same leads.
     pub leads: HashMap<usize, Lead>,
     pub horizon_s: f64,
     pub to_sink: Sender<Record>,
@@ -68,10 +72,10 @@ pub struct DecoderStage {
 
 impl DecoderStage {
     pub fn run(mut self, encoded: &Receiver<Batch>) -> Result<()> {
-        for (jobs, logits) in encoded {
+        for (updates, logits) in encoded {
             self.ledger.record_batch(logits.len());
             let mut logits = logits.iter();
-            for Job { stream, is_live, events, step } in jobs {
+            for StreamUpdate { stream, is_live, events, step } in updates {
                 let step = step.and_then(|step| Some((step, logits.next()?)));
                 let prediction =
                     step.map(|(step, logits)| self.decode(stream, &step, logits)).transpose()?;
@@ -86,7 +90,7 @@ impl DecoderStage {
         Ok(())
     }
 
-    fn decode(&mut self, stream: usize, step: &Step, logits: &Logits) -> Result<Record> {
+    fn decode(&mut self, stream: usize, step: &ScoredStep, logits: &Logits) -> Result<Record> {
         let (started, mut prediction) = (Instant::now(), Prediction::blank());
         self.decoder.decode(
             &step.snapshot,
@@ -97,7 +101,7 @@ impl DecoderStage {
         let (stages, latency) =
             (Stages { decoder: started.elapsed(), ..step.stages }, step.arrived.elapsed());
         self.ledger.record_latency(latency, stages);
-        let Prediction { t_s, state, actions, leading, reliability, padded } = prediction;
+        let Prediction { t_s, state, actions, leading, reliability, padded, .. } = prediction;
         Ok(Record::Prediction(PredictionRecord {
             stream: stream.into(),
             seq: step.seq,
@@ -115,7 +119,7 @@ impl DecoderStage {
 
     /// A live stream waits for no sink, so a blocked one stalls neither it nor the other outputs.
     fn send(&self, record: Record, stream: usize, is_live: bool) -> Result<(), Closed> {
-        self.outputs.tell(&record, is_live);
+        self.outputs.publish(&record, is_live);
         if !is_live {
             return self.to_sink.send(record).map_err(|_| Closed);
         }

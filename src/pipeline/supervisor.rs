@@ -1,4 +1,5 @@
-//! Starting the threads, and seeing that the run ends, with its cause, whatever they do.
+//! The supervisor starts the pipeline's threads and waits for them. It makes sure that the run
+//! ends, and reports the cause, even if a thread fails, panics or gets stuck.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -6,20 +7,21 @@ use std::thread;
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender, bounded, select_biased};
+use forelook_core::ErrorKind;
 
+use super::MAX_STREAMS;
 use super::ledger::Ledger;
 use super::record::{Record, Summary};
-use super::{MAX_STREAMS, Stop};
-use crate::error::Kind;
+use crate::stop::Stop;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
-    /// A stream's or an output's. If it fails, the rest go on.
+    /// The thread belongs to one stream or one output. If it fails, the rest go on.
     Separate,
-    /// If it fails, the run ends.
+    /// All streams depend on the thread. If it fails, the run ends.
     Shared,
-    /// Shared, and the last to end.
+    /// The thread is shared, and is the last to end.
     Sink,
 }
 
@@ -28,16 +30,16 @@ type Exit = (String, Result<()>);
 pub struct Supervisor {
     stop: Stop,
     ledger: Arc<Ledger>,
-    patience: Duration,
+    drain_timeout: Duration,
     running: Vec<(String, Role)>,
     report_exit: Sender<Exit>,
     exits: Receiver<Exit>,
 }
 
 impl Supervisor {
-    pub fn new(stop: Stop, ledger: Arc<Ledger>, patience: Duration) -> Self {
+    pub fn new(stop: Stop, ledger: Arc<Ledger>, drain_timeout: Duration) -> Self {
         let (report_exit, exits) = bounded(MAX_STREAMS);
-        Self { stop, ledger, patience, running: Vec::new(), report_exit, exits }
+        Self { stop, ledger, drain_timeout, running: Vec::new(), report_exit, exits }
     }
 
     pub fn spawn(
@@ -52,7 +54,11 @@ impl Supervisor {
     }
 
     /// Starts a thread that the run waits for, and that reports its own failures.
-    pub fn attend(&mut self, name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
+    pub fn spawn_self_reporting(
+        &mut self,
+        name: &str,
+        work: impl FnOnce() + Send + 'static,
+    ) -> Result<()> {
         self.spawn(name, Role::Separate, || {
             work();
             Ok(())
@@ -65,7 +71,8 @@ impl Supervisor {
         started.map(drop).map_err(|error| Error::io(&format!("start the {name} thread"), &error))
     }
 
-    /// Holding `to_sink` keeps the summary back until every other thread's fate is in the ledger.
+    /// Waits for the threads. Holding `to_sink` keeps the summary back until the ledger has every
+    /// other thread's result.
     pub fn wait(mut self, to_sink: Sender<Record>) -> Result<Summary> {
         let mut to_sink = Some(to_sink);
         while !self.running.is_empty() {
@@ -73,21 +80,21 @@ impl Supervisor {
                 to_sink.take();
             }
             match self.next_exit() {
-                Some((name, result)) => self.settle(&name, result),
+                Some((name, result)) => self.record_exit(&name, result),
                 None => self.give_up(),
             }
         }
         // A closed pipe is a way to end, and must not hide a real failure.
         let mut errors = self.ledger.errors();
-        errors.sort_by_key(|error| error.kind() != Kind::ClosedPipe);
+        errors.sort_by_key(|error| error.kind() != ErrorKind::ClosedPipe);
         let last = errors.pop();
-        for error in errors.iter().filter(|error| error.kind() != Kind::ClosedPipe) {
+        for error in errors.iter().filter(|error| error.kind() != ErrorKind::ClosedPipe) {
             tracing::error!("{error}");
         }
         last.map_or_else(|| Ok(self.ledger.summary()), Err)
     }
 
-    /// `None` if the run is stopping and has ceased to move.
+    /// Returns `None` if the run is stopping and has ceased to make progress.
     fn next_exit(&self) -> Option<Exit> {
         select_biased! {
             recv(self.stop.requested()) -> _ => self.ledger.record_interruption(),
@@ -95,7 +102,7 @@ impl Supervisor {
         }
         loop {
             let before = self.ledger.summary().total;
-            match self.exits.recv_timeout(self.patience) {
+            match self.exits.recv_timeout(self.drain_timeout) {
                 Ok(exit) => return Some(exit),
                 Err(_) if self.ledger.summary().total == before => return None,
                 Err(_) => {}
@@ -103,7 +110,7 @@ impl Supervisor {
         }
     }
 
-    fn settle(&mut self, name: &str, result: Result<()>) {
+    fn record_exit(&mut self, name: &str, result: Result<()>) {
         let ended = self.running.extract_if(.., |(running, _)| running == name).next();
         let (Some((_, role)), Err(error)) = (ended, result) else { return };
         self.ledger.record_error(error);
@@ -118,7 +125,7 @@ impl Supervisor {
         let cause = format!(
             "the run could not drain: {} made no progress for {:?}, after {}",
             stuck.join(", "),
-            self.patience,
+            self.drain_timeout,
             self.ledger.summary().total
         );
         self.ledger.record_error(Error::new(cause, "Check that something is reading the output"));

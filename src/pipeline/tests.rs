@@ -1,17 +1,20 @@
-//! The pipeline under each kind of trouble. Threads are ordered by channels, never by sleeping.
+//! These tests put the pipeline through each kind of trouble, with sources of features. Their
+//! threads are ordered by channels, never by sleeping, so they pass at any speed.
 
 use std::sync::Mutex;
 
 use crossbeam_channel::{Receiver, Sender};
+use forelook_core::compute::Compute;
+use forelook_core::encoder::{Encoder, Logits, Window};
+use forelook_core::features::Frame;
+use forelook_core::testing::{SMALL, gaussian, lively_model};
+use forelook_core::{Device, Engine};
 
 use super::counts::Counts;
 use super::record::{PredictionRecord, Status};
-use super::source::{Frame, Source};
+use super::source::Source;
 use super::*;
 use crate::Error;
-use crate::encoder::{Compute, Device, Encoder, Logits, Window};
-use crate::engine::Engine;
-use crate::testing::{SMALL, gaussian, lively_model};
 
 impl<F: FnMut() -> Result<Option<Frame>> + Send> Source for F {
     fn next_frame(&mut self) -> Result<Option<Frame>> {
@@ -25,10 +28,10 @@ impl<F: FnMut(&Record) -> Result<()> + Send> Sink for F {
     }
 }
 
-/// Calls its hook before each batch.
-struct Hooked<F>(Box<dyn Encoder>, F);
+/// An encoder that calls its hook before each batch.
+pub struct HookedEncoder<F>(pub Box<dyn Encoder>, pub F);
 
-impl<F: FnMut() -> Result<()> + Send> Encoder for Hooked<F> {
+impl<F: FnMut() -> Result<()> + Send> Encoder for HookedEncoder<F> {
     fn encode(&mut self, windows: &[&Window], logits: &mut [Logits]) -> Result<()> {
         self.1().and_then(|()| self.0.encode(windows, logits))
     }
@@ -39,14 +42,14 @@ impl<F: FnMut() -> Result<()> + Send> Encoder for Hooked<F> {
 }
 
 pub fn frame(step: usize) -> Frame {
-    Frame { t_s: 0.25 * step as f64, features: gaussian(step as u64, "frame", SMALL.dim) }
+    Frame::new(0.25 * step as f64, gaussian(step as u64, "frame", SMALL.dim))
 }
 
 fn stream(
     frames: impl IntoIterator<Item = Frame>,
     mut at_end: impl FnMut() -> Result<()> + Send + 'static,
 ) -> Stream {
-    let mut frames = Vec::from_iter(frames).into_iter();
+    let mut frames = frames.into_iter().collect::<Vec<_>>().into_iter();
     let source =
         move || frames.next().map_or_else(|| at_end().map(|()| None), |frame| Ok(Some(frame)));
     from(source)
@@ -66,15 +69,15 @@ fn endless(is_live: bool) -> Stream {
 }
 
 /// Waiting on the receiver ends when the sender is dropped.
-pub fn gate() -> (Sender<()>, Receiver<()>) {
+pub fn latch() -> (Sender<()>, Receiver<()>) {
     bounded(0)
 }
 
-/// A live stream, and a gate that opens once its source has handed over every frame.
+/// Returns a live stream, and a latch that is released once its source has sent every frame.
 pub fn live(frames: impl IntoIterator<Item = Frame>) -> (Stream, Receiver<()>) {
-    let (key, gate) = gate();
-    let mut key = Some(key);
-    (Stream { is_live: true, ..stream(frames, move || Ok(_ = key.take())) }, gate)
+    let (release, source_is_done) = latch();
+    let mut release = Some(release);
+    (Stream { is_live: true, ..stream(frames, move || Ok(_ = release.take())) }, source_is_done)
 }
 
 pub struct Run {
@@ -94,7 +97,7 @@ fn run_with(
 ) -> Run {
     let model = lively_model(SMALL, 0);
     let mut backend = on_cpu(&model);
-    backend.encoder = Box::new(Hooked(backend.encoder, before_encoding));
+    backend.encoder = Box::new(HookedEncoder(backend.encoder, before_encoding));
     let records = Arc::new(Mutex::new(Vec::new()));
     let written = records.clone();
     let sink = move |record: &Record| {
@@ -110,16 +113,20 @@ fn run_with(
         outputs: Vec::new(),
     };
     let result =
-        pipeline.run_with_patience(stop, Duration::from_secs(120)).map(|(summary, _)| summary);
+        pipeline.run_with_drain_timeout(stop, Duration::from_secs(120)).map(|(summary, _)| summary);
     Run { result, records: records.lock().unwrap().clone() }
 }
 
+fn cpu() -> Compute {
+    Compute { device: Device::Cpu, ..Compute::default() }
+}
+
 pub fn on_cpu(model: &Model) -> Backend {
-    Backend::new(&model.weights, &Compute { device: Device::Cpu, ..Compute::default() }).unwrap()
+    Backend::new(&model.weights, &cpu()).unwrap()
 }
 
 impl Run {
-    fn predictions(&self, stream: usize) -> Vec<&PredictionRecord> {
+    pub fn predictions(&self, stream: usize) -> Vec<&PredictionRecord> {
         let predictions = self.records.iter().filter_map(|record| match record {
             Record::Prediction(prediction) => Some(prediction),
             _ => None,
@@ -141,7 +148,7 @@ impl Run {
         self.result.as_ref().unwrap_err().to_string()
     }
 
-    /// The totals, once every frame is shown to be accounted for.
+    /// Checks that every frame is accounted for, and returns the totals.
     pub fn balanced_counts(&self) -> Counts {
         let counts @ Counts { dropped, .. } = self.summary().total;
         let lost = dropped.between_steps + dropped.empty_window + dropped.for_speed();
@@ -152,8 +159,9 @@ impl Run {
     }
 
     fn assert_agrees_with_the_engine(&self, stream: usize, frames: usize) {
-        let mut engine = Engine::new(&lively_model(SMALL, 0), Device::Cpu).unwrap();
-        let push = |Frame { t_s, features }| engine.push(t_s, &features).unwrap().unwrap().clone();
+        let mut engine = Engine::with(&lively_model(SMALL, 0), &cpu()).unwrap();
+        let push =
+            |Frame { t_s, features, .. }| engine.push(t_s, &features).unwrap().unwrap().clone();
         let expected: Vec<_> = (0..frames).map(frame).map(push).collect();
         for said in self.predictions(stream) {
             let expected = &expected[said.seq as usize];
@@ -176,8 +184,8 @@ fn lossless_streams_get_exactly_the_engines_predictions_in_order() {
 
 #[test]
 fn gaps_resets_and_lost_frames_raise_events_and_are_counted() {
-    let lost = |step| Frame { features: vec![f32::NAN; SMALL.dim], ..frame(step) };
-    let extra = Frame { t_s: 0.26, ..frame(1) };
+    let lost = |step| Frame::new(frame(step).t_s, vec![f32::NAN; SMALL.dim]);
+    let extra = Frame::new(0.26, frame(1).features);
     let frames = [frame(0), frame(1), extra, frame(4), lost(30), lost(31), frame(32), frame(0)];
     let run = run(vec![stream(frames, || Ok(()))]);
     let events = [
@@ -242,9 +250,9 @@ fn a_flood_of_events_behind_a_blocked_sink_is_bounded_and_counted() {
 #[test]
 fn a_failed_stream_leaves_the_others_running() {
     let failing = stream((0..3).map(frame), || Err(Error::new("the cable broke", "Mend it")));
-    let panicking = stream((0..3).map(frame), || panic!("a slip"));
+    let panicking = stream((0..3).map(frame), || panic!("a bug"));
     for (stream, cause) in
-        [(failing, "the cable broke"), (panicking, "source-0 thread panicked: a slip")]
+        [(failing, "the cable broke"), (panicking, "source-0 thread panicked: a bug")]
     {
         let run = run(vec![stream, finite(100)]);
         assert!(run.error().contains(cause), "{}", run.error());
@@ -257,13 +265,13 @@ fn a_failed_stream_leaves_the_others_running() {
 #[test]
 fn many_streams_finish_with_their_own_predictions_while_one_is_stalled() {
     // The stalled source goes on only once every other stream's last prediction is out.
-    let (key, others_are_done) = gate();
+    let (release, others_are_done) = latch();
     let stalled = stream((0..2).map(frame), move || Ok(_ = others_are_done.recv()));
     let streams = [stalled].into_iter().chain((0..40).map(|_| finite(25))).collect();
-    let (mut key, mut left) = (Some(key), 2 + 40 * 25);
+    let (mut release, mut left) = (Some(release), 2 + 40 * 25);
     let count_down = move |record: &Record| {
         left -= usize::from(matches!(record, Record::Prediction(_)));
-        Ok(_ = key.take_if(|_| left == 0))
+        Ok(_ = release.take_if(|_| left == 0))
     };
     let run = run_with(streams, &Stop::new(), || Ok(()), count_down);
     assert_eq!(run.balanced_counts().predictions, 2 + 40 * 25);
@@ -274,9 +282,9 @@ fn many_streams_finish_with_their_own_predictions_while_one_is_stalled() {
 fn a_failed_encoder_ends_the_run_with_its_cause() {
     let failing: fn() -> Result<()> = || Err(Error::new("the GPU fell off", "Plug it in"));
     for (hook, cause) in
-        [(failing, "the GPU fell off"), (|| panic!("a slip"), "encoder thread panicked")]
+        [(failing, "the GPU fell off"), (|| panic!("a bug"), "encoder thread panicked")]
     {
-        let (_key, never) = gate();
+        let (_release, never) = latch();
         let silent = stream([], move || Ok(_ = never.recv()));
         let run =
             run_with(vec![endless(true), endless(false), silent], &Stop::new(), hook, |_| Ok(()));
@@ -297,14 +305,14 @@ fn a_failed_sink_ends_the_run_with_its_cause() {
 
 #[test]
 fn a_stop_drains_what_was_read_and_waits_for_no_source() {
-    let (_key, never) = gate();
+    let (_release, never) = latch();
     let silent = stream([], move || Ok(_ = never.recv()));
     let paced = Stream { speed: Speed::Times(1e-6), ..finite(2) };
     let stop = Stop::new();
     let on_the_twentieth = {
         let stop = stop.clone();
         move |record: &Record| {
-            if matches!(record, Record::Prediction(p) if p.seq == 20) {
+            if matches!(record, Record::Prediction(prediction) if prediction.seq == 20) {
                 stop.request();
             }
             Ok(())
@@ -318,7 +326,7 @@ fn a_stop_drains_what_was_read_and_waits_for_no_source() {
 
 #[test]
 fn a_stop_gives_up_on_a_sink_that_never_returns() {
-    let (model, stop, (_key, never)) = (lively_model(SMALL, 0), Stop::new(), gate());
+    let (model, stop, (_release, never)) = (lively_model(SMALL, 0), Stop::new(), latch());
     stop.request();
     let sink = Box::new(move |_: &Record| Ok(_ = never.recv()));
     let pipeline = Pipeline {
@@ -331,6 +339,6 @@ fn a_stop_gives_up_on_a_sink_that_never_returns() {
         outputs: Vec::new(),
     };
     let message =
-        pipeline.run_with_patience(&stop, Duration::from_millis(1)).unwrap_err().to_string();
+        pipeline.run_with_drain_timeout(&stop, Duration::from_millis(1)).unwrap_err().to_string();
     assert!(message.contains("could not drain: sink"), "{message}");
 }

@@ -1,4 +1,5 @@
-//! The three bands of reliability that every view colours by.
+//! A frame's reliability falls into one of three bands. Every view colours frames by these bands,
+//! so that the terminal, the dashboard and annotated videos agree.
 
 use serde::Serialize;
 

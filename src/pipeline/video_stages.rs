@@ -1,37 +1,38 @@
-//! The two threads that turn a stream's video into features: its source and its backbone.
+//! Two threads turn a stream's video into features. The source thread picks each step's picture and
+//! prepares it with the core's featurizer, and the backbone thread runs the network on it.
 
 use std::sync::Arc;
 use std::time::Instant;
 
 use crossbeam_channel::Receiver;
+use forelook_core::features::{Backbone, Featurizer, Prepared, Sampled};
 
-use super::feed::{Captured, Fed, Feed, no_frames, report_failure};
+use super::Context;
+use super::feed::{Captured, Feed, FeedItem, no_frames, report_failure};
 use super::handover::{self, Closed, Handover};
 use super::latency::Stages;
 use super::record::Notice;
-use super::source::{Frame, Pacer, Speed};
+use super::source::{Pacer, Speed};
 use super::supervisor::catch_panic;
-use super::{Context, Stop};
 use crate::corruption::{Fault, FaultyCamera};
-use crate::engine::{Sampled, Sampler};
-use crate::video::backbone::Backbone;
-use crate::video::{Capture, Polled, Shot};
-use crate::{Error, Result};
+use crate::stop::Stop;
+use crate::video::{Capture, DecodedFrame, Polled};
+use crate::{Error, Result, picture};
 
-/// Frames between steps are converted only for those who watch, and at 30 a second or fewer.
+/// Frames between steps are converted only if an output shows them, and at 30 a second or fewer.
 const SHOWN_EVERY_S: f64 = 0.03;
 
+/// What the source thread sends to the backbone thread.
 #[derive(Default)]
-pub struct Parcel {
+pub struct SourceMessage {
     notices: Vec<Notice>,
-    still: Option<Still>,
+    pending: Option<PendingFrame>,
     failure: Option<Error>,
 }
 
 /// A step's frame, ready for the backbone.
-struct Still {
-    t_s: f64,
-    input: Vec<f32>,
+struct PendingFrame {
+    prepared: Prepared,
     arrived: Instant,
     stages: Stages,
     fault: Option<Fault>,
@@ -39,11 +40,10 @@ struct Still {
 
 pub struct SourceStage {
     context: Context,
-    backbone: Arc<Backbone>,
-    parcels: Handover<Parcel>,
+    messages: Handover<SourceMessage>,
     /// A live hand-over never closes, so this says that the backbone's thread has gone.
     abandoned: Stop,
-    sampler: Sampler,
+    featurizer: Featurizer,
     pacer: Pacer,
     camera: FaultyCamera,
     shown_s: Option<f64>,
@@ -51,7 +51,7 @@ pub struct SourceStage {
 
 pub struct BackboneStage {
     backbone: Arc<Backbone>,
-    parcels: Receiver<Parcel>,
+    messages: Receiver<SourceMessage>,
     abandoned: Stop,
 }
 
@@ -61,45 +61,45 @@ pub fn new(
     step_s: f64,
     speed: Speed,
 ) -> (SourceStage, BackboneStage) {
-    let ((parcels, receiver), abandoned) = (handover::new(context.is_live), Stop::new());
-    let second = BackboneStage {
+    let ((messages, receiver), abandoned) = (handover::new(context.is_live), Stop::new());
+    let backbone_stage = BackboneStage {
         backbone: backbone.clone(),
-        parcels: receiver,
+        messages: receiver,
         abandoned: abandoned.clone(),
     };
-    let first = SourceStage {
+    let source_stage = SourceStage {
         context,
-        backbone,
-        parcels,
+        messages,
         abandoned,
-        sampler: Sampler::new(step_s),
+        featurizer: Featurizer::new(backbone, step_s),
         pacer: Pacer::new(speed),
         camera: FaultyCamera::default(),
         shown_s: None,
     };
-    (first, second)
+    (source_stage, backbone_stage)
 }
 
 impl SourceStage {
     pub fn run(mut self, mut capture: Box<dyn Capture>) {
         let failure = catch_panic(|| self.capture_all(capture.as_mut())).err();
         let failure = failure.map(|error| error.at(&self.context.name));
-        self.parcels.close(Parcel { failure, ..Parcel::default() });
+        self.messages.close(SourceMessage { failure, ..SourceMessage::default() });
     }
 
     fn capture_all(&mut self, capture: &mut dyn Capture) -> Result<()> {
         while !self.context.stop.is_requested() && !self.abandoned.is_requested() {
-            let parcel = match capture.poll()? {
-                Polled::Shot(shot) => self.take(shot)?,
-                Polled::Incident(it) => {
-                    Parcel { notices: vec![Notice::Capture(it)], ..Parcel::default() }
-                }
+            let message = match capture.poll()? {
+                Polled::Frame(frame) => self.take(frame)?,
+                Polled::Incident(incident) => SourceMessage {
+                    notices: vec![Notice::Capture(incident)],
+                    ..SourceMessage::default()
+                },
                 Polled::Nothing => continue,
                 Polled::End => return self.shown_s.map(drop).ok_or_else(no_frames),
             };
-            if (parcel.still.is_some() || !parcel.notices.is_empty())
+            if (message.pending.is_some() || !message.notices.is_empty())
                 && let Err(Closed) =
-                    self.parcels.send(parcel, |older, newer| self.merge(older, newer))
+                    self.messages.send(message, |older, newer| self.merge(older, newer))
             {
                 break;
             }
@@ -107,14 +107,15 @@ impl SourceStage {
         Ok(())
     }
 
-    fn take(&mut self, shot: Shot) -> Result<Parcel> {
-        let Sampled { t_s, step, reversed_s } = self.sampler.place(shot.t_s);
-        let notices = Vec::from_iter(reversed_s.map(|by_s| Notice::TimeReversed { by_s }));
+    fn take(&mut self, frame: DecodedFrame) -> Result<SourceMessage> {
+        let Sampled { t_s, step, reversed_s } = self.featurizer.place(frame.t_s);
+        let notices: Vec<_> =
+            reversed_s.map(|by_s| Notice::TimeReversed { by_s }).into_iter().collect();
         let due = self.pacer.due(t_s, Instant::now());
         if !self.context.stop.sleep_until(due) {
-            return Ok(Parcel::default());
+            return Ok(SourceMessage::default());
         }
-        let step_s = step.map(|(_, step_s)| step_s);
+        let step_s = step.map(|step| step.t_s);
         if step_s.is_none() {
             self.context.count(|counts| {
                 counts.frames += 1;
@@ -122,33 +123,35 @@ impl SourceStage {
             });
             let is_too_soon = self.shown_s.is_some_and(|shown_s| t_s < shown_s + SHOWN_EVERY_S);
             if is_too_soon || !self.context.is_watched() {
-                return Ok(Parcel { notices, ..Parcel::default() });
+                return Ok(SourceMessage { notices, ..SourceMessage::default() });
             }
         }
 
         let started = Instant::now();
         let fault = self.context.faults.at(step_s.unwrap_or(t_s));
-        let picture = self.camera.apply(fault, (shot.develop)()?, step_s.is_some());
-        let input = step_s.map(|_| self.backbone.prepare(&picture)).transpose()?;
-        let stages = Stages { capture: shot.age, convert: started.elapsed(), ..Stages::default() };
+        let picture = self.camera.apply(fault, (frame.to_picture)()?, step_s.is_some());
+        let prepared = match step {
+            Some(step) => Some(self.featurizer.prepare(step, &picture::pixels(&picture)?)?),
+            None => None,
+        };
+        let stages = Stages { capture: frame.age, convert: started.elapsed(), ..Stages::default() };
         self.shown_s = Some(t_s);
         self.context.show(&picture, t_s, step_s)?;
-        let arrived = due.checked_sub(shot.age).unwrap_or(due);
-        let still =
-            step_s.zip(input).map(|(t_s, input)| Still { t_s, input, arrived, stages, fault });
-        Ok(Parcel { notices, still, failure: None })
+        let arrived = due.checked_sub(frame.age).unwrap_or(due);
+        let pending = prepared.map(|prepared| PendingFrame { prepared, arrived, stages, fault });
+        Ok(SourceMessage { notices, pending, failure: None })
     }
 
-    /// The frame that gives way leaves a gap in the times, which the scorer pads.
-    fn merge(&self, mut older: Parcel, newer: Parcel) -> Parcel {
+    /// Keeps the newer frame. The dropped one leaves a gap in the times, which the scorer pads.
+    fn merge(&self, mut older: SourceMessage, newer: SourceMessage) -> SourceMessage {
         let events_lost = handover::join_events(&mut older.notices, newer.notices);
-        let is_dropped = u64::from(older.still.is_some() && newer.still.is_some());
+        let is_dropped = u64::from(older.pending.is_some() && newer.pending.is_some());
         self.context.count(|counts| {
             counts.frames += is_dropped;
             counts.dropped.slow_backbone += is_dropped;
             counts.events_lost += events_lost;
         });
-        Parcel { still: newer.still.or(older.still), ..older }
+        SourceMessage { pending: newer.pending.or(older.pending), ..older }
     }
 }
 
@@ -159,10 +162,11 @@ impl BackboneStage {
     }
 
     fn extract_all(&self, feed: &Feed) -> Result<()> {
-        for Parcel { notices, still, failure } in &self.parcels {
-            let frame = still.map(|still| self.extract(still)).transpose()?;
-            let mut fed = notices.into_iter().map(Fed::Notice).chain(frame.map(Fed::Frame));
-            if fed.any(|fed| feed.send(Ok(fed)).is_err()) {
+        for SourceMessage { notices, pending, failure } in &self.messages {
+            let frame = pending.map(|pending| self.extract(pending)).transpose()?;
+            let mut items =
+                notices.into_iter().map(FeedItem::Notice).chain(frame.map(FeedItem::Frame));
+            if items.any(|item| feed.send(Ok(item)).is_err()) {
                 break;
             }
             failure.map_or(Ok(()), Err)?;
@@ -170,9 +174,10 @@ impl BackboneStage {
         Ok(())
     }
 
-    fn extract(&self, Still { t_s, input, arrived, stages, fault }: Still) -> Result<Captured> {
+    fn extract(&self, pending: PendingFrame) -> Result<Captured> {
+        let PendingFrame { prepared, arrived, stages, fault } = pending;
         let started = Instant::now();
-        let frame = Frame { t_s, features: self.backbone.features(&input)? };
+        let frame = self.backbone.extract_one(&prepared)?;
         let stages = Stages { backbone: started.elapsed(), ..stages };
         Ok(Captured { stages, fault: Some(fault), ..Captured::new(frame, arrived) })
     }

@@ -1,4 +1,5 @@
-//! What reports are made of: tables, charts, and a page that holds them.
+//! Provides the parts that reports are made of: tables, charts, and an HTML page that holds them.
+//! It knows nothing of what is being reported.
 
 pub mod svg;
 pub mod table;
@@ -7,7 +8,7 @@ use self::table::html;
 
 const STYLE: &str = include_str!("style.css");
 
-/// One HTML file that has no script, and loads nothing. Only `sections` is markup.
+/// Builds one HTML file that has no script and loads nothing. Only `sections` is taken as markup.
 pub fn page<'a>(
     title: &str,
     facts: impl IntoIterator<Item = (&'a str, String)>,
@@ -23,7 +24,7 @@ pub fn page<'a>(
     )
 }
 
-/// Only `body` is markup.
+/// Builds one section of a page. Only `body` is taken as markup.
 pub fn section(title: &str, note: &str, body: &str) -> String {
     format!("<section>\n<h2>{}</h2>\n<p>{}</p>\n{body}</section>\n", html(title), html(note))
 }

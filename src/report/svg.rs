@@ -1,14 +1,15 @@
-//! The few shapes that the charts are drawn from. Lengths are in pixels.
+//! Draws the reports' charts as SVG, from a few shapes: axes, lines, dots and shaded spans. All
+//! lengths are in pixels.
 
 use crate::report::table::html;
 
-/// Round the plot, for its title and the axes' labels.
+/// These margins leave room for the plot's title and the axes' labels.
 const LEFT: f64 = 40.0;
 const RIGHT: f64 = 8.0;
 const TOP: f64 = 28.0;
 const BOTTOM: f64 = 24.0;
 
-/// A chart whose x runs from 0 to `x_end`, and whose y from 0 to a round number.
+/// Draws a chart whose x runs from 0 to `x_end`, and whose y runs from 0 to a round number.
 pub struct Plot {
     width: f64,
     height: f64,
@@ -29,8 +30,9 @@ impl Plot {
 
     pub fn y_axis(&mut self) {
         let (step, right) = (round_step(self.y_end), self.width - RIGHT);
-        for tick in
-            (0..).map(|index| f64::from(index) * step).take_while(|it| *it <= self.y_end * 1.001)
+        for tick in (0..)
+            .map(|index| f64::from(index) * step)
+            .take_while(|tick| *tick <= self.y_end * 1.001)
         {
             let y = self.y(tick);
             self.body += &format!("<path class=\"rule\" d=\"M{LEFT} {y:.1}H{right}\"/>");
@@ -90,14 +92,14 @@ impl Plot {
     }
 }
 
-/// The smallest of 1, 2 or 5 times a power of ten that covers `span` in five steps.
+/// Finds the smallest of 1, 2 or 5 times a power of ten that covers `span` in five steps.
 pub fn round_step(span: f64) -> f64 {
     let least = span.max(1e-3) / 5.0;
     let power = 10f64.powf(least.log10().floor());
     [1.0, 2.0, 5.0]
-        .map(|it| it * power)
+        .map(|factor| factor * power)
         .into_iter()
-        .find(|it| *it >= least * 0.999)
+        .find(|step| *step >= least * 0.999)
         .unwrap_or(10.0 * power)
 }
 

@@ -1,10 +1,11 @@
-//! A table of results, stated once for the terminal, Markdown and HTML.
+//! Lays out a table of results. The table is built once, and can then be written for a terminal, as
+//! Markdown or as HTML.
 
 use console::{Alignment, Term, measure_text_width, pad_str};
 
-use crate::files::text::printable;
+use crate::text::printable;
 
-/// The first row is the header. The first column is of names, and the others are of figures.
+/// The first row is the header. The first column holds names, and the others hold figures.
 pub struct Table(pub Vec<Vec<String>>);
 
 impl Table {
@@ -19,17 +20,17 @@ impl Table {
     /// Columns that a terminal has no room for go in another block below.
     pub fn to_text(&self) -> String {
         let terminal = Term::stdout();
-        let room = terminal.size_checked().filter(|_| terminal.is_term());
-        self.in_blocks(room.map_or(usize::MAX, |(_, columns)| columns.into()))
+        let max_width = terminal.size_checked().filter(|_| terminal.is_term());
+        self.in_blocks(max_width.map_or(usize::MAX, |(_, columns)| columns.into()))
     }
 
-    fn in_blocks(&self, room: usize) -> String {
+    fn in_blocks(&self, max_width: usize) -> String {
         let widest =
             |column: usize| self.0.iter().map(|row| measure_text_width(&row[column])).max();
-        let widths = Vec::from_iter((0..self.0[0].len()).filter_map(widest));
+        let widths: Vec<_> = (0..self.0[0].len()).filter_map(widest).collect();
         let (mut blocks, mut used) = (Vec::<Vec<String>>::new(), usize::MAX);
         for (column, width) in widths.iter().enumerate().skip(1) {
-            if used.saturating_add(2 + width) > room || blocks.is_empty() {
+            if used.saturating_add(2 + width) > max_width || blocks.is_empty() {
                 let name =
                     |row: &Vec<String>| pad_str(&row[0], widths[0], Alignment::Left, None).into();
                 blocks.push(self.0.iter().map(name).collect());
@@ -40,12 +41,15 @@ impl Table {
             }
             used += 2 + width;
         }
-        Vec::from_iter(blocks.iter().map(|lines| lines.join("\n") + "\n")).join("\n")
+        blocks.iter().map(|lines| lines.join("\n") + "\n").collect::<Vec<_>>().join("\n")
     }
 
     pub fn to_markdown(&self) -> String {
         let line = |row: &Vec<String>| {
-            format!("| {} |\n", Vec::from_iter(row.iter().map(|cell| markdown(cell))).join(" | "))
+            format!(
+                "| {} |\n",
+                row.iter().map(|cell| markdown(cell)).collect::<Vec<_>>().join(" | ")
+            )
         };
         let rule = format!("|---|{}\n", "--:|".repeat(self.0[0].len() - 1));
         line(&self.0[0]) + &rule + &self.0[1..].iter().map(line).collect::<String>()
@@ -64,7 +68,7 @@ impl Table {
     }
 }
 
-/// To one decimal, or a dash where there is none.
+/// Writes a value to one decimal, or a dash where there is none.
 pub fn figure(value: impl Into<Option<f64>>) -> String {
     value.into().map_or("-".to_owned(), |value| format!("{value:.1}").replace("-0.0", "0.0"))
 }
@@ -73,7 +77,7 @@ pub fn span(interval: Option<[f64; 2]>) -> String {
     interval.map_or("-".to_owned(), |[low, high]| format!("{} to {}", figure(low), figure(high)))
 }
 
-/// `text` as text, in an element or an attribute.
+/// Escapes `text` for use in an HTML element or attribute.
 pub fn html(text: &str) -> String {
     printable(text)
         .replace('&', "&amp;")

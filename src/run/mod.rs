@@ -1,4 +1,5 @@
-//! Putting a whole run together: its streams, its outputs and the dashboard.
+//! This module puts a whole run together from a plan. It loads the model, opens the streams and the
+//! outputs, including the dashboard, and then runs the pipeline.
 
 mod outputs;
 mod plan;
@@ -6,17 +7,19 @@ pub mod plan_file;
 
 use std::path::Path;
 
+use forelook_core::Model;
+use forelook_core::compute::Backend;
 pub use plan::{Outputs, Plan, Serving};
 
 use crate::dataset::Truth;
-use crate::encoder::Backend;
-use crate::model::Model;
 use crate::pipeline::sink::Sink;
 use crate::pipeline::source::{Opener, STANDARD_INPUT};
-use crate::pipeline::{MAX_STREAMS, Pipeline, Stop, Stream};
+use crate::pipeline::{MAX_STREAMS, Pipeline, Stream};
+use crate::stop::Stop;
 use crate::{Error, Result};
 
-/// All that can be checked is checked before the first frame. `stop` is called when that is done.
+/// Runs a plan. All that can be checked is checked before the first frame, and `stop` is called
+/// once the sources are open.
 pub fn run(plan: Plan, sink: Box<dyn Sink>, stop: impl FnOnce() -> Result<Stop>) -> Result<()> {
     let plan = plan_file::expand(plan)?;
     let model = &Model::load(&plan.model)?;

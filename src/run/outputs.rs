@@ -1,14 +1,16 @@
-//! Opening the outputs that a plan asks for.
+//! This file opens the outputs that a plan asks for: videos, the dashboard and a recording. It
+//! refuses paths that would overwrite an input or another recording's files.
 
 use std::path::Path;
+
+use forelook_core::Model;
 
 use super::Plan;
 use crate::dashboard::Dashboard;
 use crate::files::atomic;
-use crate::model::Model;
 use crate::pipeline::Stream;
 use crate::pipeline::output::{AnnotatedVideo, KeptVideo, Output};
-use crate::pipeline::recording::{Files, Header, RecordedStream, Recorder};
+use crate::pipeline::recording::{Files, Header, RecordedStream, Recorder, is_kept_video};
 use crate::pipeline::source::Input;
 use crate::{Error, Result};
 
@@ -40,7 +42,8 @@ pub fn open(plan: &Plan, model: &Model, streams: &[Stream]) -> Result<Opened> {
         let token = wanted.dashboard.token.clone();
         outputs.push(Box::new(Dashboard::serve(wanted.dashboard.address, token, model, streams)?));
     }
-    // Last, so that a run that cannot start leaves no recording in the way of the next.
+    // The recording is created last, so that a run that cannot start leaves none in the way of the
+    // next.
     if let Some(path) = &wanted.record {
         let describe = |stream: &Stream| RecordedStream {
             source: stream.origin().to_owned(),
@@ -75,7 +78,7 @@ fn annotated(path: &Path, plan: &Plan, model: &Model, streams: &[Stream]) -> Res
         let kept = kept.map(|record| Files::of(record, 1).video(index, streams.len()));
         let is_ours = kept
             .is_some_and(|kept| std::path::absolute(kept).ok() == std::path::absolute(path).ok());
-        if is_ours || Files::is_kept_video(path) {
+        if is_ours || is_kept_video(path) {
             let error =
                 Error::new("a recording keeps its video there", "Give --annotate another name");
             return Err(error.in_file(path));
@@ -92,7 +95,8 @@ fn annotated(path: &Path, plan: &Plan, model: &Model, streams: &[Stream]) -> Res
 }
 
 fn with_pictures<'a>(streams: &'a [Stream], flag: &str) -> Result<Vec<(usize, &'a Stream)>> {
-    let found: Vec<_> = streams.iter().enumerate().filter(|(_, it)| it.has_pictures()).collect();
+    let found: Vec<_> =
+        streams.iter().enumerate().filter(|(_, stream)| stream.has_pictures()).collect();
     if found.is_empty() {
         let remedy = "Run a video, or a recording that was made with --keep-video";
         return Err(

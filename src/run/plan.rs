@@ -1,14 +1,16 @@
-//! What the user asked of a run, before anything is opened.
+//! A plan holds what the user asked of a run, before anything is opened. Flags and pipeline files
+//! both fill it in.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::dashboard::Address;
-use crate::encoder::Compute;
+use forelook_core::compute::Compute;
+
 use crate::pipeline::source::Settings;
+use crate::web::Address;
 
 pub struct Plan {
-    /// A `.toml` among them stands for the source and settings that it holds.
+    /// A `.toml` file among the sources stands for the source and settings that it holds.
     pub sources: Vec<(PathBuf, Settings)>,
     pub model: PathBuf,
     /// Where the model's backbone is, if not where the model says.

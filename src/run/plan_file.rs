@@ -1,4 +1,5 @@
-//! Pipeline files: a source and the flags that go with it, in TOML.
+//! A pipeline file is a TOML file that holds a source and the flags that go with it. This file
+//! reads one into a plan, with the same parsers that the flags use.
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -7,8 +8,8 @@ use std::str::FromStr;
 use toml::{Table, Value};
 
 use super::{Outputs, Plan};
-use crate::files::settings::{self, require};
 use crate::pipeline::source::{Settings, parse_rate, parse_seconds};
+use crate::text::settings::{self, require};
 use crate::{Error, Result, files};
 
 /// Replaces each pipeline file among the sources with what it holds. Flags win over it.
@@ -16,7 +17,8 @@ pub fn expand(mut plan: Plan) -> Result<Plan> {
     for (source, settings) in &mut plan.sources {
         if is_pipeline(source) {
             let written = settings::read(source)?;
-            *source = apply(written, settings, &mut plan.outputs).map_err(|e| e.in_file(source))?;
+            *source = apply(written, settings, &mut plan.outputs)
+                .map_err(|error| error.in_file(source))?;
         }
     }
     Ok(plan)
@@ -26,7 +28,7 @@ fn is_pipeline(path: &Path) -> bool {
     files::has_extension(path, &["toml"])
 }
 
-/// Returns the source.
+/// Fills in the settings and outputs that no flag has set, and returns the file's source.
 fn apply(written: Table, settings: &mut Settings, outputs: &mut Outputs) -> Result<PathBuf> {
     let mut table = toml::toml! {
         source = "" speed = "" fps = "" reconnect_for = "" corrupt = "" live = false
@@ -69,7 +71,7 @@ fn as_flag_text(value: Value) -> Value {
     match value {
         Value::Integer(_) | Value::Float(_) => Value::String(value.to_string()),
         Value::Array(items) if items.iter().all(Value::is_str) => {
-            Value::String(Vec::from_iter(items.iter().filter_map(Value::as_str)).join(","))
+            Value::String(items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(","))
         }
         other => other,
     }

@@ -1,4 +1,5 @@
-//! The one thread that reads the source. The preview, a take and the live model all share it.
+//! The one thread that reads the source. It shows each frame in the page's preview, and passes it to
+//! the recorder and the live model while they are subscribed.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -6,42 +7,44 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
 use parking_lot::Mutex;
 
-use crate::Result;
-use crate::dashboard::Preview;
-use crate::pipeline::Stop;
+use crate::picture::Picture;
 use crate::pipeline::source::{Pacer, Speed};
-use crate::video::{Capture, Incident, Picture, Polled, Shot, Timing, picture};
+use crate::stop::Stop;
+use crate::video::{Capture, DecodedFrame, Incident, Polled, Timing};
+use crate::web::Preview;
+use crate::{Error, Result, picture};
 
-/// A faster camera's other frames are never converted.
+/// Frames that follow the last one more closely than this are skipped, and never converted.
 const LEAST_GAP_S: f64 = 0.025;
 /// A stored source that is this late goes on from there, and does not race to catch up.
 const MOST_LATE: Duration = Duration::from_millis(500);
-/// A quarter of a second, so that a killed process loses little.
-const TAP_FRAMES: usize = 8;
+/// A subscriber's queue holds about a quarter of a second, so that a killed process loses little.
+const QUEUED_FRAMES: usize = 8;
 
 #[derive(Clone)]
-pub enum Seen {
-    Sight(Sight),
+pub enum CameraEvent {
+    Frame(CameraFrame),
     Incident(Incident),
 }
 
 #[derive(Clone)]
-pub struct Sight {
-    /// Since the source's first frame. It never runs backwards.
+pub struct CameraFrame {
+    /// The time since the source's first frame. It never runs backwards.
     pub t_s: f64,
     pub taken: Instant,
     pub picture: Arc<Picture>,
 }
 
 #[derive(Clone, Copy)]
-pub enum Tap {
-    Take,
-    Live,
+pub enum Subscriber {
+    Recorder,
+    LiveModel,
 }
 
 #[derive(Default)]
 pub struct Camera {
-    taps: [Mutex<Option<Sender<Seen>>>; 2],
+    /// Each [`Subscriber`] has a queue while it is subscribed.
+    queues: [Mutex<Option<Sender<CameraEvent>>>; 2],
     /// Why there is no picture, if there is none.
     outage: Mutex<Option<String>>,
     ended: Mutex<bool>,
@@ -50,18 +53,23 @@ pub struct Camera {
 }
 
 impl Camera {
-    /// Absent once the source has ended. A tap that is behind a live source misses frames.
-    pub fn open(&self, tap: Tap) -> Option<Receiver<Seen>> {
-        let (has_ended, (sender, receiver)) = (self.ended.lock(), bounded(TAP_FRAMES));
-        *self.taps[tap as usize].lock() = (!*has_ended).then_some(sender);
-        (!*has_ended).then_some(receiver)
+    /// Fails once the source has ended. A subscriber that falls behind a live source misses frames.
+    pub fn subscribe(&self, subscriber: Subscriber) -> Result<Receiver<CameraEvent>> {
+        // The lock is held throughout, so that the source cannot end without closing this queue.
+        let has_ended = self.ended.lock();
+        if *has_ended {
+            return Err(Error::new("the source has ended", "Start `forelook teach` again"));
+        }
+        let (sender, receiver) = bounded(QUEUED_FRAMES);
+        *self.queues[subscriber as usize].lock() = Some(sender);
+        Ok(receiver)
     }
 
-    pub fn close(&self, tap: Tap) {
-        self.taps[tap as usize].lock().take();
+    pub fn unsubscribe(&self, subscriber: Subscriber) {
+        self.queues[subscriber as usize].lock().take();
     }
 
-    /// No frame that a tap opened after this gets is earlier.
+    /// Whoever subscribes after this call gets no frame that is earlier than this time.
     pub fn latest_s(&self) -> f64 {
         *self.latest_s.lock()
     }
@@ -70,29 +78,30 @@ impl Camera {
         self.outage.lock().clone()
     }
 
-    /// Until the source ends or fails. A stored one plays at `speed`.
+    /// Reads the source until it ends or fails. A stored source plays at `speed`.
     pub fn run(&self, mut capture: Box<dyn Capture>, speed: Speed, stop: &Stop) -> Result<()> {
-        let result = self.watch(capture.as_mut(), speed, stop);
+        let result = self.read(capture.as_mut(), speed, stop);
         let reason = result
             .as_ref()
             .map_or_else(ToString::to_string, |()| "the source has ended.".to_owned());
         (*self.outage.lock(), *self.ended.lock()) = (Some(reason), true);
-        [Tap::Take, Tap::Live].into_iter().for_each(|tap| self.close(tap));
+        self.unsubscribe(Subscriber::Recorder);
+        self.unsubscribe(Subscriber::LiveModel);
         result
     }
 
-    fn watch(&self, capture: &mut dyn Capture, speed: Speed, stop: &Stop) -> Result<()> {
+    fn read(&self, capture: &mut dyn Capture, speed: Speed, stop: &Stop) -> Result<()> {
         let timing = capture.timing();
         let speed = if timing == Timing::Live { Speed::Max } else { speed };
         let (mut pacer, mut shift_s, mut latest_s, mut used_s) =
             (Pacer::new(speed), 0.0, 0.0, f64::MIN);
         while !stop.is_requested() {
-            let Shot { t_s, age, develop } = match capture.poll()? {
-                Polled::Shot(shot) => shot,
+            let DecodedFrame { t_s, age, to_picture } = match capture.poll()? {
+                Polled::Frame(frame) => frame,
                 Polled::Incident(incident) => {
                     *self.outage.lock() = matches!(incident, Incident::SourceLost { .. })
                         .then(|| incident.to_string());
-                    self.pass_on(&Seen::Incident(incident), false);
+                    self.broadcast(&CameraEvent::Incident(incident), false);
                     continue;
                 }
                 Polled::Nothing => continue,
@@ -108,10 +117,14 @@ impl Camera {
             if stop.sleep_until(due) && latest_s >= used_s + LEAST_GAP_S && self.is_wanted() {
                 let taken = Instant::now().checked_sub(age).unwrap_or(due);
                 // Takes are kept at this size, so the live model sees no more either.
-                let picture = picture::shown(&Arc::new(develop()?))?;
+                let picture = picture::shown(&Arc::new(to_picture()?))?;
                 used_s = latest_s;
-                self.pass_on(
-                    &Seen::Sight(Sight { t_s: used_s, taken, picture: picture.clone() }),
+                self.broadcast(
+                    &CameraEvent::Frame(CameraFrame {
+                        t_s: used_s,
+                        taken,
+                        picture: picture.clone(),
+                    }),
                     timing == Timing::Stored,
                 );
                 self.preview.show(picture, used_s);
@@ -121,43 +134,45 @@ impl Camera {
     }
 
     fn is_wanted(&self) -> bool {
-        self.preview.is_watched() || self.taps.iter().any(|tap| tap.lock().is_some())
+        self.preview.is_watched() || self.queues.iter().any(|queue| queue.lock().is_some())
     }
 
-    fn pass_on(&self, seen: &Seen, can_wait: bool) {
-        // Cloned, so that a tap can be closed while this waits for it.
-        for tap in self.taps.iter().filter_map(|tap| tap.lock().clone()) {
+    fn broadcast(&self, event: &CameraEvent, can_wait: bool) {
+        // Each sender is cloned, so that its subscriber can leave while this waits for it.
+        for queue in self.queues.iter().filter_map(|queue| queue.lock().clone()) {
             let _ = if can_wait {
-                tap.send(seen.clone()).is_ok()
+                queue.send(event.clone()).is_ok()
             } else {
-                tap.try_send(seen.clone()).is_ok()
+                queue.try_send(event.clone()).is_ok()
             };
         }
     }
 }
 
-/// A tap, as the source of a pipeline.
-pub struct Tapped {
-    seen: Receiver<Seen>,
-    /// The camera's time at which the stream's own begins.
+/// A subscription to the camera, as the source of a pipeline.
+pub struct SubscribedCapture {
+    events: Receiver<CameraEvent>,
+    /// The camera's time at which the stream's time is zero.
     origin_s: f64,
 }
 
-impl Tapped {
-    pub fn new(seen: Receiver<Seen>, origin_s: f64) -> Self {
-        Self { seen, origin_s }
+impl SubscribedCapture {
+    pub fn new(events: Receiver<CameraEvent>, origin_s: f64) -> Self {
+        Self { events, origin_s }
     }
 }
 
-impl Capture for Tapped {
+impl Capture for SubscribedCapture {
     fn poll(&mut self) -> Result<Polled> {
-        Ok(match self.seen.recv_timeout(Duration::from_millis(100)) {
-            Ok(Seen::Sight(Sight { t_s, taken, picture })) => Polled::Shot(Shot {
-                t_s: t_s - self.origin_s,
-                age: taken.elapsed(),
-                develop: Box::new(move || Ok(Arc::unwrap_or_clone(picture))),
-            }),
-            Ok(Seen::Incident(incident)) => Polled::Incident(incident),
+        Ok(match self.events.recv_timeout(Duration::from_millis(100)) {
+            Ok(CameraEvent::Frame(CameraFrame { t_s, taken, picture })) => {
+                Polled::Frame(DecodedFrame {
+                    t_s: t_s - self.origin_s,
+                    age: taken.elapsed(),
+                    to_picture: Box::new(move || Ok(Arc::unwrap_or_clone(picture))),
+                })
+            }
+            Ok(CameraEvent::Incident(incident)) => Polled::Incident(incident),
             Err(RecvTimeoutError::Timeout) => Polled::Nothing,
             Err(RecvTimeoutError::Disconnected) => Polled::End,
         })

@@ -1,4 +1,5 @@
-//! The dataset folder that is being taught. Nothing is written outside it.
+//! The dataset folder that `forelook teach` fills with takes, labels and a model. A lock keeps a
+//! second session out of it, and nothing is ever written outside it.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -16,7 +17,7 @@ use crate::{Error, Result};
 pub const MODEL_FILE: &str = "model.safetensors";
 const PREVIOUS_MODEL_FILE: &str = "model.previous.safetensors";
 const DISCARDED_FOLDER: &str = "discarded";
-/// The lock, the last verdict, and work in progress.
+/// This folder holds the lock, the last verdict, and work in progress.
 const OWN_FOLDER: &str = ".teach";
 const SCRATCH_FOLDER: &str = "scratch";
 
@@ -27,7 +28,7 @@ pub struct Folder {
 }
 
 impl Folder {
-    /// Makes it if need be, and clears away what a killed process left half done.
+    /// Makes the folder if need be, and clears away what a killed process left half done.
     pub fn open(path: &Path) -> Result<Self> {
         let (own, videos) = (path.join(OWN_FOLDER), path.join(VIDEOS_FOLDER));
         let lock = [&own, &videos]
@@ -82,12 +83,12 @@ impl Folder {
         found.ok_or_else(|| Error::new(format!("there is no take `{name}`"), "Choose another"))
     }
 
-    /// A name that no video, label or discarded take has had.
+    /// Names the next take, avoiding every name that a video, a label or a discarded take has.
     pub fn next_take(&self) -> Result<Footage> {
         let discarded = Footage::in_folder(&self.path.join(DISCARDED_FOLDER)).unwrap_or_default();
         let of_videos = self.takes()?.into_iter().chain(discarded).map(|take| take.name);
         let of_labels = self.labels()?.into_iter().map(|label| label.video);
-        let used = BTreeSet::from_iter(of_videos.chain(of_labels).map(|name| loosely(&name)));
+        let used: BTreeSet<_> = of_videos.chain(of_labels).map(|name| loosely(&name)).collect();
         let name = (1..)
             .map(|number| format!("take_{number:02}"))
             .find(|name| !used.contains(name))
@@ -95,7 +96,7 @@ impl Folder {
         Ok(Footage { path: self.path.join(VIDEOS_FOLDER).join(format!("{name}.webm")), name })
     }
 
-    /// Where an added video is written until it is whole.
+    /// Opens the draft to which an added video is written until it is whole.
     pub fn begin_video(&self, file_name: &str) -> Result<Replacement> {
         let is_plain = !file_name.starts_with('.')
             && !file_name.contains(|c: char| c.is_control() || "/\\".contains(c));
@@ -127,24 +128,22 @@ impl Folder {
     /// Moves a take's video and labels to `discarded/`, from where both can be added again.
     pub fn discard(&self, take: &Footage) -> Result<()> {
         let (labels, folder) = (self.labels.lock(), self.path.join(DISCARDED_FOLDER));
-        let place = folder.join(take.path.file_name().unwrap_or_default());
-        if place.exists() {
-            return Err(
-                Error::new("a discarded take has that name", "Remove it first").in_file(&place)
-            );
+        let destination = folder.join(take.path.file_name().unwrap_or_default());
+        if destination.exists() {
+            return Err(Error::new("a discarded take has that name", "Remove it first")
+                .in_file(&destination));
         }
-        let own = Vec::from_iter(
-            labels.read()?.into_iter().filter(|it| loosely(&it.video) == loosely(&take.name)),
-        );
+        let mut own = labels.read()?;
+        own.retain(|label| loosely(&label.video) == loosely(&take.name));
         if !own.is_empty() {
-            let added = own.iter().map(|label| Edit { from: None, to: Some(label.clone()) });
-            LabelFile::at(folder.join(format!("{}.csv", take.name)))
-                .apply(&Vec::from_iter(added))?;
-            labels.apply(&Vec::from_iter(
-                own.into_iter().map(|label| Edit { from: Some(label), to: None }),
-            ))?;
+            let added: Vec<_> =
+                own.iter().map(|label| Edit { from: None, to: Some(label.clone()) }).collect();
+            LabelFile::at(folder.join(format!("{}.csv", take.name))).apply(&added)?;
+            let removed: Vec<_> =
+                own.into_iter().map(|label| Edit { from: Some(label), to: None }).collect();
+            labels.apply(&removed)?;
         }
-        let moved = fs::create_dir_all(&folder).and_then(|()| fs::rename(&take.path, &place));
+        let moved = fs::create_dir_all(&folder).and_then(|()| fs::rename(&take.path, &destination));
         moved.map_err(|error| Error::io("move it", &error).in_file(&take.path))?;
         let _ = fs::remove_file(dataset::features_path(&self.path, &take.name));
         Ok(())

@@ -1,13 +1,15 @@
-//! `hotkeys.csv`: the action that each number key marks.
+//! Reads and writes `hotkeys.csv`. That file gives each number key an action, which the key marks
+//! while a take is recorded or labelled.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::dataset::action_names;
-use crate::files::{atomic, table};
+use crate::files::atomic;
+use crate::text::table;
 use crate::{Error, Result};
 
-/// In the order of a keyboard's top row.
+/// The keys are in the order of a keyboard's top row.
 const KEYS: [&str; 10] = ["1", "2", "3", "4", "5", "6", "7", "8", "9", "0"];
 
 pub type Hotkeys = [Option<[String; 2]>; KEYS.len()];
@@ -16,13 +18,13 @@ fn path(folder: &Path) -> PathBuf {
     folder.join("hotkeys.csv")
 }
 
-/// With no file, the commonest of `actions`.
+/// If the folder has no such file, the keys are given to the commonest of `actions`.
 pub fn read<'a>(folder: &Path, actions: impl Iterator<Item = [&'a String; 2]>) -> Result<Hotkeys> {
     let (path, mut hotkeys) = (path(folder), Hotkeys::default());
     if !path.exists() {
         let mut counts = BTreeMap::new();
         actions.for_each(|action| *counts.entry(action).or_insert(0) -= 1);
-        let mut actions = Vec::from_iter(counts);
+        let mut actions: Vec<_> = counts.into_iter().collect();
         actions.sort_by_key(|(_, rank)| *rank);
         hotkeys
             .iter_mut()

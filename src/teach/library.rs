@@ -1,40 +1,53 @@
-//! What is in the folder, as the page shows it. The files are the only record, so others may change them.
+//! What the folder holds, as the page shows it: takes, labels, hot keys and the model's verdict.
+//! The files are the only record, and other programs may change them, so they are read again often.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::Studio;
-use super::folder::MODEL_FILE;
+use super::features::TakeFeatures;
+use super::folder::{Folder, MODEL_FILE};
 use super::hotkeys::{self, Hotkeys};
+use super::settings::Settings;
 use super::verdict::Verdict;
 use crate::Result;
-use crate::dataset::{self, Footage, Label, loosely};
-use crate::files::array::MappedArray;
+use crate::dataset::{Footage, Label, loosely};
 use crate::files::atomic;
+use crate::web::Version;
 
 const VERDICT_FILE: &str = "verdict.json";
 
-#[derive(Clone, Default, PartialEq, Serialize)]
 pub struct Library {
-    pub takes: Vec<Take>,
-    /// Each names its video as its take is named, if there is one.
-    pub labels: Vec<Label>,
-    pub hotkeys: Hotkeys,
-    /// What cannot be read, for as long as that lasts.
-    pub faults: Vec<String>,
-    pub has_model: bool,
-    /// Only if it is of that model.
-    pub verdict: Option<Verdict>,
-    pub has_new_labels: bool,
+    settings: Arc<Settings>,
+    folder: Arc<Folder>,
+    features: Arc<TakeFeatures>,
+    version: Arc<Version>,
+    /// The contents as they were last read, after a revision number that changes when they do.
+    latest: Mutex<(u64, Contents)>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize)]
+pub struct Contents {
+    takes: Vec<Take>,
+    /// Each label spells its video's name as the take does, if there is such a take.
+    labels: Vec<Label>,
+    hotkeys: Hotkeys,
+    /// There is a message here for each file that cannot be read at present.
+    faults: Vec<String>,
+    has_model: bool,
+    /// A stored verdict is shown only if it is about the model that the folder has now.
+    verdict: Option<Verdict>,
+    has_new_labels: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize)]
-pub struct Take {
-    pub name: String,
-    /// Of its features. Absent until they are whole.
-    pub length_s: Option<f64>,
-    pub failure: Option<String>,
+struct Take {
+    name: String,
+    /// The length of the take's features. It is absent until they are whole.
+    length_s: Option<f64>,
+    failure: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -44,93 +57,134 @@ struct StoredVerdict {
     verdict: Verdict,
 }
 
-/// Of what training reads of them.
-pub fn crc32(labels: &[Label]) -> u32 {
-    let mut lines = Vec::from_iter(
-        labels
-            .iter()
-            .map(|it| format!("{} {} {} {}\n", loosely(&it.video), it.start_s, it.verb, it.noun)),
-    );
-    lines.sort();
-    crc32fast::hash(lines.concat().as_bytes())
-}
-
-impl Studio {
-    /// Reads the folder again, and tells the page if anything has changed.
-    pub fn refresh(&self) {
-        let mut library = self.library.lock();
-        let read = self.read_library(&library.1);
-        if library.1 != read {
-            *library = (library.0 + 1, read);
-            drop(library);
-            self.announce();
+impl Library {
+    pub fn new(
+        settings: &Arc<Settings>,
+        folder: &Arc<Folder>,
+        features: &Arc<TakeFeatures>,
+        version: &Arc<Version>,
+    ) -> Self {
+        Self {
+            settings: settings.clone(),
+            folder: folder.clone(),
+            features: features.clone(),
+            version: version.clone(),
+            latest: Mutex::default(),
         }
     }
 
-    pub fn store_verdict(&self, verdict: Verdict, labels_crc32: u32) -> Result<()> {
+    /// Reads the folder again, and tells the page if anything has changed.
+    pub fn refresh(&self) {
+        let mut latest = self.latest.lock();
+        let read = self.read(&latest.1);
+        if latest.1 != read {
+            *latest = (latest.0 + 1, read);
+            drop(latest);
+            self.version.advance();
+        }
+    }
+
+    pub fn revision(&self) -> u64 {
+        self.latest.lock().0
+    }
+
+    /// Gives the revision number and the contents that go with it.
+    pub fn latest(&self) -> (u64, Contents) {
+        self.latest.lock().clone()
+    }
+
+    pub fn takes_without_features(&self, only_labelled: bool) -> Vec<String> {
+        let latest = self.latest.lock();
+        let Contents { takes, labels, .. } = &latest.1;
+        let is_labelled = |take: &Take| labels.iter().any(|label| label.video == take.name);
+        takes
+            .iter()
+            .filter(|take| take.length_s.is_none() && (!only_labelled || is_labelled(take)))
+            .map(|take| take.name.clone())
+            .collect()
+    }
+
+    /// Saves the hot keys that the page shows, if they have no file yet. Otherwise they would follow
+    /// the commonest actions, and change while the user is labelling.
+    pub fn keep_hotkeys(&self) -> Result<()> {
+        let shown = self.latest.lock().1.hotkeys.clone();
+        hotkeys::keep(self.folder.path(), &shown)
+    }
+
+    /// Stores the verdict on the folder's present model, which was trained on `labels`.
+    pub fn store_verdict(&self, verdict: Verdict, labels: &[Label]) -> Result<()> {
         let stored = StoredVerdict {
             model_stamp: self.model_stamp().unwrap_or_default(),
-            labels_crc32,
+            labels_crc32: crc32(labels),
             verdict,
         };
         atomic::write_json(&self.folder.own_file(VERDICT_FILE), &stored)
     }
 
     fn model_stamp(&self) -> Option<String> {
-        self.extraction().stamp(&self.folder.path().join(MODEL_FILE)).ok()
+        self.settings.extraction().stamp(&self.folder.path().join(MODEL_FILE)).ok()
     }
 
-    fn read_library(&self, before: &Library) -> Library {
+    fn read(&self, before: &Contents) -> Contents {
         let mut faults = Vec::new();
         let takes = or_fault(self.folder.takes(), &mut faults).unwrap_or_default();
-        // A slip in the file must not look as if every label were gone.
+        // A mistake in the file must not look as if every label were gone.
         let mut labels =
             or_fault(self.folder.labels(), &mut faults).unwrap_or_else(|| before.labels.clone());
         let of_scene = self
+            .settings
             .truth
             .iter()
             .filter(|_| labels.is_empty())
             .flat_map(|truth| truth.actions().iter().take(100));
         let actions = labels
             .iter()
-            .map(|it| [&it.verb, &it.noun])
-            .chain(of_scene.map(|it| [&it.verb, &it.noun]));
+            .map(|label| [&label.verb, &label.noun])
+            .chain(of_scene.map(|action| [&action.verb, &action.noun]));
         let hotkeys = or_fault(hotkeys::read(self.folder.path(), actions), &mut faults)
             .unwrap_or_else(|| before.hotkeys.clone());
-        let names = BTreeMap::from_iter(takes.iter().map(|take| (loosely(&take.name), &take.name)));
+        let names: BTreeMap<_, _> =
+            takes.iter().map(|take| (loosely(&take.name), &take.name)).collect();
         for label in &mut labels {
-            names
-                .get(&loosely(&label.video))
-                .into_iter()
-                .for_each(|name| label.video.clone_from(name));
+            if let Some(name) = names.get(&loosely(&label.video)) {
+                label.video.clone_from(name);
+            }
         }
 
         let (model_stamp, stored) =
             (self.model_stamp(), std::fs::read(self.folder.own_file(VERDICT_FILE)).ok());
         let stored = stored.and_then(|bytes| serde_json::from_slice::<StoredVerdict>(&bytes).ok());
-        let stored = stored.filter(|it| Some(&it.model_stamp) == model_stamp.as_ref());
-        Library {
+        let stored = stored.filter(|stored| Some(&stored.model_stamp) == model_stamp.as_ref());
+        Contents {
             takes: takes.iter().map(|take| self.describe(take)).collect(),
-            has_new_labels: stored.as_ref().is_some_and(|it| it.labels_crc32 != crc32(&labels)),
+            has_new_labels: stored
+                .as_ref()
+                .is_some_and(|stored| stored.labels_crc32 != crc32(&labels)),
             labels,
             hotkeys,
             faults,
             has_model: model_stamp.is_some(),
-            verdict: stored.map(|it| it.verdict),
+            verdict: stored.map(|stored| stored.verdict),
         }
     }
 
     fn describe(&self, take: &Footage) -> Take {
-        let (extraction, folder) = (self.extraction(), self.folder.path());
-        let features = extraction
-            .is_done(take, folder)
-            .then(|| MappedArray::open(&dataset::features_path(folder, &take.name)));
         Take {
             name: take.name.clone(),
-            length_s: features.and_then(Result::ok).map(|it| it.rows() as f64 * self.recipe.step_s),
-            failure: self.failure_of(take),
+            length_s: self.features.length_s(take),
+            failure: self.features.failure_of(take),
         }
     }
+}
+
+/// The checksum covers only the parts of the labels that training reads.
+fn crc32(labels: &[Label]) -> u32 {
+    let line = |Label { video, start_s, verb, noun, .. }: &Label| {
+        format!("{} {start_s} {verb} {noun}\n", loosely(video))
+    };
+    let mut lines: Vec<_> = labels.iter().map(line).collect();
+    lines.sort();
+    crc32fast::hash(lines.concat().as_bytes())
 }
 
 fn or_fault<T>(read: Result<T>, faults: &mut Vec<String>) -> Option<T> {

@@ -1,91 +1,128 @@
-//! The folder's model on the camera that is already open, shown on the usual dashboard.
+//! Runs the folder's model on the camera that is already open. Its predictions go to the usual
+//! dashboard, which the page shows in a frame.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::Studio;
-use super::camera::{Tap, Tapped};
-use super::folder::MODEL_FILE;
-use crate::encoder::Backend;
-use crate::model::Model;
+use axum::Router;
+use forelook_core::Model;
+use forelook_core::compute::Backend;
+use parking_lot::Mutex;
+
+use super::camera::{Camera, SubscribedCapture, Subscriber};
+use super::folder::{Folder, MODEL_FILE};
+use super::settings::Settings;
+use super::threads::Threads;
+use crate::dashboard::DashboardPage;
 use crate::pipeline::record::Record;
 use crate::pipeline::sink::Sink;
 use crate::pipeline::source::{Input, Speed};
-use crate::pipeline::{Faults, Pipeline, Stop, Stream};
+use crate::pipeline::{Faults, Pipeline, Stream};
+use crate::stop::Stop;
 use crate::{Error, Result};
 
 const LONGEST_DRAIN: Duration = Duration::from_secs(10);
 
-/// The page is the only output.
-struct Unheard;
+pub struct LiveModel {
+    settings: Arc<Settings>,
+    folder: Arc<Folder>,
+    camera: Arc<Camera>,
+    threads: Arc<Threads>,
+    dashboard: DashboardPage,
+    is_running: Mutex<bool>,
+}
 
-impl Sink for Unheard {
+/// Discards every record, since the dashboard is the only output.
+struct NullSink;
+
+impl Sink for NullSink {
     fn write(&mut self, _: &Record) -> Result<()> {
         Ok(())
     }
 }
 
-impl Studio {
-    pub fn set_live(self: &Arc<Self>, is_on: bool) -> Result<()> {
-        if is_on {
-            return self.go_live();
+impl LiveModel {
+    pub fn new(
+        settings: &Arc<Settings>,
+        folder: &Arc<Folder>,
+        camera: &Arc<Camera>,
+        threads: &Arc<Threads>,
+    ) -> Self {
+        Self {
+            settings: settings.clone(),
+            folder: folder.clone(),
+            camera: camera.clone(),
+            threads: threads.clone(),
+            dashboard: DashboardPage::default(),
+            is_running: Mutex::default(),
         }
-        self.camera.close(Tap::Live);
-        // So that going live again at once starts afresh, with the newest model.
+    }
+
+    pub fn dashboard_router(&self) -> Router {
+        self.dashboard.router()
+    }
+
+    pub fn is_running(&self) -> bool {
+        *self.is_running.lock()
+    }
+
+    pub fn set_running(self: &Arc<Self>, is_on: bool) -> Result<()> {
+        if is_on {
+            return self.start();
+        }
+        self.camera.unsubscribe(Subscriber::LiveModel);
+        // Wait for the run to end, so that going live again at once starts with the newest model.
         let asked = Instant::now();
-        while *self.is_live.lock() && asked.elapsed() < LONGEST_DRAIN {
+        while self.is_running() && asked.elapsed() < LONGEST_DRAIN {
             std::thread::sleep(Duration::from_millis(10));
         }
         Ok(())
     }
 
-    fn go_live(self: &Arc<Self>) -> Result<()> {
-        let mut is_live = self.is_live.lock();
-        if *is_live {
+    fn start(self: &Arc<Self>) -> Result<()> {
+        let mut is_running = self.is_running.lock();
+        if *is_running {
             return Ok(());
         }
+        let Settings { source, truth, backbone, compute, .. } = &*self.settings;
         let path = self.folder.path().join(MODEL_FILE);
         if !path.exists() {
             return Err(Error::new("there is no model yet", "Train one first"));
         }
         let model = Model::load(&path)?;
         let fits = model
-            .require_extractor(Some(&self.backbone.extractor))
-            .and_then(|()| model.require_width(self.backbone.dim));
+            .require_extractor(Some(&backbone.extractor))
+            .and_then(|()| model.require_width(backbone.dim));
         fits.map_err(|error| Error::new(error.cause(), "Train again").in_file(&path))?;
-        let (backend, faults) =
-            (Backend::new(&model.weights, &self.compute)?, Faults::new(&[], true)?);
+        let (backend, faults) = (Backend::new(&model.weights, compute)?, Faults::new(&[], true)?);
 
         let origin_s = self.camera.latest_s();
-        let seen = self.camera.open(Tap::Live).ok_or_else(super::no_source)?;
-        let input = Input::Video(Box::new(Tapped::new(seen, origin_s)), self.backbone.clone());
-        let truth = self.truth.as_ref().map(|truth| truth.since(origin_s));
-        let streams = vec![Stream {
-            is_live: true,
-            faults,
-            truth,
-            ..Stream::new(&self.source, input, Speed::Max)
-        }];
-        let outputs = vec![self.screen.show(&model, &streams)];
-        self.spawn("live", move |studio| {
-            let (model, model_name, sink) = (&model, MODEL_FILE.to_owned(), Box::new(Unheard));
-            let ran = Pipeline {
-                model,
-                model_name,
+        let events = self.camera.subscribe(Subscriber::LiveModel)?;
+        let capture = Box::new(SubscribedCapture::new(events, origin_s));
+        let input = Input::Video(capture, backbone.clone());
+        let truth = truth.as_ref().map(|truth| truth.since(origin_s));
+        let streams =
+            vec![Stream { is_live: true, faults, truth, ..Stream::new(source, input, Speed::Max) }];
+        let outputs = vec![self.dashboard.show(&model, &streams)];
+        let live = self.clone();
+        self.threads.spawn("live", move || {
+            let pipeline = Pipeline {
+                model: &model,
+                model_name: MODEL_FILE.to_owned(),
                 backend,
                 batch_wait: Duration::ZERO,
                 streams,
-                sink,
+                sink: Box::new(NullSink),
                 outputs,
-            }
-            .run(&Stop::new());
-            studio.camera.close(Tap::Live);
-            *studio.is_live.lock() = false;
+            };
+            let ran = pipeline.run(&Stop::new());
+            live.camera.unsubscribe(Subscriber::LiveModel);
+            *live.is_running.lock() = false;
             ran.map(|(summary, _)| {
                 summary.warnings.iter().for_each(|warning| tracing::warn!("{warning}"))
             })
         })?;
-        *is_live = true;
+        *is_running = true;
         Ok(())
     }
 }

@@ -1,40 +1,84 @@
-//! Recording a take: its video, its features as it goes, and the actions marked meanwhile.
+//! Records a take from the camera. It writes the video, extracts its features as it goes, and saves
+//! the actions that the user marks meanwhile.
 
 use std::sync::Arc;
 use std::thread;
 
 use crossbeam_channel::{Receiver, bounded};
+use forelook_core::ErrorKind;
+use forelook_core::features::Prepared;
+use parking_lot::Mutex;
 use serde::Serialize;
 
-use super::Studio;
-use super::camera::{Seen, Tap};
+use super::camera::{Camera, CameraEvent, Subscriber};
+use super::folder::Folder;
+use super::library::Library;
+use super::settings::Settings;
+use super::threads::Threads;
 use crate::dataset::{Edit, Footage, Label};
-use crate::engine::Sampler;
-use crate::error::Kind;
 use crate::video::gst::VideoWriter;
-use crate::{Error, Result};
+use crate::{Error, Result, picture};
 
 /// If the backbone falls this many steps behind, the features are made from the video afterwards.
 const WAITING_STEPS: usize = 40;
 
+pub struct Recorder {
+    settings: Arc<Settings>,
+    folder: Arc<Folder>,
+    camera: Arc<Camera>,
+    library: Arc<Library>,
+    threads: Arc<Threads>,
+    /// Where both locks are held, this one is taken before `unsaved_marks`.
+    recording: Mutex<Option<Recording>>,
+    unsaved_marks: Mutex<Vec<Edit>>,
+}
+
 #[derive(Clone, Serialize)]
 pub struct Recording {
-    pub take: String,
-    /// The camera's time at its first frame.
-    pub origin_s: Option<f64>,
+    take: String,
+    /// The camera's time at the take's first frame.
+    origin_s: Option<f64>,
     length_s: f64,
     /// The action that was started and not ended. It is saved already, with no length.
     open: Option<Label>,
     is_stopping: bool,
 }
 
-impl Studio {
+impl Recorder {
+    pub fn new(
+        settings: &Arc<Settings>,
+        folder: &Arc<Folder>,
+        camera: &Arc<Camera>,
+        library: &Arc<Library>,
+        threads: &Arc<Threads>,
+    ) -> Self {
+        Self {
+            settings: settings.clone(),
+            folder: folder.clone(),
+            camera: camera.clone(),
+            library: library.clone(),
+            threads: threads.clone(),
+            recording: Mutex::default(),
+            unsaved_marks: Mutex::default(),
+        }
+    }
+
+    pub fn recording(&self) -> Option<Recording> {
+        self.recording.lock().clone()
+    }
+
+    pub fn is_recording(&self, take: &str) -> bool {
+        self.recording.lock().as_ref().is_some_and(|recording| recording.take == take)
+    }
+
     pub fn set_recording(self: &Arc<Self>, is_on: bool) -> Result<()> {
         if is_on {
             return self.start_take();
         }
-        self.recording.lock().iter_mut().for_each(|it| it.is_stopping = true);
-        self.camera.close(Tap::Take);
+        if let Some(recording) = self.recording.lock().as_mut() {
+            recording.is_stopping = true;
+        }
+        self.camera.unsubscribe(Subscriber::Recorder);
         Ok(())
     }
 
@@ -45,14 +89,14 @@ impl Studio {
         }
         let take = self.folder.next_take()?;
         let writer = VideoWriter::new(&take.path)?;
-        let seen = self.camera.open(Tap::Take).ok_or_else(super::no_source)?;
-        let name = take.name.clone();
-        self.spawn("take", move |studio| {
-            let recorded = studio.record(&take, writer, seen);
-            studio.camera.close(Tap::Take);
-            let ended = studio.mark(f64::INFINITY, None);
-            *studio.recording.lock() = None;
-            studio.refresh();
+        let events = self.camera.subscribe(Subscriber::Recorder)?;
+        let (name, recorder) = (take.name.clone(), self.clone());
+        self.threads.spawn("take", move || {
+            let recorded = recorder.record(&take, writer, events);
+            recorder.camera.unsubscribe(Subscriber::Recorder);
+            let ended = recorder.mark(f64::INFINITY, None);
+            *recorder.recording.lock() = None;
+            recorder.library.refresh();
             recorded
                 .map_err(|error| error.at("the take stopped, and what was written is kept"))
                 .and(ended)
@@ -103,7 +147,7 @@ impl Studio {
         let mut marks = self.unsaved_marks.lock();
         while let Some(first) = marks.first_chunk::<1>() {
             match self.folder.edit(first) {
-                Err(error) if error.kind() != Kind::Usage => {
+                Err(error) if error.kind() != ErrorKind::InvalidOption => {
                     return Err(error.at("the take's marks are kept until this is mended"));
                 }
                 saved => {
@@ -115,40 +159,44 @@ impl Studio {
         Ok(())
     }
 
-    fn record(&self, take: &Footage, writer: VideoWriter, seen: Receiver<Seen>) -> Result<()> {
-        let (extraction, (to_backbone, steps)) =
-            (self.extraction(), bounded::<(u64, Vec<f32>)>(WAITING_STEPS));
+    fn record(
+        &self,
+        take: &Footage,
+        writer: VideoWriter,
+        events: Receiver<CameraEvent>,
+    ) -> Result<()> {
+        let extraction = self.settings.extraction();
+        let (to_backbone, waiting) = bounded::<Prepared>(WAITING_STEPS);
         let (mut draft, mut to_backbone) =
             (extraction.begin(&take.name, self.folder.path())?, Some(to_backbone));
-        let (mut sampler, mut origin_s) = (Sampler::new(self.recipe.step_s), None);
+        let (mut featurizer, mut origin_s) = (extraction.featurizer(), None);
         let (written, is_whole) = thread::scope(|scope| {
-            // Moved in, so that the video is closed before its state is noted.
+            // The writer moves in here, so that the video is closed before its stamp is taken.
             let (mut writer, draft, extraction) = (writer, &mut draft, &extraction);
             let extract = move || {
-                steps.iter().try_for_each(|(step, input)| extraction.store(draft, &[step], &input))
+                waiting.iter().try_for_each(|prepared| extraction.store(draft, &[prepared]))
             };
             let extracting = thread::Builder::new()
                 .name("take-features".to_owned())
                 .spawn_scoped(scope, extract);
-            let written = seen.into_iter().try_for_each(|seen| {
-                let Seen::Sight(sight) = seen else { return Ok(()) };
-                let t_s = sight.t_s - *origin_s.get_or_insert(sight.t_s);
-                self.recording
-                    .lock()
-                    .iter_mut()
-                    .for_each(|it| (it.origin_s, it.length_s) = (origin_s, t_s));
-                if let Some((step, _)) = sampler.place(t_s).step {
-                    let input = self.backbone.prepare(&sight.picture)?;
-                    to_backbone =
-                        to_backbone.take().filter(|sender| sender.try_send((step, input)).is_ok());
+            let written = events.into_iter().try_for_each(|event| {
+                let CameraEvent::Frame(frame) = event else { return Ok(()) };
+                let t_s = frame.t_s - *origin_s.get_or_insert(frame.t_s);
+                if let Some(recording) = self.recording.lock().as_mut() {
+                    (recording.origin_s, recording.length_s) = (origin_s, t_s);
                 }
-                writer.write(&sight.picture, t_s)
+                if let Some(step) = featurizer.place(t_s).step {
+                    let prepared = featurizer.prepare(step, &picture::pixels(&frame.picture)?)?;
+                    to_backbone =
+                        to_backbone.take().filter(|sender| sender.try_send(prepared).is_ok());
+                }
+                writer.write(&frame.picture, t_s)
             });
             let kept_up = to_backbone.take().is_some();
             let written = written.and_then(|()| writer.finish());
             (written, kept_up && extracting.is_ok_and(|thread| matches!(thread.join(), Ok(Ok(())))))
         });
-        // Otherwise the video has no features, and gets them as one that was added does.
+        // Otherwise the video is left without features, and the worker extracts them later.
         if written.is_ok() && is_whole && origin_s.is_some() {
             extraction.end(draft, &take.path)?;
         }

@@ -1,4 +1,5 @@
-//! What the server answers. These routes serve the page alone, and may change with it.
+//! The routes that the page of `forelook teach` calls, with the dashboard nested under `/live/`.
+//! No other program should call them, since they may change whenever the page does.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,7 +7,7 @@ use std::time::Duration;
 use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::{DefaultBodyLimit, Query, State};
 use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
+use axum::response::IntoResponse;
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use http_body_util::BodyExt;
@@ -14,16 +15,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::Studio;
 use super::hotkeys::{self, Hotkeys};
-use crate::dashboard::{self, Answer, Asset, HTML, SCRIPT, STYLE, Seen};
+use super::session::Session;
 use crate::dataset::Edit;
-use crate::video::{CaptureSettings, Location, Scrubber, picture};
+use crate::web::{self, Answer, Asset, Failure, HTML, PollQuery, SCRIPT, STYLE};
 use crate::{Error, Result};
 
-/// For edits and labels.
+/// This limits edits and files of labels, which are read into memory.
 const MAX_BODY_BYTES: usize = 16 << 20;
-/// A video goes straight to the disk.
+/// A video may be far larger, since it goes straight to the disk.
 const MAX_VIDEO_BYTES: u64 = 64 << 30;
 const UPLOAD_STALLED_AFTER: Duration = Duration::from_secs(60);
 const ASSETS: [Asset; 10] = [
@@ -39,10 +39,10 @@ const ASSETS: [Asset; 10] = [
     ("/train.js", SCRIPT, include_str!("page/train.js")),
 ];
 
-type Shared = State<Arc<Studio>>;
+type SessionState = State<Arc<Session>>;
 
-pub fn router(studio: &Arc<Studio>) -> Router {
-    dashboard::with_assets(Router::new(), &ASSETS)
+pub fn router(session: &Arc<Session>) -> Router {
+    web::with_assets(Router::new(), &ASSETS)
         .route("/state", get(state))
         .route("/library", get(library))
         .route("/picture", get(preview))
@@ -58,161 +58,142 @@ pub fn router(studio: &Arc<Studio>) -> Router {
         .route("/train", post(train))
         .route("/go-live", post(go_live))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .with_state(studio.clone())
-        .nest("/live/", studio.screen.router())
+        .with_state(session.clone())
+        .nest("/live/", session.live.dashboard_router())
 }
 
-/// Off the server's one thread, since it may wait for the disk.
-async fn aside<T: Send + 'static>(
-    studio: Arc<Studio>,
-    work: impl FnOnce(&Arc<Studio>) -> Result<T> + Send + 'static,
-) -> Result<T, (StatusCode, String)> {
-    let done = tokio::task::spawn_blocking(move || work(&studio)).await;
-    done.map_err(Error::bug).flatten().map_err(refused)
+/// Runs `work` off the server's one thread, since it may wait for the disk.
+async fn in_background<T: Send + 'static>(
+    session: Arc<Session>,
+    work: impl FnOnce(&Session) -> Result<T> + Send + 'static,
+) -> Result<T, Failure> {
+    web::blocking(move || work(&session)).await.map_err(refused)
 }
 
-/// Answers once the page can see what it did.
+/// Makes a change, and answers once the page's state shows it.
 async fn change<T: Serialize + Send + 'static>(
-    studio: Arc<Studio>,
-    work: impl FnOnce(&Arc<Studio>) -> Result<T> + Send + 'static,
+    session: Arc<Session>,
+    work: impl FnOnce(&Session) -> Result<T> + Send + 'static,
 ) -> Answer {
-    let changing = |studio: &Arc<Studio>| {
-        let done = work(studio);
-        studio.refresh();
-        studio.announce();
+    let changing = |session: &Session| {
+        let done = work(session);
+        session.library.refresh();
+        session.version.advance();
         done
     };
-    Ok(Json(aside(studio, changing).await?).into_response())
+    Ok(Json(in_background(session, changing).await?).into_response())
 }
 
-fn refused(error: Error) -> (StatusCode, String) {
+fn refused(error: Error) -> Failure {
     (StatusCode::UNPROCESSABLE_ENTITY, error.to_string())
 }
 
-async fn state(State(studio): Shared, Query(seen): Query<Seen>) -> Answer {
-    let version = studio.version.next(seen).await;
-    Ok(Json(aside(studio, move |studio| Ok(view(studio, version))).await?).into_response())
+async fn state(State(session): SessionState, Query(query): Query<PollQuery>) -> Answer {
+    let shown = session.clone();
+    let state = move |version: u64| in_background(shown, move |session| Ok(view(session, version)));
+    session.version.answer(query, state).await
 }
 
-fn view(studio: &Studio, version: u64) -> Value {
-    let library_version = studio.library.lock().0;
-    let recording = studio.recording.lock().clone();
-    let is_live = *studio.is_live.lock();
-    let job = studio.work.job.lock().clone();
-    let is_training = *studio.work.is_training.lock();
-    let trouble = studio.trouble.lock().clone();
+fn view(session: &Session, version: u64) -> Value {
+    let library_version = session.library.revision();
+    let recording = session.recorder.recording();
+    let is_live = session.live.is_running();
+    let progress = session.worker.progress();
+    let is_training = session.worker.is_training();
+    let last_failure = session.threads.last_failure();
     json!({
         "version": version,
         "library_version": library_version,
-        "folder": studio.folder.path().display().to_string(),
-        "outage": studio.camera.outage(),
+        "folder": session.folder.path().display().to_string(),
+        "outage": session.camera.outage(),
         "recording": recording,
         "is_live": is_live,
-        "job": job,
+        "job": progress,
         "is_training": is_training,
-        "trouble": trouble,
+        "trouble": last_failure,
     })
 }
 
-async fn library(State(studio): Shared) -> Answer {
-    Ok(Json(aside(studio, |studio| Ok(studio.library.lock().clone())).await?).into_response())
+async fn library(State(session): SessionState) -> Answer {
+    let latest = in_background(session, |session| Ok(session.library.latest())).await?;
+    Ok(Json(latest).into_response())
 }
 
-async fn preview(State(studio): Shared, Query(seen): Query<Seen>) -> Answer {
-    let Some((number, still)) = studio.camera.preview.next(seen).await else {
-        return Ok(StatusCode::NO_CONTENT.into_response());
+async fn preview(State(session): SessionState, Query(query): Query<PollQuery>) -> Answer {
+    let facts = |number: u64, t_s: f64| {
+        let truth = session.settings.truth.as_ref();
+        let scene = truth.map(|truth| json!({"action": truth.around(t_s).0}));
+        Some(json!({"number": number, "t_s": t_s, "scene": scene}))
     };
-    let shown = studio.truth.as_ref().map(|truth| json!({"action": truth.around(still.t_s).0}));
-    let facts = json!({"number": number, "t_s": still.t_s, "scene": shown});
-    Ok(with_facts(aside(studio, move |_| still.jpeg()).await?, &facts))
-}
-
-fn with_facts(jpeg: Bytes, facts: &Value) -> Response {
-    ([("content-type", "image/jpeg".to_owned()), ("picture", facts.to_string())], jpeg)
-        .into_response()
+    session.camera.preview.answer(query, facts).await.map_err(refused)
 }
 
 #[derive(Deserialize)]
-struct Place {
+struct FrameQuery {
     take: String,
     t_s: f64,
 }
 
-async fn frame(State(studio): Shared, Query(Place { take, t_s }): Query<Place>) -> Answer {
-    let find = move |studio: &Arc<Studio>| {
-        let take = studio.folder.take(&take)?;
-        let key = format!("{} {:?}", take.name, studio.extraction().stamp(&take.path).ok());
-        let mut kept = studio.scrubber.lock();
-        let open = || {
-            Scrubber::open(
-                Location::on_disk(&take.path)?,
-                CaptureSettings { fps: studio.fps, reconnect_for: None },
-            )
-        };
-        let scrubber =
-            kept.take().filter(|(own, _)| *own == key).map_or_else(open, |(_, it)| Ok(it));
-        let mut scrubber = scrubber.map_err(|error| error.at(&take.name))?;
-        let frame = scrubber.at(t_s).map_err(|error| error.at(&take.name))?;
-        *kept = Some((key, scrubber));
-        let facts =
-            json!({"t_s": frame.t_s, "next_s": frame.next_s, "length_s": frame.stated_length_s});
-        Ok(with_facts(picture::jpeg(&*picture::shown(&frame.picture)?)?.into(), &facts))
-    };
-    aside(studio, find).await
+async fn frame(State(session): SessionState, Query(query): Query<FrameQuery>) -> Answer {
+    let find = move |session: &Session| session.frames.jpeg_at(&query.take, query.t_s);
+    let (jpeg, facts) = in_background(session, find).await?;
+    Ok(web::jpeg_response(jpeg.into(), Some(facts)))
 }
 
-async fn record(State(studio): Shared, Json(is_on): Json<bool>) -> Answer {
-    change(studio, move |studio| studio.set_recording(is_on)).await
+async fn record(State(session): SessionState, Json(is_on): Json<bool>) -> Answer {
+    change(session, move |session| session.recorder.set_recording(is_on)).await
 }
 
 #[derive(Deserialize)]
 struct Mark {
-    /// The camera's, of the picture that was on the screen.
+    /// The camera's time of the picture that was on the screen.
     t_s: f64,
     action: Option<[String; 2]>,
 }
 
-async fn mark(State(studio): Shared, Json(Mark { t_s, action }): Json<Mark>) -> Answer {
-    change(studio, move |studio| keep_hotkeys(studio).and_then(|()| studio.mark(t_s, action))).await
+async fn mark(State(session): SessionState, Json(Mark { t_s, action }): Json<Mark>) -> Answer {
+    change(session, move |session| {
+        session.library.keep_hotkeys().and_then(|()| session.recorder.mark(t_s, action))
+    })
+    .await
 }
 
-async fn edit(State(studio): Shared, Json(edits): Json<Vec<Edit>>) -> Answer {
-    change(studio, move |studio| keep_hotkeys(studio).and_then(|()| studio.folder.edit(&edits)))
-        .await
+async fn edit(State(session): SessionState, Json(edits): Json<Vec<Edit>>) -> Answer {
+    change(session, move |session| {
+        session.library.keep_hotkeys().and_then(|()| session.folder.edit(&edits))
+    })
+    .await
 }
 
-/// Otherwise the keys would follow the commonest actions, and move under the fingers.
-fn keep_hotkeys(studio: &Studio) -> Result<()> {
-    let hotkeys = studio.library.lock().1.hotkeys.clone();
-    hotkeys::keep(studio.folder.path(), &hotkeys)
+async fn set_hotkeys(State(session): SessionState, Json(keys): Json<Hotkeys>) -> Answer {
+    change(session, move |session| hotkeys::write(session.folder.path(), &keys)).await
 }
 
-async fn set_hotkeys(State(studio): Shared, Json(keys): Json<Hotkeys>) -> Answer {
-    change(studio, move |studio| hotkeys::write(studio.folder.path(), &keys)).await
+async fn suggest(State(session): SessionState, Json(take): Json<String>) -> Answer {
+    change(session, move |session| {
+        super::suggest::for_take(&session.folder, &session.features, &take)
+    })
+    .await
 }
 
-async fn suggest(State(studio): Shared, Json(take): Json<String>) -> Answer {
-    change(studio, move |studio| studio.suggest(&take)).await
-}
-
-async fn discard(State(studio): Shared, Json(take): Json<String>) -> Answer {
-    change(studio, move |studio| {
-        if studio.recording.lock().as_ref().is_some_and(|it| it.take == take) {
+async fn discard(State(session): SessionState, Json(take): Json<String>) -> Answer {
+    change(session, move |session| {
+        if session.recorder.is_recording(&take) {
             return Err(Error::new("it is being recorded", "Stop it first"));
         }
-        studio.folder.discard(&studio.folder.take(&take)?)
+        session.folder.discard(&session.folder.take(&take)?)
     })
     .await
 }
 
 #[derive(Deserialize)]
-struct Named {
+struct UploadQuery {
     name: String,
 }
 
 async fn add_video(
-    State(studio): Shared,
-    Query(Named { name }): Query<Named>,
+    State(session): SessionState,
+    Query(UploadQuery { name }): Query<UploadQuery>,
     mut body: Body,
 ) -> Answer {
     if body.size_hint().upper().is_none_or(|bytes| bytes > MAX_VIDEO_BYTES) {
@@ -220,35 +201,37 @@ async fn add_video(
         let error = Error::new(cause, "Copy it into the folder's videos/ yourself").at(name);
         return Err((StatusCode::PAYLOAD_TOO_LARGE, error.to_string()));
     }
-    let mut draft = studio.folder.begin_video(&name);
+    let mut draft = session.folder.begin_video(&name);
     let cut_off = || refused(Error::new(format!("{name} did not arrive whole"), "Add it again"));
-    // Read to its end whatever happens, since a browser shows no answer that comes before that.
+    // The body is read to its end whatever happens, since a browser shows no earlier answer.
     while let Some(part) =
         timeout(UPLOAD_STALLED_AFTER, body.frame()).await.map_err(|_| cut_off())?
     {
         let bytes = part.map_err(|_| cut_off())?.into_data().unwrap_or_default();
         draft = draft.and_then(|mut draft| draft.append(&bytes).map(|()| draft));
     }
-    change(studio, move |studio| studio.folder.complete_video(&name, draft?)).await
+    change(session, move |session| session.folder.complete_video(&name, draft?)).await
 }
 
 async fn add_labels(
-    State(studio): Shared,
-    Query(Named { name }): Query<Named>,
+    State(session): SessionState,
+    Query(UploadQuery { name }): Query<UploadQuery>,
     bytes: Bytes,
 ) -> Answer {
-    change(studio, move |studio| studio.folder.merge_labels(&bytes).map_err(|error| error.at(name)))
-        .await
+    change(session, move |session| {
+        session.folder.merge_labels(&bytes).map_err(|error| error.at(name))
+    })
+    .await
 }
 
-async fn train(State(studio): Shared, Json(is_on): Json<bool>) -> Answer {
-    change(studio, move |studio| {
-        studio.set_training(is_on);
+async fn train(State(session): SessionState, Json(is_on): Json<bool>) -> Answer {
+    change(session, move |session| {
+        session.worker.set_training(is_on);
         Ok(())
     })
     .await
 }
 
-async fn go_live(State(studio): Shared, Json(is_on): Json<bool>) -> Answer {
-    change(studio, move |studio| studio.set_live(is_on)).await
+async fn go_live(State(session): SessionState, Json(is_on): Json<bool>) -> Answer {
+    change(session, move |session| session.live.set_running(is_on)).await
 }

@@ -1,13 +1,15 @@
-//! How good a model is on takes that it has not seen, in terms that a newcomer can act on.
+//! Says how good a model is on takes that it has not seen, in terms that a newcomer can act on.
+//! It gives the accuracy beside that of guessing, the commonest mistakes, and the actions that need
+//! more examples.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use forelook_core::Model;
 use serde::{Deserialize, Serialize};
 
 use crate::dataset::Segment;
-use crate::model::Model;
 
-/// With fewer, one action more or less moves the accuracy by over three points.
+/// With fewer guesses, one action more or less moves the accuracy by over three points.
 const LEAST_GUESSES: usize = 30;
 const LEAST_EXAMPLES: usize = 5;
 const LEAST_TAKES: usize = 3;
@@ -26,20 +28,20 @@ pub struct Verdict {
     pub takes: usize,
     pub examples: usize,
     pub horizon_s: f64,
-    /// Absent where no take could be left out.
+    /// There is no accuracy where no take could be left out.
     pub accuracy: Option<Accuracy>,
     pub standing: Standing,
     pub confusions: Vec<Confusion>,
-    /// Those that most need examples first.
+    /// The actions that most need examples come first.
     pub actions: Vec<ActionVerdict>,
 }
 
-/// In percent.
+/// The accuracies and the interval are in percent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Accuracy {
     pub guesses: usize,
     pub model: f64,
-    /// Wilson's, at 95%. It takes actions as independent, so it is somewhat too narrow.
+    /// This is Wilson's 95% interval. It takes actions as independent, so it is somewhat too narrow.
     pub interval: [f64; 2],
     /// The share of the most frequent of these actions: the best that any fixed guess could do.
     pub commonest: f64,
@@ -68,7 +70,7 @@ pub struct ActionVerdict {
     pub guesses: usize,
     pub right: usize,
     pub needs_more: bool,
-    /// False where the model lacks its verb or its noun.
+    /// This is false where the model lacks its verb or its noun.
     pub can_be_said: bool,
 }
 
@@ -86,9 +88,10 @@ impl Verdict {
         }
         let of_action = |(action, takes): (Action, Vec<&str>)| {
             let own = guesses.iter().filter(|guess| guess.truth == action);
-            let (examples, takes) = (takes.len(), BTreeSet::from_iter(takes).len());
-            let knows =
-                |names: &[std::sync::Arc<str>], name: &str| names.iter().any(|it| **it == *name);
+            let (examples, takes) = (takes.len(), takes.iter().collect::<BTreeSet<_>>().len());
+            let knows = |names: &[std::sync::Arc<str>], name: &str| {
+                names.iter().any(|known| **known == *name)
+            };
             ActionVerdict {
                 examples,
                 takes,
@@ -99,19 +102,22 @@ impl Verdict {
                 action,
             }
         };
-        let mut actions = Vec::from_iter(takes_of.into_iter().map(of_action));
-        actions.sort_by_key(|it| (!it.needs_more, it.examples));
+        let mut actions: Vec<_> = takes_of.into_iter().map(of_action).collect();
+        actions.sort_by_key(|action| (!action.needs_more, action.examples));
 
         let accuracy = Accuracy::of(guesses);
         let standing = match &accuracy {
-            Some(it) if it.guesses >= LEAST_GUESSES && it.interval[0] > it.commonest => {
+            Some(accuracy)
+                if accuracy.guesses >= LEAST_GUESSES
+                    && accuracy.interval[0] > accuracy.commonest =>
+            {
                 Standing::BeatsGuessing
             }
-            Some(it) if it.guesses >= LEAST_GUESSES => Standing::NoClearLead,
+            Some(accuracy) if accuracy.guesses >= LEAST_GUESSES => Standing::NoClearLead,
             _ => Standing::TooLittleData,
         };
         Self {
-            takes: BTreeSet::from_iter(learnt.iter().map(|it| &it.video)).len(),
+            takes: learnt.iter().map(|segment| &segment.video).collect::<BTreeSet<_>>().len(),
             examples: learnt.len(),
             horizon_s: model.horizon_s(),
             accuracy,
@@ -129,38 +135,38 @@ impl Accuracy {
         let mut counts = BTreeMap::new();
         guesses.iter().for_each(|guess| *counts.entry(&guess.truth).or_insert(0) += 1);
         let (right, pull) =
-            (guesses.iter().filter(|it| it.is_right()).count() as f64 / count, Z * Z / count);
+            (guesses.iter().filter(|guess| guess.is_right()).count() as f64 / count, Z * Z / count);
         let spread = Z * ((right * (1.0 - right) + pull / 4.0) / count).sqrt();
         counts.into_values().max().map(|commonest: u32| Self {
             guesses: guesses.len(),
             model: 100.0 * right,
-            interval: [-spread, spread].map(|it| 100.0 * (right + pull / 2.0 + it) / (1.0 + pull)),
+            interval: [-spread, spread]
+                .map(|offset| 100.0 * (right + pull / 2.0 + offset) / (1.0 + pull)),
             commonest: 100.0 * f64::from(commonest) / count,
         })
     }
 }
 
-/// The commonest, of those that happened more than once.
+/// Lists the commonest mistakes, among those that were made more than once.
 fn confusions(guesses: &[Guess]) -> Vec<Confusion> {
     let mut counts = BTreeMap::new();
     for guess in guesses.iter().filter(|guess| !guess.is_right()) {
         guess.said.iter().for_each(|said| *counts.entry((&guess.truth, said)).or_insert(0) += 1);
     }
     let repeated = counts.into_iter().filter(|(_, count)| *count > 1);
-    let mut all = Vec::from_iter(repeated.map(|((truth, said), count)| Confusion {
-        truth: truth.clone(),
-        said: said.clone(),
-        count,
-    }));
-    all.sort_by_key(|it| std::cmp::Reverse(it.count));
+    let mut all: Vec<_> = repeated
+        .map(|((truth, said), count)| Confusion { truth: truth.clone(), said: said.clone(), count })
+        .collect();
+    all.sort_by_key(|confusion| std::cmp::Reverse(confusion.count));
     all.truncate(CONFUSIONS_SHOWN);
     all
 }
 
 #[cfg(test)]
 mod tests {
+    use forelook_core::testing::{SMALL, assert_close};
+
     use super::*;
-    use crate::testing::{SMALL, assert_close};
 
     /// The first `commonest` examples are of the model's first action, and the others each of its own.
     fn verdict(right: usize, commonest: usize, of: usize) -> Verdict {
@@ -175,9 +181,9 @@ mod tests {
             truth: truth(at),
             said: Some(if at + right >= of { truth(at) } else { action("verb1") }),
         };
-        let (segments, guesses) =
-            (Vec::from_iter((0..of).map(segment)), Vec::from_iter((0..of).map(guess)));
-        Verdict::new(&Vec::from_iter(&segments), &guesses, &Model::untrained(SMALL, 0))
+        let segments: Vec<_> = (0..of).map(segment).collect();
+        let guesses: Vec<_> = (0..of).map(guess).collect();
+        Verdict::new(&segments.iter().collect::<Vec<_>>(), &guesses, &Model::untrained(SMALL, 0))
     }
 
     #[test]
@@ -191,8 +197,8 @@ mod tests {
         let Accuracy { model, interval: [low, high], commonest, .. } = accuracy.unwrap();
         assert_close(&[30.0, 18.07, 45.43, 22.5], &[model, low, high, commonest], 1e-3);
         assert!(takes == 4 && confusions.len() == 1 && confusions[0].count == 9);
-        let facts =
-            [&actions[0], &actions[31]].map(|it| (it.needs_more, it.can_be_said, it.examples));
+        let facts = [&actions[0], &actions[31]]
+            .map(|action| (action.needs_more, action.can_be_said, action.examples));
         assert_eq!(facts, [(true, false, 1), (false, true, 9)]);
     }
 }

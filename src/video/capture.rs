@@ -1,12 +1,14 @@
-//! What every source of pictures offers.
+//! Every source of pictures offers the `Capture` trait, which is defined here. A caller polls it
+//! for frames, for trouble that the source has lived through, and for its end.
 
 use std::fmt;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Location, Picture, folder, gst};
+use super::{Location, gst, stills};
 use crate::Result;
+use crate::picture::Picture;
 
 pub trait Capture: Send {
     /// Waits only a moment, so that the caller can stop at any time.
@@ -14,12 +16,13 @@ pub trait Capture: Send {
 
     fn timing(&self) -> Timing;
 
-    /// Asks a stored source to go on from a frame at or before `t_s`. False if it cannot, and has not moved.
+    /// Asks a stored source to go on from a frame at or before `t_s`. Returns false if it cannot,
+    /// and then it has not moved.
     fn seek(&mut self, _t_s: f64) -> bool {
         false
     }
 
-    /// As a stored source states it.
+    /// Returns the length that a stored source states, if it states one.
     fn length_s(&self) -> Option<f64> {
         None
     }
@@ -27,19 +30,20 @@ pub trait Capture: Send {
 
 #[cfg_attr(not(feature = "video"), allow(dead_code))]
 pub enum Polled {
-    Shot(Shot),
+    Frame(DecodedFrame),
     Incident(Incident),
     Nothing,
     End,
 }
 
-/// A decoded frame. Its pixels are converted only if it is used.
-pub struct Shot {
-    /// From the source's first frame.
+/// This is a decoded frame. Its pixels are converted only if it is used.
+pub struct DecodedFrame {
+    /// The time counts from the source's first frame.
     pub t_s: f64,
-    /// Since a live source took or received it.
+    /// This much time has passed since a live source took or received the frame.
     pub age: Duration,
-    pub develop: Box<dyn FnOnce() -> Result<Picture> + Send>,
+    /// Calling this converts the pixels to an upright RGB picture.
+    pub to_picture: Box<dyn FnOnce() -> Result<Picture> + Send>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,11 +53,11 @@ pub enum Timing {
     Stored,
     /// Frames come as they are taken.
     Live,
-    /// Live, but sent some seconds at a time.
+    /// Frames are live, but are sent some seconds at a time.
     Bursts,
 }
 
-/// Trouble that a source lives through.
+/// An incident is trouble that a source lives through.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Incident {
@@ -76,9 +80,9 @@ impl fmt::Display for Incident {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct CaptureSettings {
-    /// The rate of a folder of frames.
+    /// A folder of frames is played at this rate.
     pub fps: Option<f64>,
-    /// How long a live source may be away before its stream fails.
+    /// A live source may be away for this long before its stream fails.
     #[cfg_attr(not(feature = "video"), allow(dead_code))]
     pub reconnect_for: Option<Duration>,
 }
@@ -87,7 +91,7 @@ impl Location {
     /// Errors do not name the location, here or later: the caller adds it.
     pub fn open(&self, settings: CaptureSettings) -> Result<Box<dyn Capture>> {
         match self {
-            Self::Frames(path) => folder::open(path, settings.fps),
+            Self::Frames(path) => stills::open(path, settings.fps),
             _ => gst::open(self, settings),
         }
     }

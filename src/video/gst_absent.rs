@@ -1,27 +1,29 @@
-//! Stands in for `gst` in a build without GStreamer, so that callers need no feature gates.
+//! This file stands in for `gst` in a build without GStreamer, so that callers need no feature
+//! gates. Everything in it fails with an error that says how to get video.
 
 use std::path::Path;
 
-use super::{Capture, CaptureSettings, Location, Picture, Survey};
-use crate::{Error, Result};
+use super::{Capture, CaptureSettings, Location, Survey};
+use crate::Result;
+use crate::picture::{Picture, video_absent};
 
 pub fn open(_location: &Location, _settings: CaptureSettings) -> Result<Box<dyn Capture>> {
-    Err(absent())
+    Err(video_absent())
 }
 
 pub fn survey() -> Result<Survey> {
-    Err(absent())
+    Err(video_absent())
 }
 
 pub enum VideoWriter {}
 
 impl VideoWriter {
     pub fn new(_path: &Path) -> Result<Self> {
-        Err(absent())
+        Err(video_absent())
     }
 
     pub fn drafting(_draft: &Path, _path: &Path) -> Result<Self> {
-        Err(absent())
+        Err(video_absent())
     }
 
     pub fn write(&mut self, _picture: &Picture, _t_s: f64) -> Result<()> {
@@ -37,15 +39,10 @@ pub enum SvgRenderer {}
 
 impl SvgRenderer {
     pub fn new() -> Result<Self> {
-        Err(absent())
+        Err(video_absent())
     }
 
     pub fn render(&mut self, _svg: String) -> Result<Picture> {
         match *self {}
     }
-}
-
-pub fn absent() -> Error {
-    let cause = "video needs GStreamer, and this build has no `video` feature";
-    Error::new(cause, "Build with the default features: `make build`")
 }

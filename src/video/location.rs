@@ -1,13 +1,15 @@
-//! What a user's name for a video source means.
+//! A user names a video source with one argument, such as `0`, a URL, a path or `scene:7`. This
+//! module tells those forms apart, and prints a source without any password that it holds.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::scene::Take;
-use crate::secrets::redact;
+use forelook_core::secrets::redact;
+
+use crate::scene::Take;
 use crate::{Error, Result, files};
 
-/// Not `lrv`: an action camera keeps such a small copy beside each video.
+/// `lrv` is left out, because an action camera keeps such a small copy beside each video.
 const VIDEO_EXTENSIONS: [&str; 16] = [
     "mp4", "mov", "m4v", "avi", "mkv", "webm", "mts", "m2ts", "ts", "mpg", "mpeg", "wmv", "ogv",
     "flv", "3gp", "y4m",
@@ -19,7 +21,7 @@ pub fn has_video_extension(path: &Path) -> bool {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Location {
-    /// A device's number, or its path.
+    /// A camera is named by its device's number or path.
     Camera(PathBuf),
     Url(String),
     File(PathBuf),
@@ -39,7 +41,9 @@ impl Location {
             Ok(Self::Launch(launch.to_owned()))
         } else if let Some(take) = text.strip_prefix("scene:") {
             take.parse().map(Self::Scene)
-        } else if let Some((scheme, rest)) = text.split_once("://").filter(|it| is_scheme(it.0)) {
+        } else if let Some((scheme, rest)) =
+            text.split_once("://").filter(|(scheme, _)| is_scheme(scheme))
+        {
             Ok(Self::Url(url(&scheme.to_lowercase(), rest)))
         } else if (!text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit()))
             || ["/dev/video", "/dev/v4l/"].iter().any(|device| text.starts_with(device))
@@ -62,7 +66,7 @@ impl Location {
     }
 }
 
-/// If `text` is an address that lacks its scheme, what follows any user name and password.
+/// If `text` is an address that lacks its scheme, returns what follows any user name and password.
 fn host_of(text: &str) -> Option<&str> {
     if let Some((_, host)) = text.rsplit_once('@').filter(|(login, _)| login.contains(':')) {
         return Some(host);
@@ -79,7 +83,7 @@ fn url(scheme: &str, rest: &str) -> String {
     format!("{scheme}://{any_address}{rest}")
 }
 
-/// Safe to log and to record: it holds no password.
+/// The text is safe to log and to record, since it holds no password.
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -1,24 +1,20 @@
-//! Pixels: capturing them, turning them into features, and writing them out again.
+//! This module reads pictures from cameras, network streams, video files and folders of stills, and
+//! writes them as video. A `Location` names a source, and opening it gives a `Capture` to poll for
+//! frames. Everything but a folder of stills needs GStreamer.
 
-pub mod backbone;
 mod capture;
-mod folder;
 #[cfg_attr(not(feature = "video"), path = "gst_absent.rs")]
 pub mod gst;
 mod location;
-pub mod picture;
-mod preprocess;
-pub mod scene;
 mod scrubber;
+mod stills;
 
-pub use capture::{Capture, CaptureSettings, Incident, Polled, Shot, Timing};
-pub use folder::{holds_frames, no_rate};
+pub use capture::{Capture, CaptureSettings, DecodedFrame, Incident, Polled, Timing};
 pub use location::{Location, has_video_extension};
-pub use picture::Picture;
-pub use preprocess::FrameSize;
 pub use scrubber::Scrubber;
+pub use stills::{holds_frames, no_rate};
 
-/// What GStreamer can do on this machine.
+/// A survey says what GStreamer can do on this machine.
 #[derive(serde::Serialize)]
 pub struct Survey {
     pub version: String,
@@ -35,7 +31,7 @@ pub struct Plugins {
 
 #[derive(serde::Serialize)]
 pub struct Camera {
-    /// What to give `forelook run`.
+    /// This is the source to give `forelook run`.
     pub source: String,
     pub name: String,
 }

@@ -1,28 +1,30 @@
-//! Any frame of a stored video, by its time. Times are those that extraction sees.
+//! A scrubber gives any frame of a stored video by its time, seeking or reading on as needed. Its
+//! times are those that extraction sees, so a label that is placed on a frame fits the features.
 
 use std::sync::Arc;
 
-use super::{Capture, CaptureSettings, Location, Picture, Polled, Shot};
+use super::{Capture, CaptureSettings, DecodedFrame, Location, Polled};
+use crate::picture::Picture;
 use crate::{Error, Result};
 
 /// Up to this far ahead, reading on is quicker than a seek.
 const READ_ON_S: f64 = 2.0;
-/// Keeps a time that was rounded on its own frame.
+/// This margin lets a frame's time still find that frame after it was rounded down.
 const SLACK_S: f64 = 5e-4;
 
 pub struct Scrubber {
     location: Location,
     settings: CaptureSettings,
     capture: Box<dyn Capture>,
-    /// The last frame that was given, and its time.
+    /// This holds the last frame that was given, and its time.
     shown: Option<(f64, Arc<Picture>)>,
-    upcoming: Option<Shot>,
+    upcoming: Option<DecodedFrame>,
 }
 
 pub struct Frame {
     pub t_s: f64,
     pub picture: Arc<Picture>,
-    /// Absent at the last frame.
+    /// The next frame's time is absent at the last frame.
     pub next_s: Option<f64>,
     pub stated_length_s: Option<f64>,
 }
@@ -34,7 +36,7 @@ impl Scrubber {
         scrubber.read().map(|()| scrubber)
     }
 
-    /// The last frame at or before `t_s`.
+    /// Returns the last frame at or before `t_s`.
     pub fn at(&mut self, t_s: f64) -> Result<Frame> {
         let t_s = t_s.max(0.0) + SLACK_S;
         let is_behind = self.shown.as_ref().is_some_and(|(shown_s, _)| t_s < *shown_s);
@@ -43,12 +45,12 @@ impl Scrubber {
             self.go_before(t_s, is_behind)?;
         }
         let mut latest = None;
-        while let Some(shot) = self.upcoming.take_if(|next| next.t_s <= t_s) {
-            latest = Some(shot);
+        while let Some(frame) = self.upcoming.take_if(|next| next.t_s <= t_s) {
+            latest = Some(frame);
             self.read()?;
         }
-        if let Some(Shot { t_s, develop, .. }) = latest {
-            self.shown = Some((t_s, Arc::new(develop()?)));
+        if let Some(DecodedFrame { t_s, to_picture, .. }) = latest {
+            self.shown = Some((t_s, Arc::new(to_picture()?)));
         }
         let (t_s, picture) =
             self.shown.clone().ok_or_else(|| Error::new("it has no frames", "Discard it"))?;
@@ -73,7 +75,7 @@ impl Scrubber {
     fn read(&mut self) -> Result<()> {
         self.upcoming = loop {
             match self.capture.poll()? {
-                Polled::Shot(shot) => break Some(shot),
+                Polled::Frame(frame) => break Some(frame),
                 Polled::End => break None,
                 Polled::Incident(_) | Polled::Nothing => {}
             }

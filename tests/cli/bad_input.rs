@@ -1,4 +1,5 @@
-//! Each refusal names the file, the cause and the remedy.
+//! These tests give the commands input that is wrong, damaged or doubtful. Each refusal must name
+//! the file, the cause and the remedy.
 
 use serde_json::json;
 
@@ -124,6 +125,17 @@ fn bad_usage_exits_with_2() {
         ("- -", "only one stream"),
     ] {
         sandbox.run(&format!("run take.npy {flags} --model m")).assert_refused(2, &[cause]);
+    }
+}
+
+#[test]
+fn a_remedy_from_the_core_ends_with_its_flag() {
+    let sandbox = Sandbox::new();
+    for (flags, remedy) in [
+        ("--encoder cpu --device cuda", "choose another encoder with --encoder."),
+        ("--precision int8 --encoder torch", "choose f16 with --precision."),
+    ] {
+        sandbox.run(&format!("run take.npy {flags} --model m")).assert_refused(2, &[remedy]);
     }
 }
 

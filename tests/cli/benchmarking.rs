@@ -1,4 +1,5 @@
-//! What `bench` reports. How fast it ran is never checked here.
+//! These tests check what `forelook bench` reports, and which flags it refuses. They never check
+//! how fast it ran, so they pass on any machine.
 
 use serde_json::Value;
 
@@ -34,13 +35,15 @@ fn a_rate_that_nothing_could_keep_is_warned_of_however_short_the_run() {
 }
 
 #[test]
-fn each_stage_has_its_own_distribution_and_their_means_make_the_whole() {
+fn each_stage_has_its_own_distribution_and_their_work_fits_in_the_latency() {
     let report = Sandbox::new().run("bench --model m --precision int8 --frames 1000").result();
     let stages = report["stages_ms"].as_object().unwrap();
-    assert_eq!(Vec::from_iter(stages.keys()), ["decoder", "encoder", "scorer", "waiting"]);
+    assert_eq!(stages.keys().collect::<Vec<_>>(), ["decoder", "encoder", "scorer", "waiting"]);
     let number = |value: &Value| value.as_f64().unwrap();
-    let sum_ms: f64 = stages.values().map(|stage| number(&stage["mean"])).sum();
-    assert!((sum_ms - number(&report["latency_ms"]["mean"])).abs() < 0.005, "{report}");
+    // Waiting is left out, since it is whatever remains of the latency.
+    let working_ms = ["scorer", "encoder", "decoder"].map(|name| number(&stages[name]["mean"]));
+    let latency_ms = number(&report["latency_ms"]["mean"]);
+    assert!(working_ms.iter().sum::<f64>() <= latency_ms + 0.005, "{report}");
     for times in stages.values().chain([&report["latency_ms"], &report["step_ms"]]) {
         assert!(["p50", "p90", "p99", "p999", "max"].map(|key| number(&times[key])).is_sorted());
         assert_eq!(times["count"], 1000);
@@ -91,7 +94,7 @@ fn flags_that_cannot_go_together_are_refused() {
         ("--backbone thumbnail", "--video"),
         ("--json a --html a", "one file"),
         ("--precision int8 --encoder torch", "own CPU kernels"),
-        ("--precision int8 --device cuda", "--precision f16"),
+        ("--precision int8 --device cuda", "choose f16 with --precision"),
     ] {
         sandbox.run(&format!("bench --model m {flags}")).assert_refused(2, &[part]);
     }

@@ -1,4 +1,5 @@
-//! What a release stored or promised, in `tests/formats/`, must hold in every later one.
+//! The folder `tests/formats/` holds what each release stored or promised.
+//! These tests show that its files still work, and that its flags and output keys are still there.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -13,6 +14,10 @@ const REPLAY: &str = "run run.mcap --model model.safetensors --speed max";
 const RESUME: &str = "train --data data --config recipe.toml --out resumed --device cpu";
 
 fn first_release() -> Sandbox {
+    stored_by("1")
+}
+
+fn stored_by(release: &str) -> Sandbox {
     fn copy(from: &Path, sandbox: &Sandbox, to: &str) {
         for entry in from.read_dir().unwrap().map(Result::unwrap) {
             let name = format!("{to}/{}", entry.file_name().display());
@@ -23,11 +28,11 @@ fn first_release() -> Sandbox {
         }
     }
     let sandbox = Sandbox::new();
-    copy(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/1").as_ref(), &sandbox, ".");
+    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats").join(release), &sandbox, ".");
     sandbox
 }
 
-/// Of one stream, as the first release printed them.
+/// Gives the predictions of one stream, as the first release printed them.
 fn stored_predictions(sandbox: &Sandbox, stream: &str) -> Vec<Value> {
     let text = sandbox.text("run.jsonl");
     of_stream(text.lines().map(|line| serde_json::from_str(line).unwrap()).collect(), stream)
@@ -40,13 +45,16 @@ fn of_stream(mut records: Vec<Value>, stream: &str) -> Vec<Value> {
 
 #[track_caller]
 fn assert_same_predictions(now: &[Value], then: &[Value]) {
-    let words = |it: &Value| {
-        let leading = &it["leading"];
-        [&it["t"], &it["state"], &it["padded"], &leading["verb"], &leading["noun"]]
+    let words = |record: &Value| {
+        let leading = &record["leading"];
+        [&record["t"], &record["state"], &record["padded"], &leading["verb"], &leading["noun"]]
             .map(Value::clone)
     };
     assert_agree(now, then, 1e-4);
-    assert_eq!(Vec::from_iter(now.iter().map(words)), Vec::from_iter(then.iter().map(words)));
+    assert_eq!(
+        now.iter().map(words).collect::<Vec<_>>(),
+        then.iter().map(words).collect::<Vec<_>>()
+    );
 }
 
 #[test]
@@ -72,9 +80,32 @@ fn its_recording_replays_the_same() {
 fn its_checkpoint_resumes_to_the_same_model() {
     let sandbox = first_release();
     let resumed = sandbox.run(RESUME);
-    assert!(resumed.stderr.contains("Resuming at epoch"), "{}", resumed.stderr);
+    resumed.result();
+    let (log, checkpoint) = (&resumed.stderr, "resumed.c80a212e.checkpoint");
+    assert!(log.contains(&format!("Resuming at epoch 34, batch 2, from {checkpoint}")), "{log}");
+    assert!(!log.contains("epoch 33:") && !log.contains("is not used"), "{log}");
+    assert!(!sandbox.path(checkpoint).exists());
     let run = sandbox.run("run data/features/c.npy --model resumed --speed max");
     assert_agree(&run.predictions(), &stored_predictions(&sandbox, "0"), 0.02);
+}
+
+#[test]
+fn its_model_of_pictures_takes_them_and_their_stored_features() {
+    let sandbox = stored_by("1-pictures");
+    for source in ["stills --fps 4", "data/features/c.npy"] {
+        let run = sandbox.run(&format!("run {source} --model model.safetensors --speed max"));
+        assert_same_predictions(&run.predictions()[..12], &stored_predictions(&sandbox, "0"));
+    }
+}
+
+#[cfg(feature = "torch")]
+#[test]
+fn its_study_of_pictures_goes_on_from_its_checkpoint() {
+    let sandbox = stored_by("1-pictures");
+    let study =
+        sandbox.run("study --data data --config recipe.toml --seeds 0 --out study --device cpu");
+    study.result();
+    assert!(study.stderr.contains("Resuming at epoch"), "{}", study.stderr);
 }
 
 #[test]
@@ -83,11 +114,11 @@ fn a_newer_file_asks_for_an_upgrade() {
         let sandbox = first_release();
         let names = ["", "data/"].into_iter().flat_map(|folder| {
             let entries = sandbox.path(folder).read_dir().unwrap();
-            entries.map(move |it| format!("{folder}{}", it.unwrap().file_name().display()))
+            entries.map(move |entry| format!("{folder}{}", entry.unwrap().file_name().display()))
         });
         let name = names.into_iter().find(|name| name.ends_with(suffix)).unwrap();
         let mut bytes = sandbox.read(&name);
-        let at = bytes.windows(old.len()).position(|it| it == old.as_bytes()).unwrap();
+        let at = bytes.windows(old.len()).position(|window| window == old.as_bytes()).unwrap();
         bytes[at + old.len() - 1] = b'9';
         sandbox.write(&name, bytes);
         sandbox.run(arguments).assert_refused(1, &[&name, "format 9", "Upgrade Forelook"]);
@@ -135,8 +166,8 @@ fn its_commands_flags_and_output_keys_are_all_still_there() {
     }
 
     let listing = Path::new(env!("CARGO_TARGET_TMPDIR")).join("interface.txt");
-    fs::write(&listing, String::from_iter(now.iter().map(|line| format!("{line}\n")))).unwrap();
+    fs::write(&listing, now.iter().map(|line| format!("{line}\n")).collect::<String>()).unwrap();
     let then = sandbox.text("interface.txt");
-    let gone = Vec::from_iter(then.lines().filter(|line| !now.contains(*line)));
+    let gone: Vec<_> = then.lines().filter(|line| !now.contains(*line)).collect();
     assert!(gone.is_empty() && !then.is_empty(), "{gone:#?} are not in {}", listing.display());
 }

@@ -1,4 +1,5 @@
-//! The dashboard's routes, as a program sees them.
+//! Tests of the dashboard's routes, called as a program would call them. The small HTTP client here
+//! is also used by other tests.
 
 use std::io::Write;
 
@@ -13,7 +14,7 @@ pub fn agent() -> ureq::Agent {
     config.build().new_agent()
 }
 
-/// The status and the body. With a `body`, it is a POST of JSON.
+/// Gives the response's status and body. With a `body`, the request is a POST of JSON.
 pub fn request(url: &str, headers: &[(&str, &str)], body: Option<&str>) -> (u16, String) {
     let start =
         ureq::http::Request::builder().uri(url).method(if body.is_some() { "POST" } else { "GET" });

@@ -1,3 +1,6 @@
+//! These tests run `forelook demo` from its first drawing to its last prediction. They check that
+//! it learns its synthetic task, and that it cleans up when it is stopped.
+
 use crate::running::Running;
 use crate::sandbox::{Sandbox, assert_agree};
 

@@ -1,3 +1,6 @@
+//! These tests run `forelook eval` on small datasets whose right figures are known. They cover
+//! corruptions, subsets, streaming, and data that does not fit the model.
+
 use serde_json::{Value, json};
 
 use crate::sandbox::{DIM, Sandbox, npy, values};
@@ -115,7 +118,7 @@ fn streaming_scores_the_latest_prediction_that_was_finished_in_time() {
     let said = |flags: &str| {
         let report = sandbox.run(&format!("{EVAL} --clean-only --csv e.csv{flags}")).result();
         let mut rows = csv::Reader::from_path(sandbox.path("e.csv")).unwrap();
-        let mut chances = Vec::from_iter(rows.records().map(|row| row.unwrap()[7].to_owned()));
+        let mut chances: Vec<_> = rows.records().map(|row| row.unwrap()[7].to_owned()).collect();
         // The action that the model does not know comes between two steps' actions.
         chances.remove(8);
         (chances, report["streaming"].clone())
@@ -130,7 +133,7 @@ fn streaming_scores_the_latest_prediction_that_was_finished_in_time() {
 
     let (slow, timing) = said(" --streaming --latency-ms 500");
     let every_other = (2..24).map(|step| offline[step / 2 * 2 - 2].clone());
-    assert_eq!(slow[2..], Vec::from_iter(every_other));
+    assert_eq!(slow[2..], every_other.collect::<Vec<_>>());
     assert_eq!([&timing["clips_too_late"], &timing["skipped"]], [2, 11]);
 
     let measured = sandbox.run(&format!("{EVAL} --streaming")).result();

@@ -1,3 +1,6 @@
+//! These tests run `forelook extract`, and the extraction that `train` and `eval` do by themselves.
+//! They cover shards, resuming, bad videos, and how a model finds its backbone again.
+
 use serde_json::{Value, json};
 
 use crate::media::ball;
@@ -71,10 +74,10 @@ fn a_killed_extraction_goes_on_from_where_it_was() {
     sandbox.film("data/long.mkv", &ball(1500, (4, 1)));
     let mut killed = Running::start(&mut sandbox.command(&format!("{EXTRACT} --out out")));
     let rows = sandbox.path("out/features/.long.rows");
-    eventually("some rows are written", || rows.metadata().is_ok_and(|it| it.len() > 1000));
+    eventually("some rows are written", || rows.metadata().is_ok_and(|file| file.len() > 1000));
     killed.signal("KILL");
     killed.exit_code();
-    // As if the kill had torn a row.
+    // The file is cut as if the kill had torn a row.
     let file = std::fs::File::options().write(true).open(&rows).unwrap();
     file.set_len(file.metadata().unwrap().len() - 5).unwrap();
 
@@ -126,12 +129,14 @@ fn train_extracts_once_and_its_model_finds_its_backbone_again() {
     let run = "run data/videos/a.mkv --model new --speed max --threads 1";
     let at_home = sandbox.run(run).predictions();
     std::fs::rename(sandbox.path("own"), sandbox.path("moved")).unwrap();
-    sandbox.run(run).assert_refused(1, &["no longer at", "--backbone"]);
+    sandbox.run(run).assert_refused(1, &["no longer at", "Say where it is with --backbone"]);
     assert_agree(&sandbox.run(&format!("{run} --backbone moved")).predictions(), &at_home, 0.0);
     let low_byte_of_a_weight = weights.len() - 2;
     weights[low_byte_of_a_weight] ^= 1;
     sandbox.write("moved/model.safetensors", weights);
-    sandbox.run(&format!("{run} --backbone moved")).assert_refused(1, &["`moved`", "`own`"]);
+    sandbox
+        .run(&format!("{run} --backbone moved"))
+        .assert_refused(1, &["`moved`", "`own`", "with --backbone"]);
 
     sandbox.write("data/labels.csv", LABELS.replace("c.1", "c.2"));
     sandbox.run(train).assert_refused(1, &["line 5", "videos/c.2.*", "`c.1`"]);

@@ -1,8 +1,12 @@
+//! These tests run `forelook import` on small label files in the public datasets' formats. They
+//! then evaluate, train and write a challenge submission from the imported folder.
+
 use serde_json::{Value, json};
 
 use crate::sandbox::{DIM, Sandbox, model_file, npy, values};
 
-/// RULSTM's files for an EK100 of two verbs and three nouns, with arrays for features and a model.
+/// Imports RULSTM's files for an EK100 of two verbs and three nouns, with arrays for features. The
+/// model `m` has the same classes.
 fn with_ek100() -> Sandbox {
     let sandbox = Sandbox::new();
     let classes =
@@ -51,14 +55,14 @@ fn a_submission_has_every_segment_and_class_and_the_scores_that_eval_ranks() {
         serde_json::from_str(&sandbox.text("s.json")).unwrap()
     };
     let keys =
-        |object: &Value| Vec::from_iter(object.as_object().unwrap().keys().cloned()).join(" ");
+        |object: &Value| object.as_object().unwrap().keys().cloned().collect::<Vec<_>>().join(" ");
     let mut challenge = submit("");
     let results = challenge["results"].take();
     let head = json!({"version": "0.2", "challenge": "action_anticipation", "sls_pt": 2, "sls_tl": 3, "sls_td": 4, "results": null});
     assert_eq!((challenge, keys(&results)), (head, "P01_101_0 P01_101_1".to_owned()));
     for entry in results.as_object().unwrap().values() {
         assert_eq!(
-            ["verb", "noun", "action"].map(|it| keys(&entry[it])),
+            ["verb", "noun", "action"].map(|part| keys(&entry[part])),
             ["0 1", "0 1 2", "0,0 0,1 0,2 1,0 1,1 1,2"]
         );
     }
@@ -91,8 +95,8 @@ fn a_model_trained_on_an_import_has_all_of_its_classes_in_order() {
 fn a_plain_labels_file_imports_as_the_same_dataset() {
     let sandbox = Sandbox::with_task();
     sandbox.run("import --labels data/labels.csv --features data/features --out again").result();
-    let [first, again] =
-        ["data", "again"].map(|it| sandbox.run(&format!("eval --model m --data {it}")).result());
+    let [first, again] = ["data", "again"]
+        .map(|data| sandbox.run(&format!("eval --model m --data {data}")).result());
     assert!(first == again && sandbox.text("again/labels.csv").contains("'=a"));
     sandbox
         .run("import --labels data --fps 4 --out data")

@@ -1,4 +1,5 @@
-//! Past each stated limit, the refusal is clear, and comes within a cap on memory and CPU time.
+//! These tests give the commands input that is past each stated limit. The refusal must be clear,
+//! and must come within a cap on memory and CPU time.
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -10,7 +11,7 @@ use crate::dashboard::request;
 use crate::running::{Running, eventually};
 use crate::sandbox::{Finished, Sandbox, model_file, npy};
 
-/// Far under what any input below asks for, and far over what a refusal needs.
+/// These caps are far under what any input below asks for, and far over what a refusal needs.
 const CAPS: &str = "ulimit -d 600000; ulimit -t 30";
 
 #[track_caller]
@@ -20,7 +21,7 @@ fn assert_refused_within_caps(sandbox: &Sandbox, arguments: &str, parts: &[&str]
     assert!(run.stderr.len() < 3000, "{}", run.stderr);
 }
 
-/// It begins with `start`, and takes no more room on disk than that.
+/// Writes a long file that begins with `start`, and takes no more room on disk than that.
 fn write_sparse(sandbox: &Sandbox, name: &str, start: &[u8], length_gb: u64) {
     sandbox.write(name, start);
     File::options().write(true).open(sandbox.path(name)).unwrap().set_len(length_gb << 30).unwrap();
@@ -47,7 +48,7 @@ fn features_too_wide() {
 #[test]
 fn too_many_classes_or_too_large_a_model() {
     let sandbox = Sandbox::new();
-    let names = Vec::from_iter((0..50_000).map(|number| number.to_string()));
+    let names: Vec<_> = (0..50_000).map(|number| number.to_string()).collect();
     sandbox.write("many", model_file(8, json!({"verbs": names, "nouns": names})));
     assert_refused_within_caps(&sandbox, "inspect many", &["50000 verbs", "16777216"]);
 

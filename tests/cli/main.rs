@@ -1,4 +1,5 @@
-//! The `forelook` binary, used as its users use it.
+//! These tests run the `forelook` binary as its users do, each in a folder of its own. A module is
+//! left out of any build that lacks the features it needs.
 #![cfg(test)]
 
 mod bad_input;
@@ -13,6 +14,7 @@ mod evaluation;
 #[cfg(feature = "video")]
 mod extraction;
 mod importing;
+mod library;
 #[cfg(target_os = "linux")]
 mod limits;
 mod manual;

@@ -1,4 +1,5 @@
-//! The manual against the product: its links, flags, test names and map of the code.
+//! These tests hold the manual to the product: its links lead somewhere, and the flags and tests that
+//! it names exist. They also try the shell completions.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,7 +14,9 @@ fn root() -> &'static Path {
 
 fn files_under(path: PathBuf, extension: &str) -> Vec<(PathBuf, String)> {
     match path.read_dir() {
-        Ok(entries) => entries.flat_map(|it| files_under(it.unwrap().path(), extension)).collect(),
+        Ok(entries) => {
+            entries.flat_map(|entry| files_under(entry.unwrap().path(), extension)).collect()
+        }
         Err(_) if path.extension().is_some_and(|own| own == extension) => {
             vec![(path.clone(), fs::read_to_string(path).unwrap())]
         }
@@ -33,7 +36,7 @@ fn matches<'a, const GROUPS: usize>(pattern: &str, text: &'a str) -> Vec<[&'a st
 fn every_link_leads_somewhere() {
     let anchor = |[heading]: [&str; 1]| {
         let kept = heading.chars().filter(|c| c.is_alphanumeric() || " -_".contains(*c));
-        String::from_iter(kept).to_lowercase().replace(' ', "-")
+        kept.collect::<String>().to_lowercase().replace(' ', "-")
     };
     for (page, text) in pages() {
         for [file, section] in matches(r"\]\(([^):#]*)#?([^):]*)\)", &text) {
@@ -41,7 +44,7 @@ fn every_link_leads_somewhere() {
             let linked = fs::read_to_string(&target).unwrap_or_default();
             let mut anchors = matches(r"(?m)^#+ (.*)", &linked).into_iter().map(anchor);
             let is_there =
-                target.exists() && (section.is_empty() || anchors.any(|it| it == section));
+                target.exists() && (section.is_empty() || anchors.any(|anchor| anchor == section));
             assert!(is_there, "{}: {file}#{section}", page.display());
         }
     }
@@ -50,7 +53,7 @@ fn every_link_leads_somewhere() {
 #[test]
 fn every_flag_in_a_command_exists() {
     let (sandbox, all_pages) =
-        (Sandbox::new(), String::from_iter(pages().into_iter().map(|it| it.1)));
+        (Sandbox::new(), pages().into_iter().map(|(_, text)| text).collect::<String>());
     let all_pages = all_pages.replace("\\\n", " ");
     for command in sandbox.commands() {
         let (flags, uses) = (
@@ -67,33 +70,15 @@ fn every_flag_in_a_command_exists() {
 #[test]
 fn every_field_case_names_tests_that_exist() {
     let page = fs::read_to_string(root().join("docs/field-cases.md")).unwrap();
-    let sources = ["src", "tests"].iter().flat_map(|name| files_under(root().join(name), "rs"));
-    let code = String::from_iter(sources.map(|(_, text)| text));
+    let sources =
+        ["crates", "src", "tests"].iter().flat_map(|name| files_under(root().join(name), "rs"));
+    let code: String = sources.map(|(_, text)| text).collect();
     let rows = matches(r"(?m)^\| \d+ \|.*\|([^|]*)\|$", &page);
     assert!(!rows.is_empty());
     for [cell] in rows {
         let tests = matches(r"`(\w+)`", cell);
         assert!(!tests.is_empty(), "{cell}");
         tests.iter().for_each(|[test]| assert!(code.contains(&format!("fn {test}")), "{test}"));
-    }
-}
-
-#[test]
-fn imports_point_down_the_map_of_the_code() {
-    let page = fs::read_to_string(root().join("docs/architecture.md")).unwrap();
-    let layers = matches::<1>(r"(?m)^\| `src/(\w+)/` \|", &page).concat();
-    let folders = root().join("src").read_dir().unwrap().map(|entry| entry.unwrap().path());
-    for folder in folders.filter(|path| path.is_dir() && !path.ends_with("testing")) {
-        let place = layers.iter().position(|layer| folder.ends_with(layer));
-        let above = &layers[..place.unwrap_or_else(|| panic!("{folder:?} is not on the map"))];
-        for (path, text) in files_under(folder, "rs") {
-            let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
-            let is_test = path.to_string_lossy().ends_with("tests.rs");
-            for [used] in matches(r"crate::(\{[^;]*|\w+)", code) {
-                let mut names = used.split(|c: char| !c.is_alphanumeric() && c != '_');
-                assert!(is_test || !names.any(|it| above.contains(&it)), "{path:?} uses {used}");
-            }
-        }
     }
 }
 

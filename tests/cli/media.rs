@@ -1,11 +1,12 @@
-//! Videos for the tests, made and sent by GStreamer.
+//! This module makes the videos that the tests read, and sends the streams that they receive.
+//! GStreamer does both, so no video is kept in the repository for them.
 
 use gstreamer as gst;
 use gstreamer::prelude::*;
 
 use crate::sandbox::Sandbox;
 
-/// Plays until it is dropped.
+/// This pipeline plays until it is dropped.
 pub struct Playing(gst::Element);
 
 impl Playing {
@@ -27,7 +28,7 @@ impl Drop for Playing {
     }
 }
 
-/// A ball whose place depends on the time alone, and not on the rate.
+/// Describes a video of a ball whose place depends on the time alone, and not on the rate.
 pub fn ball(seconds: u32, (frames, per_s): (u32, u32)) -> String {
     let source = "videotestsrc pattern=ball animation-mode=running-time motion=sweep";
     let count = seconds * frames / per_s;
@@ -42,7 +43,7 @@ impl Sandbox {
         self.film_frames(name, description, |_| true);
     }
 
-    /// With only the frames that `keeps` takes by their number, each at its own time.
+    /// Writes only the frames that `keeps` takes by their number, each at its own time.
     pub fn film_frames(&self, name: &str, description: &str, keeps: fn(u64) -> bool) {
         self.write(name, "");
         let sink = format!("matroskamux ! filesink location={:?}", self.path(name));
@@ -62,7 +63,7 @@ fn play_to_end(description: &str, keeps: fn(u64) -> bool) {
     encoder.static_pad("sink").unwrap().add_probe(gst::PadProbeType::BUFFER, move |_, probed| {
         match keeps(probed.buffer().unwrap().offset()) {
             true => gst::PadProbeReturn::Ok,
-            // Not `Drop`, on which GStreamer 1.22 logs a failed assertion.
+            // `Drop` is avoided, because GStreamer 1.22 logs a failed assertion on it.
             false => probed.take_buffer().map(|_| gst::PadProbeReturn::Handled).unwrap(),
         }
     });

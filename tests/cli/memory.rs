@@ -1,4 +1,5 @@
-//! The default recipe, whose memory reaches past the window.
+//! These tests train the default recipe, whose memory reaches past the window, on a task that only
+//! a memory can solve. They check that evaluation, streaming and replay all see the same past.
 
 use std::io::Write;
 
@@ -15,8 +16,8 @@ const FRAMES: usize = 400;
 
 /// Each action is shown by frames that have left the window before its cutoff.
 fn frames_of(video: usize) -> (Vec<f32>, Vec<usize>) {
-    let actions =
-        Vec::from_iter((0..10).map(|turn| (turn * turn / 2 + turn / 3 + video * (turn + 1)) % 3));
+    let actions: Vec<usize> =
+        (0..10).map(|turn| (turn * turn / 2 + turn / 3 + video * (turn + 1)) % 3).collect();
     let mut frames = values((FRAMES + video) * DIM)[..FRAMES * DIM].to_vec();
     for (at, frame) in frames.chunks_mut(DIM).enumerate().filter(|(at, _)| at % 40 < 28) {
         frame[actions[at / 40]] += 3.0;
@@ -24,7 +25,7 @@ fn frames_of(video: usize) -> (Vec<f32>, Vec<usize>) {
     (frames, actions)
 }
 
-/// With the model `s`.
+/// Makes a sandbox with the dataset `data` and the model `s`, which is trained on it.
 pub fn trained() -> Sandbox {
     let (sandbox, mut labels) =
         (Sandbox::new(), "video,start_s,end_s,verb,noun,split\n".to_owned());
@@ -44,7 +45,7 @@ pub fn trained() -> Sandbox {
     sandbox
 }
 
-/// The best action's probability for each clip and condition.
+/// Returns the best action's probability for each clip and condition.
 fn chances(sandbox: &Sandbox, flags: &str) -> Vec<f64> {
     sandbox.run(&format!("{EVAL} --csv e.csv{flags}")).result();
     let text = sandbox.text("e.csv");
@@ -56,7 +57,7 @@ fn it_learns_what_the_window_cannot_show_and_sees_repeats() {
     let sandbox = trained();
     sandbox.run(&format!("{TRAIN} --out p --config paper-small")).result();
     let [stream, paper] =
-        ["s", "p"].map(|it| sandbox.run(&format!("eval --data data --model {it}")).result());
+        ["s", "p"].map(|model| sandbox.run(&format!("eval --data data --model {model}")).result());
     let figure = |report: &Value, condition: &str, key: &str| {
         report["conditions"][condition][key].as_f64().unwrap()
     };
@@ -130,12 +131,12 @@ fn the_memory_is_emptied_on_request_and_a_replay_does_the_same() {
     drop(run.child.stdin.take());
     assert!(
         run.exit_code() == Some(0)
-            && run.seen.iter().filter(|it| it.contains("memory_reset")).count() == 1
+            && run.seen.iter().filter(|line| line.contains("memory_reset")).count() == 1
     );
 
     let live = run.predictions_seen();
     let replay = sandbox.run("run r.mcap --model s --speed max --device cpu");
-    let reset = replay.records().into_iter().find(|it| it["event"] == "memory_reset");
+    let reset = replay.records().into_iter().find(|record| record["event"] == "memory_reset");
     assert_eq!(reset.unwrap()["t"], 7.5);
     let replayed = replay.predictions();
     assert_agree(&live, &replayed, 0.0);
@@ -157,7 +158,8 @@ fn a_study_of_it_has_the_papers_rows_and_ridge_beside_it() {
     let sandbox = trained();
     let study = TRAIN.replace("train", "study") + " --out study --seeds 0";
     let results = sandbox.run(&study).result();
-    let names = Vec::from_iter(results["rows"].as_array().unwrap().iter().map(|it| &it["name"]));
+    let names: Vec<_> =
+        results["rows"].as_array().unwrap().iter().map(|row| &row["name"]).collect();
     assert!(names.len() == 13 && names[11..] == ["ridge", "stream"], "{names:?}");
     assert!(sandbox.read("study/runs/stream-seed0.safetensors") == sandbox.read("s"));
     assert!(

@@ -1,4 +1,5 @@
-//! Real senders on loopback.
+//! These tests run `forelook run` on RTSP, UDP, SRT and HTTP streams from real senders on loopback.
+//! They stop and restart the senders to check that predictions resume.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream, UdpSocket};
@@ -30,7 +31,7 @@ pub fn serve_http(answer: impl Fn(&mut TcpStream) -> std::io::Result<()> + Send 
     port
 }
 
-/// After an outage: the event, a gap that is padded, and predictions whose times go on rising.
+/// Checks what must follow an outage: the event, a padded gap, and times that go on rising.
 fn assert_resumes(run: &mut Running) {
     let away_s = run.next("source_resumed")["after_s"].as_f64().unwrap();
     let before = run.predictions_seen().pop().unwrap();

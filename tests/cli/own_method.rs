@@ -1,3 +1,7 @@
+//! These tests follow a researcher who brings a method of their own. They check the clips that
+//! `forelook export` writes, and how `forelook eval --predictions` scores a file of predictions for
+//! them.
+
 use serde_json::json;
 
 use crate::sandbox::{DIM, Sandbox, raw};
@@ -6,7 +10,8 @@ const SCORE: &str = "eval --data data --predictions p.csv";
 pub const CONDITIONS: [&str; 8] =
     ["clean", "mask", "noise", "combined", "drop", "jitter", "freeze", "blur"];
 
-/// For the export in `clips`: always right when clean, and otherwise right only in second place.
+/// Makes predictions for the export in `clips`. They are always right on clean clips, and otherwise
+/// right only in second place.
 pub fn predictions(sandbox: &Sandbox) -> String {
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(["id", "condition", "verb", "noun", "p"]).unwrap();
@@ -34,7 +39,7 @@ fn the_exported_clips_are_the_ones_that_eval_shows_a_model() {
     sandbox.run("export --data data --out clips --seed 3").result();
     sandbox.run("eval --data data --model m --seed 3 --device cpu --csv e.csv").result();
     let mut rows = csv::Reader::from_path(sandbox.path("e.csv")).unwrap();
-    let said = Vec::from_iter(rows.records().map(|row| row.unwrap()[7].parse::<f32>().unwrap()));
+    let said: Vec<_> = rows.records().map(|row| row.unwrap()[7].parse::<f32>().unwrap()).collect();
     for (at, condition) in CONDITIONS.into_iter().enumerate() {
         let (shape, frames) = values::<f32>(&sandbox, condition);
         assert_eq!(shape, [48, 10, DIM as u64]);
@@ -55,8 +60,8 @@ fn padding_is_marked_and_zeroed_and_an_id_does_not_depend_on_other_rows() {
     sandbox.run("export --data data --out clips").result();
     let (before, after) = (sandbox.text("before/clips.csv"), sandbox.text("clips/clips.csv"));
     assert!(after.ends_with(before.split_once('\n').unwrap().1), "{after}");
-    let ids =
-        Vec::from_iter(after.lines().skip(1).take(2).map(|row| row.split(',').next().unwrap()));
+    let ids: Vec<_> =
+        after.lines().skip(1).take(2).map(|row| row.split(',').next().unwrap()).collect();
     assert!(ids[0].starts_with("v3@1.3#") && ids[0] != ids[1], "{ids:?}");
 
     assert_eq!(
@@ -83,7 +88,7 @@ fn outside_predictions_are_scored_by_the_same_rules() {
     assert_eq!([&mask["trs_auroc"], &report["clips_unknown"]], [&json!(null); 2]);
 
     let (header, rows) = clean.split_once('\n').unwrap();
-    let reversed = Vec::from_iter([header].into_iter().chain(rows.lines().rev())).join("\r\n");
+    let reversed = [header].into_iter().chain(rows.lines().rev()).collect::<Vec<_>>().join("\r\n");
     sandbox.write("p.csv", reversed.replace("cut", "Cut"));
     assert_eq!(sandbox.run(SCORE).result(), report);
 
@@ -94,7 +99,7 @@ fn outside_predictions_are_scored_by_the_same_rules() {
         (clean.replace("verb,noun", "noun,verb"), "no row has a verb and a noun"),
         (clean.replace(",blur,", ",fog,"), "`fog` is no condition"),
         (clean.replace("0.35", "-2.5"), "line 4: `p` is `-2.5`"),
-        (Vec::from_iter(clean.lines().take(100)).join("\n"), "under `clean`"),
+        (clean.lines().take(100).collect::<Vec<_>>().join("\n"), "under `clean`"),
     ] {
         sandbox.write("p.csv", file);
         sandbox.run(SCORE).assert_refused(1, &[cause]);

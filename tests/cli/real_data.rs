@@ -1,4 +1,5 @@
-//! On the public data under `FORELOOK_DATA`, which `docs/contributing.md` lists.
+//! These tests run on the public data under `FORELOOK_DATA`, which `docs/contributing.md` lists.
+//! They are ignored unless they are asked for.
 
 use std::path::PathBuf;
 
@@ -75,10 +76,16 @@ fn the_public_label_files_import_with_their_known_counts() {
         ("ek55", "rulstm/ek55", [23_493, 4979, 125, 352, 2513]),
         ("ek100", "rulstm/ek100", [67_217, 9668, 97, 300, 3806]),
     ] {
-        let it = run_on(&sandbox, &format!("import --out {out} --labels"), labels).result();
-        let splits = &it["splits"];
+        let imported = run_on(&sandbox, &format!("import --out {out} --labels"), labels).result();
+        let splits = &imported["splits"];
         assert_eq!(
-            [&splits["train"], &splits["test"], &it["verbs"], &it["nouns"], &it["actions"]],
+            [
+                &splits["train"],
+                &splits["test"],
+                &imported["verbs"],
+                &imported["nouns"],
+                &imported["actions"]
+            ],
             expected
         );
     }
@@ -89,7 +96,7 @@ fn the_public_label_files_import_with_their_known_counts() {
     assert_eq!(official["subsets"], subsets);
     let [official, rulstms] = ["official", "ek100"].map(|folder| {
         let labels = sandbox.text(&format!("{folder}/labels.csv"));
-        Vec::from_iter(labels.lines().filter(|row| row.contains(",test,")).map(str::to_owned))
+        labels.lines().filter(|row| row.contains(",test,")).map(str::to_owned).collect::<Vec<_>>()
     });
     assert!(official.len() == 9668 && official == rulstms);
     assert_eq!(sandbox.text("official/dataset.toml"), sandbox.text("ek100/dataset.toml"));

@@ -1,3 +1,6 @@
+//! These tests record a run with `--record` and replay it. A replay must give the same predictions,
+//! even after a kill or a full disk, and damage to the file must be named.
+
 use std::io::Write;
 
 use serde_json::{Value, json};
@@ -5,7 +8,7 @@ use serde_json::{Value, json};
 use crate::running::{Running, eventually};
 use crate::sandbox::{DIM, Finished, Sandbox, assert_agree, model_file, npy, raw, values};
 
-/// All of each prediction that does not depend on the clock.
+/// Blanks the parts of each prediction that depend on the clock, and sorts them by stream.
 fn timeless(mut predictions: Vec<Value>) -> Vec<Value> {
     for prediction in &mut predictions {
         (prediction["latency_ms"], prediction["wall_time_s"]) = Default::default();
@@ -38,9 +41,11 @@ fn a_replay_is_exact_through_gaps_lost_frames_faults_and_two_streams() {
     assert_eq!(timeless(replay.predictions()), timeless(recorded.predictions()));
     assert_eq!(replay.result()["streams"], recorded.result()["streams"]);
     let events = |run: &Finished| {
-        let own =
-            run.records().into_iter().filter(|it| it["type"] == "event" && it["stream"] == "0");
-        Vec::from_iter(own.map(|event| event["event"].clone()))
+        let own = run
+            .records()
+            .into_iter()
+            .filter(|record| record["type"] == "event" && record["stream"] == "0");
+        own.map(|event| event["event"].clone()).collect::<Vec<_>>()
     };
     assert_eq!(events(&replay), events(&recorded));
     assert_eq!(
@@ -55,7 +60,7 @@ fn batched_streams_in_int8_replay_exactly_and_another_precision_is_warned_of() {
     let run = |flags: &str| sandbox.run(&format!("run {flags} --model m --speed max"));
     let recorded = run("take.npy take.npy take.npy --precision int8 --record r.mcap");
     let by_stream = |mut predictions: Vec<Value>| {
-        predictions.sort_by_key(|it| it["stream"].to_string());
+        predictions.sort_by_key(|prediction| prediction["stream"].to_string());
         timeless(predictions)
     };
     let (same, other) = (run("r.mcap --precision int8 --threads 1"), run("r.mcap"));
@@ -116,8 +121,8 @@ fn parts_stay_under_their_size_and_replay_as_one() {
         sandbox.run("run long.npy --model m --speed max --record r.mcap --part-size 0.04");
     let parts = sandbox.path("").read_dir().unwrap().flatten();
     let sizes = parts
-        .filter(|it| it.path().extension().is_some_and(|it| it == "mcap"))
-        .map(|it| it.metadata().unwrap().len());
+        .filter(|entry| entry.path().extension().is_some_and(|extension| extension == "mcap"))
+        .map(|entry| entry.metadata().unwrap().len());
     let sizes: Vec<_> = sizes.collect();
     assert!(sizes.len() > 4 && sizes.iter().all(|size| *size <= 40_000), "{sizes:?}");
     assert_eq!(timeless(replayed(&sandbox).predictions()), timeless(recorded.predictions()));

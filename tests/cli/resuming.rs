@@ -1,11 +1,15 @@
+//! These tests stop a training part of the way, and run it again.
+//! The same training must resume from its checkpoint, and any other must leave that file alone.
+
 use crate::running::Running;
 use crate::sandbox::Sandbox;
+use crate::study::{BETWEEN_CLIPS, negate_in_frame};
 
 const TRAIN: &str = "train --data data --config paper-small --device cpu --threads 1 --set width=16 \
                      --set feed_forward=16 --set batch_size=4 --set min_epochs=100";
 
 fn checkpoints(sandbox: &Sandbox) -> Vec<String> {
-    let names = sandbox.path("out").read_dir().unwrap().map(|it| it.unwrap().file_name());
+    let names = sandbox.path("out").read_dir().unwrap().map(|entry| entry.unwrap().file_name());
     let names = names.map(|name| format!("out/{}", name.display()));
     names.filter(|name| name.ends_with(".checkpoint")).collect()
 }
@@ -16,6 +20,15 @@ fn stop_at(sandbox: &Sandbox, flags: &str, line: &str, signal: &str) -> Running 
     run.signal(signal);
     assert_ne!(run.exit_code(), Some(0));
     run
+}
+
+/// Runs until an epoch ends, and returns whether it took up the one checkpoint that is there.
+fn resumes(sandbox: &Sandbox, flags: &str) -> bool {
+    let run = stop_at(sandbox, &format!("{flags} --checkpoint-every 3600"), ": loss", "KILL");
+    let log = run.seen.join("\n");
+    let has_resumed = log.contains("Resuming at epoch");
+    assert!(has_resumed != log.contains("is not used"), "{log}");
+    has_resumed
 }
 
 #[test]
@@ -44,7 +57,7 @@ fn another_runs_checkpoint_is_left_alone_and_a_damaged_one_is_refused() {
     let other_labels = stop_at(&sandbox, "--seed 0", "epoch 1:", "KILL");
     sandbox.write("data/labels.csv", labels);
     let others =
-        ["--seed 1", "--set dropout=0"].map(|it| stop_at(&sandbox, it, "epoch 1:", "KILL"));
+        ["--seed 1", "--set dropout=0"].map(|flags| stop_at(&sandbox, flags, "epoch 1:", "KILL"));
     for run in others.iter().chain([&other_labels]) {
         let log = run.seen.join("\n");
         assert!(log.contains("is not used") && !log.contains("Resuming"), "{log}");
@@ -56,4 +69,20 @@ fn another_runs_checkpoint_is_left_alone_and_a_damaged_one_is_refused() {
     sandbox
         .run(&format!("{TRAIN} --out out/m"))
         .assert_refused(1, &[&path, "damaged", "Remove it"]);
+}
+
+#[test]
+fn a_frame_outside_the_clips_matters_only_to_a_recipe_with_a_memory() {
+    for has_memory in [true, false] {
+        let (sandbox, flags) = (Sandbox::with_task(), format!("--set memory={has_memory}"));
+        stop_at(&sandbox, &flags, "epoch 1:", "INT");
+        // The video v0 is for training, v1 for validation and v3 for testing.
+        for video in ["v0", "v1"] {
+            negate_in_frame(&sandbox, video, BETWEEN_CLIPS);
+            assert_eq!(resumes(&sandbox, &flags), !has_memory, "{video} {flags}");
+            negate_in_frame(&sandbox, video, BETWEEN_CLIPS);
+        }
+        negate_in_frame(&sandbox, "v3", BETWEEN_CLIPS);
+        assert!(resumes(&sandbox, &format!("{flags} --set lambda=1 --set memory_ridge=1")));
+    }
 }

@@ -1,4 +1,5 @@
-//! A process that a test talks to while it runs.
+//! This module lets a test talk to a process while it runs. The test can wait for a record or a log
+//! line, send a signal, and read the exit status.
 
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, Command};
@@ -7,15 +8,15 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, bounded};
 use serde_json::Value;
 
-/// Only ends a test that would otherwise hang. No test passes by being quick.
+/// This limit only ends a test that would otherwise hang. No test passes by being quick.
 pub const PATIENCE: Duration = Duration::from_secs(90);
 
-/// Killed when dropped, so that a failed test leaves nothing running.
+/// The process is killed when this is dropped, so that a failed test leaves nothing running.
 pub struct Running {
     pub child: Child,
     stdout: Receiver<String>,
     stderr: Receiver<String>,
-    /// All that has been read from both.
+    /// These are all the lines that have been read from both outputs.
     pub seen: Vec<String>,
 }
 
@@ -23,7 +24,7 @@ fn lines(output: Option<impl Read + Send + 'static>) -> Receiver<String> {
     let (sender, receiver) = bounded(100_000);
     let forward = move || {
         let mut lines =
-            output.into_iter().flat_map(|it| BufReader::new(it).lines().map_while(Result::ok));
+            output.into_iter().flat_map(|pipe| BufReader::new(pipe).lines().map_while(Result::ok));
         lines.try_for_each(|line| sender.send(line))
     };
     std::thread::Builder::new().spawn(forward).unwrap();
@@ -52,23 +53,23 @@ impl Running {
             }
         }
         let last = &self.seen[self.seen.len().saturating_sub(5)..];
-        panic!("it never came: {last:#?} {:#?}", Vec::from_iter(self.stderr.try_iter()));
+        panic!("it never came: {last:#?} {:#?}", self.stderr.try_iter().collect::<Vec<_>>());
     }
 
-    /// What follows `marker` on the next line of standard output that has it.
+    /// Returns what follows `marker` on the next line of standard output that has it.
     #[cfg_attr(not(feature = "video"), allow(dead_code))]
     #[track_caller]
     pub fn printed(&mut self, marker: &str) -> String {
         self.find(&self.stdout.clone(), |line| Some(line.split_once(marker)?.1.to_owned()))
     }
 
-    /// The same, for standard error.
+    /// Returns what follows `marker` on the next line of standard error that has it.
     #[track_caller]
     pub fn logged(&mut self, marker: &str) -> String {
         self.find(&self.stderr.clone(), |line| Some(line.split_once(marker)?.1.to_owned()))
     }
 
-    /// The next record of this type, or event of this name.
+    /// Returns the next record of this type, or event of this name.
     #[track_caller]
     pub fn next(&mut self, kind: &str) -> Value {
         self.next_where(|record| record["type"] == kind || record["event"] == kind)
@@ -84,7 +85,7 @@ impl Running {
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
     }
 
-    /// Waits for its end, and reads the rest of what it wrote.
+    /// Waits for the process to end, and reads the rest of what it wrote.
     pub fn exit_code(&mut self) -> Option<i32> {
         let mut status = None;
         eventually("the process ends", || {

@@ -1,4 +1,5 @@
-//! A temporary folder with a model in it, and the binary run there.
+//! A sandbox is a temporary folder with small models in it, where a test runs the `forelook`
+//! binary. This module also builds input files, and reads what a finished command printed.
 
 use std::fs;
 use std::io::Write;
@@ -20,7 +21,8 @@ pub struct Finished {
 }
 
 impl Sandbox {
-    /// Holds the model `m`, `take.npy` with 24 frames for it, and the model `v` for video.
+    /// A new sandbox holds the model `m`, `take.npy` with 24 frames for it, and the model `v` for
+    /// video.
     pub fn new() -> Self {
         let sandbox = Self(tempfile::tempdir().unwrap());
         sandbox.write("m", model_file(DIM, json!({})));
@@ -76,7 +78,7 @@ impl Sandbox {
         fs::write(self.path(name), contents).unwrap();
     }
 
-    /// With all three standard streams piped. `arguments` are split at spaces.
+    /// Builds a command with all three standard streams piped. `arguments` are split at spaces.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_forelook"));
         command.args(arguments.split(' ')).current_dir(self.0.path()).env_remove("LD_LIBRARY_PATH");
@@ -88,7 +90,8 @@ impl Sandbox {
         command
     }
 
-    /// As [`Self::command`], under these `ulimit`s. A write past `ulimit -f` fails as on a full disk.
+    /// Builds a [command](Self::command) that runs under these `ulimit`s. A write past `ulimit -f`
+    /// fails as on a full disk.
     pub fn limited(&self, limits: &str, arguments: &str) -> Command {
         let (plain, mut command) = (self.command(arguments), Command::new("sh"));
         command.args(["-c", &format!("trap '' XFSZ; {limits}; exec \"$0\" \"$@\"")]);
@@ -103,7 +106,7 @@ impl Sandbox {
         command
     }
 
-    /// As `--help` lists them.
+    /// Returns the commands that `--help` lists.
     pub fn commands(&self) -> Vec<String> {
         let mut commands = self.listed("--help", r"(?m)^  ([a-z]+)  ");
         commands.retain(|command| command != "help");
@@ -117,7 +120,7 @@ impl Sandbox {
     fn listed(&self, arguments: &str, pattern: &str) -> Vec<String> {
         let (help, pattern) =
             (self.run(arguments).stdout, regex_lite::Regex::new(pattern).unwrap());
-        let names = Vec::from_iter(pattern.captures_iter(&help).map(|found| found[1].to_owned()));
+        let names: Vec<_> = pattern.captures_iter(&help).map(|found| found[1].to_owned()).collect();
         assert!(!names.is_empty(), "{help}");
         names
     }
@@ -147,7 +150,7 @@ impl Finished {
         self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
-    /// The last record of a run that must have succeeded.
+    /// Returns the last record of a run that must have succeeded.
     #[track_caller]
     pub fn result(&self) -> Value {
         assert_eq!(self.code, Some(0), "{}", self.stderr);
@@ -169,7 +172,7 @@ impl Finished {
     }
 }
 
-/// The same predictions, within `tolerance` in every probability and reliability.
+/// Checks that the predictions agree within `tolerance` in every probability and reliability.
 #[track_caller]
 pub fn assert_agree(first: &[Value], second: &[Value], tolerance: f64) {
     let numbers = |prediction: &Value| -> Vec<f64> {
@@ -204,7 +207,7 @@ pub fn npy(values: &[f32], dim: usize) -> Vec<u8> {
         .concat()
 }
 
-/// Written from the documented format alone, as another tool would write it.
+/// Builds a model file from the documented format alone, as another tool would.
 pub fn model_file(dim: usize, changes: Value) -> Vec<u8> {
     let mut shapes = vec![
         ("position".to_owned(), vec![10, 6]),

@@ -1,4 +1,5 @@
-//! Folders of frames and faults on pixels, which need neither GStreamer nor libtorch.
+//! These tests run `forelook run` on folders of frames, and inject faults into their pixels. They
+//! need neither GStreamer nor libtorch, so every build runs them.
 
 use serde_json::{Value, json};
 
@@ -34,7 +35,9 @@ fn frames_play_in_the_order_of_their_numbers_and_a_hole_is_a_gap() {
     sandbox
         .run("run frames --model v --fps 2")
         .assert_refused(1, &["2 fps, but the model needs 4"]);
-    sandbox.run("run frames --model m --fps 8").assert_refused(1, &["cannot take video"]);
+    sandbox
+        .run("run frames --model m --fps 8")
+        .assert_refused(1, &["cannot take video", "with --backbone"]);
     sandbox
         .run("run frames --model m --fps 8 --backbone thumbnail")
         .assert_refused(1, &["720 values", "has 8"]);
@@ -47,18 +50,34 @@ fn every_fault_changes_its_own_span_and_nothing_before_it() {
     let sandbox = with_frames(1..=96);
     let clean = sandbox.run(RUN).predictions();
     let mut results = vec![clean[12..24].to_vec()];
-    for kind in "blackout overexposure motion-blur occlusion camera-freeze mask noise combined drop jitter freeze blur".split(' ') {
+    let on_pixels = ["blackout", "overexposure", "motion-blur", "occlusion", "camera-freeze"];
+    let on_features = ["mask", "noise", "combined", "drop", "jitter", "freeze", "blur"];
+    for kind in on_pixels.into_iter().chain(on_features) {
         let run = sandbox.run(&format!("{RUN} --corrupt {kind}@3-6"));
         let predictions = run.predictions();
         assert_agree(&predictions[..12], &clean[..12], 0.0);
         assert_agree(&predictions[33..], &clean[33..], 0.0);
-        let actions = |predictions: &[Value]| Vec::from_iter(predictions.iter().map(|it| it["actions"].clone()));
-        assert!(results.iter().all(|other| actions(other) != actions(&predictions[12..24])), "{kind}");
+        let actions = |predictions: &[Value]| {
+            predictions.iter().map(|prediction| prediction["actions"].clone()).collect::<Vec<_>>()
+        };
+        assert!(
+            results.iter().all(|other| actions(other) != actions(&predictions[12..24])),
+            "{kind}"
+        );
         results.push(predictions[12..24].to_vec());
 
-        let events = run.records().into_iter().filter(|it| it["event"].as_str().is_some_and(|it| it.starts_with("fault")));
-        let events: Vec<_> = events.map(|event| json!([event["event"], event["t"], event["fault"]])).collect();
-        assert_eq!(events, [json!(["fault_started", 3.0, format!("{kind}:high")]), json!(["fault_ended", 6.0, null])]);
+        let events = run.records().into_iter().filter(|record| {
+            record["event"].as_str().is_some_and(|event| event.starts_with("fault"))
+        });
+        let events: Vec<_> =
+            events.map(|event| json!([event["event"], event["t"], event["fault"]])).collect();
+        assert_eq!(
+            events,
+            [
+                json!(["fault_started", 3.0, format!("{kind}:high")]),
+                json!(["fault_ended", 6.0, null])
+            ]
+        );
     }
 }
 

@@ -1,3 +1,6 @@
+//! These tests end a command early, by a signal, a closed pipe or a full disk. Each checks the exit
+//! status, and that what was written before is intact.
+
 use std::io::{BufRead, BufReader, Write};
 
 use crate::running::Running;

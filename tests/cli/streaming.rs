@@ -1,3 +1,6 @@
+//! These tests stream features through `forelook run`, from a file and from standard input. They
+//! check the records that it prints, and that every encoder, kernel and the library agree.
+
 use std::io::{BufRead, BufReader, Write};
 
 use forelook::{Device, Engine, Model};

@@ -1,10 +1,25 @@
+//! These tests run small studies. They check the figures against `train` and `eval`, the reports,
+//! and that a study resumes only on the data and settings that it began with.
+
 use serde_json::Value;
 
 use crate::own_method::{CONDITIONS, predictions};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{DIM, Sandbox};
 
 const RECIPE: &str = "--data data --config paper-small --device cpu --threads 1 --set width=16 \
                       --set layers=1 --set feed_forward=16 --set batch_size=8 --set max_epochs=3";
+
+/// No clip of [`Sandbox::with_task`] has this frame: the first ends at 11, and the second starts at 14.
+pub const BETWEEN_CLIPS: usize = 12;
+
+/// Negates the first value of one frame of the dataset, so a second call restores it.
+pub fn negate_in_frame(sandbox: &Sandbox, video: &str, frame: usize) {
+    let path = format!("data/features/{video}.npy");
+    let mut bytes = sandbox.read(&path);
+    let values_start = 10 + usize::from(u16::from_le_bytes([bytes[8], bytes[9]]));
+    bytes[values_start + frame * DIM * size_of::<f32>() + 3] ^= 0x80;
+    sandbox.write(&path, bytes);
+}
 
 fn row<'a>(results: &'a Value, name: &str) -> &'a Value {
     results["rows"].as_array().unwrap().iter().find(|row| row["name"] == name).unwrap()
@@ -36,15 +51,17 @@ fn a_row_is_the_mean_of_what_train_and_eval_give() {
     ] {
         let alone = [4, 5].map(|seed| {
             sandbox.run(&format!("train {RECIPE} --out m --seed {seed} {changes}")).result();
-            ["high", "low"].map(|it| {
+            ["high", "low"].map(|severity| {
                 sandbox
-                    .run(&format!("eval --data data --model m --device cpu --severity {it}"))
+                    .run(&format!("eval --data data --model m --device cpu --severity {severity}"))
                     .result()
             })
         });
         let assert_is_mean = |ours: &Value, severity: usize, pointer: &str| {
-            let sum: f64 =
-                alone.iter().map(|it| number(it[severity].pointer(pointer).unwrap())).sum();
+            let sum: f64 = alone
+                .iter()
+                .map(|reports| number(reports[severity].pointer(pointer).unwrap()))
+                .sum();
             assert!((number(ours) - sum / 2.0).abs() < 1e-9, "{name} {pointer}");
         };
         let row = row(&results, name);
@@ -58,8 +75,8 @@ fn a_row_is_the_mean_of_what_train_and_eval_give() {
     assert!(
         gain > 0.0 && (number(&results["claims"][3]["difference"]["mean"]) - gain).abs() < 1e-9
     );
-    let [plain, dropped] =
-        ["baseline", "framedrop"].map(|it| sandbox.read(&format!("s/runs/{it}-seed4.safetensors")));
+    let [plain, dropped] = ["baseline", "framedrop"]
+        .map(|method| sandbox.read(&format!("s/runs/{method}-seed4.safetensors")));
     assert!(plain[plain.len() - 64..] != dropped[dropped.len() - 64..]);
 }
 
@@ -72,8 +89,10 @@ fn a_study_does_only_what_is_missing_and_never_mixes_with_another() {
     for name in ["ca-seed0.json", "framedrop-seed0.json", "framedrop-seed0.safetensors"] {
         std::fs::remove_file(sandbox.path(&format!("s/runs/{name}"))).unwrap();
     }
+    // Without a memory, nothing reads a frame between the clips.
+    negate_in_frame(&sandbox, "v0", BETWEEN_CLIPS);
     let rest = study("--out s --seeds 0,1");
-    let counts = ["done already", "Training "].map(|it| rest.stderr.matches(it).count());
+    let counts = ["done already", "Training "].map(|text| rest.stderr.matches(text).count());
     assert!(rest.result() == whole && counts == [2, 5], "{}", rest.stderr);
     assert_eq!(sandbox.text("s/report.html"), sandbox.text("whole/report.html"));
 
@@ -85,6 +104,29 @@ fn a_study_does_only_what_is_missing_and_never_mixes_with_another() {
     study("--out s").assert_refused(1, &["baseline-seed0.json: it is damaged"]);
     sandbox.write("data/features/v3.npy", sandbox.read("data/features/v5.npy"));
     study("--out s").assert_refused(1, &["other labels or features"]);
+}
+
+#[test]
+fn a_study_with_a_memory_notices_a_change_to_any_frame_that_the_memory_reads() {
+    let sandbox = Sandbox::with_task();
+    let study = || sandbox.run(&format!("study {RECIPE} --set memory=true --out s --seeds 0"));
+    let first = study().result();
+    // The video v0 is for training, v1 for validation and v3 for testing.
+    for video in ["v0", "v1", "v3"] {
+        negate_in_frame(&sandbox, video, BETWEEN_CLIPS);
+        study().assert_refused(1, &["other labels or features"]);
+        negate_in_frame(&sandbox, video, BETWEEN_CLIPS);
+    }
+    // This frame comes after the last clip of its video.
+    negate_in_frame(&sandbox, "v3", 146);
+    assert_eq!(study().result(), first);
+
+    // The first release wrote the same plan without the checksum of the memory's frames.
+    let mut plan: Value = serde_json::from_str(&sandbox.text("s/plan.json")).unwrap();
+    plan.as_object_mut().unwrap().remove("memory_frames_crc32").unwrap();
+    sandbox.write("s/plan.json", plan.to_string());
+    let again = study();
+    assert!(again.result() == first && !again.stderr.contains("Training "), "{}", again.stderr);
 }
 
 #[test]

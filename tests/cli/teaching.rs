@@ -1,4 +1,5 @@
-//! `teach` through its routes: what reaches the folder, and what survives a fault.
+//! Tests of `forelook teach` through its routes, with no browser. They check what reaches the dataset
+//! folder, and what survives a failure.
 
 use std::fs;
 use std::process::Command;
@@ -12,12 +13,12 @@ use crate::sandbox::Sandbox;
 
 pub const QUICK: &str = "--data data --backbone thumbnail --listen 0";
 
-pub struct Studio {
+pub struct TeachServer {
     pub run: Running,
     pub url: String,
 }
 
-impl Studio {
+impl TeachServer {
     pub fn start(command: &mut Command) -> Self {
         let mut run = Running::start(command);
         Self { url: run.logged("Teach: "), run }
@@ -78,9 +79,10 @@ fn label(video: &str, start_s: f64, verb: &str) -> Value {
 }
 
 fn files_in(folder: &std::path::Path) -> Vec<String> {
-    let names =
-        fs::read_dir(folder).unwrap().map(|it| it.unwrap().file_name().into_string().unwrap());
-    let mut names = Vec::from_iter(names);
+    let names = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let mut names: Vec<_> = names.collect();
     names.sort();
     names
 }
@@ -88,17 +90,17 @@ fn files_in(folder: &std::path::Path) -> Vec<String> {
 #[test]
 fn a_take_has_its_features_and_marks_as_soon_as_it_stops() {
     let sandbox = Sandbox::new();
-    let mut studio = Studio::on_scene(&sandbox);
-    studio.post("record", &json!(true));
-    let origin_s = studio.record_for(2.0);
+    let mut server = TeachServer::on_scene(&sandbox);
+    server.post("record", &json!(true));
+    let origin_s = server.record_for(2.0);
     for (t_s, action) in
         [(0.5, json!(["cut", "=bread"])), (1.0, json!(["take", "cup"])), (1.5, json!(null))]
     {
-        studio.post("mark", &json!({"t_s": origin_s + t_s, "action": action}));
+        server.post("mark", &json!({"t_s": origin_s + t_s, "action": action}));
     }
     // Ctrl-C in the middle of a take finishes it.
-    studio.run.signal("INT");
-    assert_eq!(studio.run.exit_code(), Some(0));
+    server.run.signal("INT");
+    assert_eq!(server.run.exit_code(), Some(0));
     let rows = "take_01,0.50,1.00,cut,'=bread\ntake_01,1.00,1.50,take,cup\n";
     assert_eq!(sandbox.text("data/labels.csv"), format!("video,start_s,end_s,verb,noun\n{rows}"));
 
@@ -110,7 +112,8 @@ fn a_take_has_its_features_and_marks_as_soon_as_it_stops() {
         let bytes = sandbox.read(&format!("{folder}/features/take_01.npy"));
         npyz::NpyFile::new(&bytes[..]).unwrap().into_vec::<f32>().unwrap()
     });
-    let squares = |values: &mut dyn Iterator<Item = f32>| values.map(|it| it * it).sum::<f32>();
+    let squares =
+        |values: &mut dyn Iterator<Item = f32>| values.map(|value| value * value).sum::<f32>();
     let difference = squares(&mut as_recorded.iter().zip(&from_video).map(|(a, b)| a - b));
     assert_eq!(as_recorded.len(), from_video.len());
     assert!(difference < 0.005 * squares(&mut from_video.iter().copied()), "{difference}");
@@ -119,18 +122,18 @@ fn a_take_has_its_features_and_marks_as_soon_as_it_stops() {
 #[test]
 fn marks_wait_while_the_labels_cannot_be_read() {
     let sandbox = Sandbox::new();
-    let studio = Studio::on_scene(&sandbox);
-    studio.post("record", &json!(true));
-    let origin_s = studio.record_for(1.0);
+    let server = TeachServer::on_scene(&sandbox);
+    server.post("record", &json!(true));
+    let origin_s = server.record_for(1.0);
     let mark = |t_s: f64, action| {
-        studio.try_post("mark", &json!({"t_s": origin_s + t_s, "action": action}))
+        server.try_post("mark", &json!({"t_s": origin_s + t_s, "action": action}))
     };
     mark(0.25, json!(["cut", "bread"]));
     let sound = sandbox.text("data/labels.csv");
     sandbox.write("data/labels.csv", sound.clone() + "take_01,soon,4,cut,bread\n");
     assert!(mark(0.5, json!(["take", "cup"])).1.contains("marks are kept"));
     mark(0.75, json!(null));
-    assert_eq!(studio.library()["labels"].as_array().unwrap().len(), 1);
+    assert_eq!(server.library()["labels"].as_array().unwrap().len(), 1);
     sandbox.write("data/labels.csv", sound);
     let rows = "take_01,0.25,0.50,cut,bread\ntake_01,0.50,0.75,take,cup\n";
     eventually("the marks are saved", || sandbox.text("data/labels.csv").ends_with(rows));
@@ -139,18 +142,18 @@ fn marks_wait_while_the_labels_cannot_be_read() {
 #[test]
 fn a_killed_take_keeps_its_marks_and_all_but_its_last_second() {
     let sandbox = Sandbox::new();
-    let mut studio = Studio::on_scene(&sandbox);
-    studio.post("record", &json!(true));
-    let origin_s = studio.record_for(4.0);
-    studio.post("mark", &json!({"t_s": origin_s + 2.0, "action": ["cut", "bread"]}));
-    studio.run.signal("KILL");
-    studio.run.exit_code();
+    let mut server = TeachServer::on_scene(&sandbox);
+    server.post("record", &json!(true));
+    let origin_s = server.record_for(4.0);
+    server.post("mark", &json!({"t_s": origin_s + 2.0, "action": ["cut", "bread"]}));
+    server.run.signal("KILL");
+    server.run.exit_code();
 
-    let studio = Studio::on_scene(&sandbox);
-    assert!(studio.await_features(1)[0] >= 3.0);
-    assert_eq!(studio.library()["labels"][0]["start_s"], 2.0);
-    studio.post("record", &json!(true));
-    assert_eq!(studio.get("state")["recording"]["take"], "take_02");
+    let server = TeachServer::on_scene(&sandbox);
+    assert!(server.await_features(1)[0] >= 3.0);
+    assert_eq!(server.library()["labels"][0]["start_s"], 2.0);
+    server.post("record", &json!(true));
+    assert_eq!(server.get("state")["recording"]["take"], "take_02");
 }
 
 #[test]
@@ -158,30 +161,31 @@ fn a_write_that_fails_ends_the_take_and_loses_no_label() {
     let sandbox = Sandbox::new();
     // GStreamer's index of its plug-ins is larger than the limit.
     sandbox.run("doctor").result();
-    let studio =
-        Studio::start(&mut sandbox.limited("ulimit -f 400", &format!("teach scene:1 {QUICK}")));
-    studio.post("record", &json!(true));
-    studio.post("mark", &json!({"t_s": 0, "action": ["cut", "bread"]}));
-    eventually("the take stops", || studio.get("state")["trouble"][0] == 1);
+    let server = TeachServer::start(
+        &mut sandbox.limited("ulimit -f 400", &format!("teach scene:1 {QUICK}")),
+    );
+    server.post("record", &json!(true));
+    server.post("mark", &json!({"t_s": 0, "action": ["cut", "bread"]}));
+    eventually("the take stops", || server.get("state")["trouble"][0] == 1);
     assert!(
-        studio.get("state")["trouble"][1].as_str().unwrap().contains("what was written is kept")
+        server.get("state")["trouble"][1].as_str().unwrap().contains("what was written is kept")
     );
 
     let before = sandbox.text("data/labels.csv");
-    let many = Vec::from_iter(
-        (0..5000).map(|at| json!({"to": label("take_01", f64::from(at), &"v".repeat(90))})),
-    );
-    assert!(studio.try_post("edit", &json!(many)).1.contains("Free some space"));
+    let many: Vec<_> = (0..5000)
+        .map(|at| json!({"to": label("take_01", f64::from(at), &"v".repeat(90))}))
+        .collect();
+    assert!(server.try_post("edit", &json!(many)).1.contains("Free some space"));
     assert!(before.contains("cut,bread") && sandbox.text("data/labels.csv") == before);
-    assert!(studio.await_features(1)[0] > 0.0);
+    assert!(server.await_features(1)[0] > 0.0);
 }
 
 #[test]
 fn added_files_stay_inside_the_folder_and_replace_nothing() {
     let sandbox = Sandbox::new();
     sandbox.film("ball.mkv", &ball(2, (10, 1)));
-    let (studio, video) = (Studio::on_scene(&sandbox), sandbox.read("ball.mkv"));
-    assert_eq!(studio.upload("add-video?name=a%20ball.mkv", &video).0, 200);
+    let (server, video) = (TeachServer::on_scene(&sandbox), sandbox.read("ball.mkv"));
+    assert_eq!(server.upload("add-video?name=a%20ball.mkv", &video).0, 200);
     for (name, bytes, part) in [
         ("..%2Fout.mkv", &video[..], "not the name of a video"),
         (".hidden.mkv", &video, "not the name of a video"),
@@ -189,26 +193,26 @@ fn added_files_stay_inside_the_folder_and_replace_nothing() {
         ("A%20Ball.mp4", &video, "already"),
         ("text.mp4", b"no video at all", "text.mp4"),
     ] {
-        let (status, answer) = studio.upload(&format!("add-video?name={name}"), bytes);
+        let (status, answer) = server.upload(&format!("add-video?name={name}"), bytes);
         assert!(status == 422 && answer.contains(part), "{answer}");
     }
     assert_eq!(files_in(&sandbox.path("data/videos")), ["a ball.mkv"]);
     let labels = b"video;start_s;end_s;verb;noun;who\nA Ball.mkv;0,5;1;throw;ball;me\n";
-    assert_eq!(studio.upload("add-labels?name=l.csv", labels), (200, "1".to_owned()));
+    assert_eq!(server.upload("add-labels?name=l.csv", labels), (200, "1".to_owned()));
     assert!(
-        studio.await_features(1) == [2.0] && studio.library()["labels"][0]["video"] == "a ball"
+        server.await_features(1) == [2.0] && server.library()["labels"][0]["video"] == "a ball"
     );
 
     let foreign = request(
-        &format!("{}discard", studio.url),
+        &format!("{}discard", server.url),
         &[("origin", "http://other.test")],
         Some("\"a ball\""),
     );
-    assert!(foreign.0 == 403 && studio.try_post("discard", &json!("../../ball")).0 == 422);
-    studio.post("discard", &json!("a ball"));
+    assert!(foreign.0 == 403 && server.try_post("discard", &json!("../../ball")).0 == 422);
+    server.post("discard", &json!("a ball"));
     assert_eq!(files_in(&sandbox.path("data/discarded")), ["a ball.csv", "a ball.mkv"]);
     assert!(sandbox.text("data/discarded/a ball.csv").contains("throw,ball,me"));
-    assert_eq!((&studio.library()["takes"], &studio.library()["labels"]), (&json!([]), &json!([])));
+    assert_eq!((&server.library()["takes"], &server.library()["labels"]), (&json!([]), &json!([])));
 }
 
 #[test]
@@ -217,29 +221,29 @@ fn too_little_data_is_said_plainly_and_a_spreadsheets_changes_show() {
     for name in ["a", "b"] {
         sandbox.film(&format!("data/videos/{name}.mkv"), &ball(6, (10, 1)));
     }
-    let studio = Studio::on_scene(&sandbox);
-    assert!(studio.try_post("go-live", &json!(true)).1.contains("no model yet"));
-    studio
+    let server = TeachServer::on_scene(&sandbox);
+    assert!(server.try_post("go-live", &json!(true)).1.contains("no model yet"));
+    server
         .post("edit", &json!([{"to": label("a", 3.0, "throw")}, {"to": label("a", 5.0, "catch")}]));
-    studio.post("train", &json!(true));
-    eventually("training is refused", || studio.get("state")["trouble"][0] == 1);
-    assert!(studio.get("state")["trouble"][1].as_str().unwrap().contains("two labelled takes"));
+    server.post("train", &json!(true));
+    eventually("training is refused", || server.get("state")["trouble"][0] == 1);
+    assert!(server.get("state")["trouble"][1].as_str().unwrap().contains("two labelled takes"));
 
     sandbox.write(
         "data/labels.csv",
         sandbox.text("data/labels.csv") + "b,3,4,throw,ball\nb,5,6,catch,ball\n",
     );
-    eventually("the new rows show", || studio.library()["labels"].as_array().unwrap().len() == 4);
-    studio.post("train", &json!(true));
-    eventually("there is a verdict", || studio.library()["verdict"].is_object());
-    let library = studio.library();
+    eventually("the new rows show", || server.library()["labels"].as_array().unwrap().len() == 4);
+    server.post("train", &json!(true));
+    eventually("there is a verdict", || server.library()["verdict"].is_object());
+    let library = server.library();
     assert!(
         library["verdict"]["standing"] == "too_little_data"
             && library["verdict"]["accuracy"].is_null()
     );
     assert!(library["has_model"] == true && library["has_new_labels"] == false);
-    studio.post("edit", &json!([{"from": label("a", 3.0, "throw")}]));
-    assert_eq!(studio.library()["has_new_labels"], true);
+    server.post("edit", &json!([{"from": label("a", 3.0, "throw")}]));
+    assert_eq!(server.library()["has_new_labels"], true);
 }
 
 #[test]
@@ -249,9 +253,9 @@ fn a_folder_that_cannot_be_taught_is_refused_and_left_as_it_was() {
     assert_eq!(files_in(&sandbox.path("data")), ["dataset.toml", "features", "labels.csv"]);
 
     let sandbox = Sandbox::new();
-    let studio = Studio::on_scene(&sandbox);
+    let server = TeachServer::on_scene(&sandbox);
     sandbox.run(&format!("teach scene:2 {QUICK}")).assert_refused(1, &["has it open"]);
-    drop(studio);
+    drop(server);
     sandbox
         .run(&format!("teach scene:1 {QUICK} --frame-size 8x8"))
         .assert_refused(1, &["another backbone, frame size"]);

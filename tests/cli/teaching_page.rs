@@ -1,11 +1,12 @@
-//! The page of `teach`, in a real browser.
+//! Tests of the page of `forelook teach` in a real browser. One goes from no data to a live model,
+//! and the other labels a take with the keyboard alone.
 
 use serde_json::json;
 
 use crate::media::ball;
 use crate::running::eventually;
 use crate::sandbox::Sandbox;
-use crate::teaching::{QUICK, Studio};
+use crate::teaching::{QUICK, TeachServer};
 use crate::webdriver::{Browser, CONTROL, DELETE, DOWN, ENTER, ESCAPE, LEFT, RIGHT, SHIFT};
 
 /// Presses the hot key of whatever the page says that the scene shows, as a quick person would.
@@ -30,12 +31,12 @@ fn rows(sandbox: &Sandbox) -> Vec<String> {
     sandbox.text("data/labels.csv").lines().skip(1).map(str::to_owned).collect()
 }
 
-/// The share of the scene's actions that the live model names a second before they start.
-fn live_accuracy(studio: &Studio) -> f64 {
+/// Measures the share of the scene's actions that the live model names a second before they start.
+fn live_accuracy(server: &TeachServer) -> f64 {
     let mut said = std::collections::BTreeMap::new();
     for count in [5, 10, 15, 20] {
         eventually("the scene has moved on", || {
-            let state = studio.get("live/streams/0/state");
+            let state = server.get("live/streams/0/state");
             let (next, t_s) = (&state["truth"]["next"], state["prediction"]["t"].as_f64());
             if let Some((start_s, _)) =
                 next["start_s"].as_f64().zip(t_s).filter(|(start_s, t_s)| start_s - t_s >= 1.0)
@@ -54,11 +55,12 @@ fn live_accuracy(studio: &Studio) -> f64 {
 #[ignore = "needs Chromium"]
 fn from_no_data_to_a_live_model_that_beats_guessing() {
     let (sandbox, browser) = (Sandbox::new(), Browser::start());
-    let studio = Studio::start(&mut sandbox.command(&format!("teach scene:5 {QUICK} --speed 3")));
+    let server =
+        TeachServer::start(&mut sandbox.command(&format!("teach scene:5 {QUICK} --speed 3")));
     browser.resize(1280, 720);
-    browser.open(&studio.url);
+    browser.open(&server.url);
     browser.wait_for("$('#preview').width === 960");
-    browser.wait_for("$$('#hotkeys input').every((it) => it.value)");
+    browser.wait_for("$$('#hotkeys input').every((input) => input.value)");
     browser.value(MARKER);
     (1..=4).for_each(|take| record(&browser, take, true));
     record(&browser, 5, false);
@@ -86,12 +88,12 @@ fn from_no_data_to_a_live_model_that_beats_guessing() {
         browser.value("$('#standing').className"),
         "good",
         "{}",
-        studio.library()["verdict"]
+        server.library()["verdict"]
     );
     browser.click("#to-live");
     browser.wait_for("/\\w \\w/.test($('#dashboard').contentDocument?.querySelector('#actions .name')?.textContent)");
     // Each action comes once in ten.
-    let accuracy = live_accuracy(&studio);
+    let accuracy = live_accuracy(&server);
     assert!(accuracy > 0.25, "{accuracy}");
 
     browser.click("nav [href='#capture']");
@@ -101,10 +103,10 @@ fn from_no_data_to_a_live_model_that_beats_guessing() {
     browser.press("r");
     browser.wait_for("$('#record').textContent === 'Record' && $('#notice').hidden");
     assert_eq!(
-        (studio.get("state")["is_live"].take(), browser.console()),
+        (server.get("state")["is_live"].take(), browser.console()),
         (json!(false), json!([]))
     );
-    drop((browser, studio));
+    drop((browser, server));
 
     let short = "--set max_epochs=2 --set min_epochs=1 --threads 1";
     sandbox.run(&format!("train --data data --out own {short}")).result();
@@ -122,10 +124,10 @@ fn a_take_is_labelled_by_keyboard_alone_and_the_edits_outlive_the_process() {
         "data/labels.csv",
         "video,start_s,end_s,verb,noun,note\nA.mkv,5,6,<b>,ball,keep me\n",
     );
-    let start = || Studio::start(&mut sandbox.command(&format!("teach scene:1 {QUICK}")));
-    let mut studio = start();
+    let start = || TeachServer::start(&mut sandbox.command(&format!("teach scene:1 {QUICK}")));
+    let mut server = start();
     browser.resize(1280, 720);
-    browser.open(&format!("{}#label", studio.url));
+    browser.open(&format!("{}#label", server.url));
     browser.wait_for(
         "$('.segment')?.textContent === '<b>ball' && $('#time').textContent === '0.00 / 8.0 s'",
     );
@@ -151,12 +153,12 @@ fn a_take_is_labelled_by_keyboard_alone_and_the_edits_outlive_the_process() {
     comes_to(&[typed, moved, "a,4.60,4.70,throw,it,"]);
     assert_eq!(browser.console(), json!([]));
 
-    studio.run.signal("INT");
-    assert_eq!(studio.run.exit_code(), Some(0));
-    assert!(!studio.run.seen.concat().contains("CRITICAL"), "{:?}", studio.run.seen);
+    server.run.signal("INT");
+    assert_eq!(server.run.exit_code(), Some(0));
+    assert!(!server.run.seen.concat().contains("CRITICAL"), "{:?}", server.run.seen);
     browser.wait_for("$('#notice').textContent.includes('not answering')");
-    let studio = start();
-    browser.open(&format!("{}#label", studio.url));
+    let server = start();
+    browser.open(&format!("{}#label", server.url));
     browser.wait_for("$$('.segment').length === 3");
     browser.press(&DOWN.to_string());
     browser.wait_for("$('#time').textContent.startsWith('1.10') && $('#under-way').textContent === 'pick up mitt'");

@@ -1,3 +1,6 @@
+//! These tests run `forelook train` on tiny datasets. They check what the model records and learns
+//! from, which epoch is kept, and what the command refuses or warns of.
+
 use safetensors::SafeTensors;
 use serde_json::json;
 
@@ -147,7 +150,9 @@ fn eval_keeps_the_models_own_split_and_warns_of_a_video_that_it_trained_on() {
         sandbox.write("data/labels.csv", labels(&format!("{seen}{new}")));
         sandbox.run("eval --data data --model new/model --split val").stderr
     });
-    assert!(warnings.into_iter().any(|it| it.contains(&format!("was trained on {seen}"))));
+    assert!(
+        warnings.into_iter().any(|warning| warning.contains(&format!("was trained on {seen}")))
+    );
 }
 
 #[test]
@@ -155,9 +160,10 @@ fn train_names_what_its_own_split_holds_out() {
     let labels = "video,start_s,end_s,verb,noun\na,3,4,cut,bread\nb,3,4,cut,leek\nc,3,4,cut,fig\n";
     let run = with_dataset(labels).run(&format!("{TRAIN} --out new/model"));
     let trained_on = run.result()["train_videos"][0].clone();
-    let lost =
-        [("a", "bread"), ("b", "leek"), ("c", "fig")].into_iter().filter(|it| trained_on != it.0);
-    let mut lost = Vec::from_iter(lost.map(|(_, noun)| noun));
+    let lost = [("a", "bread"), ("b", "leek"), ("c", "fig")]
+        .into_iter()
+        .filter(|&(video, _)| trained_on != video);
+    let mut lost: Vec<_> = lost.map(|(_, noun)| noun).collect();
     lost.sort_unstable();
     for part in ["Held out to test on", &format!("never say {}:", lost.join(", "))] {
         assert!(run.stderr.contains(part), "{}", run.stderr);
@@ -177,7 +183,7 @@ fn calibration_takes_the_best_lambda_on_validation_and_notes_the_grids_edge() {
 
     let val = sandbox.run("eval --data data --model m --split val").result();
     let top1 =
-        ["mask", "noise", "combined"].map(|it| val["conditions"][it]["top1"].as_f64().unwrap());
+        ["mask", "noise", "combined"].map(|name| val["conditions"][name]["top1"].as_f64().unwrap());
     assert!(
         (calibration["top1"][2].as_f64().unwrap() - top1.iter().sum::<f64>() / 3.0).abs() < 1e-9
     );

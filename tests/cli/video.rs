@@ -1,3 +1,6 @@
+//! These tests run `forelook run` on video files and launch strings. They cover frame rates, odd
+//! timestamps, missing plug-ins, and the videos that a run keeps or annotates.
+
 use serde_json::json;
 
 use crate::media::ball;
@@ -18,7 +21,7 @@ fn one_clip_at_any_rate_gives_the_same_steps_and_near_equal_predictions() {
     for predictions in runs.iter().chain(&others) {
         assert_eq!(
             times_s(&predictions[..15]),
-            Vec::from_iter((0..15).map(|step| f64::from(step) / 4.0))
+            (0..15).map(|step| f64::from(step) / 4.0).collect::<Vec<_>>()
         );
         assert_agree(&predictions[..15], &runs[0][..15], 0.02);
     }
@@ -30,7 +33,10 @@ fn a_video_shorter_than_the_window_predicts_for_each_of_its_steps() {
     sandbox.film("clip.mkv", &ball(1, (30, 1)));
     let run = sandbox.run("run clip.mkv --model v --speed max");
     assert_eq!(times_s(&run.predictions()), [0.0, 0.25, 0.5, 0.75, 1.0]);
-    assert!(run.predictions().iter().all(|it| it["state"] != "ready") && run.stderr.is_empty());
+    assert!(
+        run.predictions().iter().all(|prediction| prediction["state"] != "ready")
+            && run.stderr.is_empty()
+    );
 }
 
 #[test]
@@ -60,7 +66,8 @@ fn a_videos_time_may_start_late_jump_and_run_backwards() {
     assert!(times_s.len() == 12 && times_s.is_sorted_by(|a, b| a < b), "{times_s:?}");
     assert_eq!(run.result()["padded"]["missing"], 4);
     assert!(
-        ["gap", "time_reversed"].map(|it| run.records().iter().any(|record| record["event"] == it))
+        ["gap", "time_reversed"]
+            .map(|event| run.records().iter().any(|record| record["event"] == event))
             == [true; 2]
     );
 }

@@ -1,4 +1,5 @@
-//! Headless Chromium, through `chromedriver` on the path.
+//! A small WebDriver client for the tests of the pages. It drives headless Chromium through the
+//! `chromedriver` that is on the path.
 #![cfg_attr(not(feature = "torch"), allow(dead_code))]
 
 use std::process::{Command, Stdio};
@@ -8,7 +9,7 @@ use serde_json::{Value, json};
 use crate::dashboard::request;
 use crate::running::{Running, eventually};
 
-/// WebDriver's codes for keys that print nothing.
+/// These are WebDriver's codes for keys that print nothing.
 pub const ENTER: char = '\u{e006}';
 pub const SHIFT: char = '\u{e008}';
 pub const CONTROL: char = '\u{e009}';
@@ -66,7 +67,7 @@ impl Browser {
         );
     }
 
-    /// `$` and `$$` find one element and all of them.
+    /// Evaluates JavaScript on the page. In it, `$` finds one element and `$$` finds all that match.
     pub fn value(&self, expression: &str) -> Value {
         let helpers = "const $ = (s) => document.querySelector(s), $$ = (s) => [...document.querySelectorAll(s)];";
         self.command(
@@ -80,34 +81,34 @@ impl Browser {
         eventually(condition, || self.value(condition) == true);
     }
 
-    /// With the mouse, so an element that is covered or off the page fails.
+    /// Clicks with the mouse, so an element that is covered or off the page fails.
     pub fn click(&self, selector: &str) {
         let found = self.command("element", &json!({"using": "css selector", "value": selector}));
         let element = found.as_object().unwrap().values().next().unwrap().as_str().unwrap();
         self.command(&format!("element/{element}/click"), &json!({}));
     }
 
-    /// One key after another, with no pause.
+    /// Presses one key after another, with no pause.
     pub fn press(&self, keys: &str) {
-        self.strike(keys.chars().flat_map(|key| [("keyDown", key), ("keyUp", key)]));
+        self.send_keys(keys.chars().flat_map(|key| [("keyDown", key), ("keyUp", key)]));
     }
 
     pub fn chord(&self, held: char, key: char) {
-        self.strike(
+        self.send_keys(
             [("keyDown", held), ("keyDown", key), ("keyUp", key), ("keyUp", held)].into_iter(),
         );
     }
 
-    fn strike(&self, strokes: impl Iterator<Item = (&'static str, char)>) {
-        let actions =
-            Vec::from_iter(strokes.map(|(kind, key)| json!({"type": kind, "value": key})));
+    fn send_keys(&self, strokes: impl Iterator<Item = (&'static str, char)>) {
+        let actions: Vec<_> =
+            strokes.map(|(kind, key)| json!({"type": kind, "value": key})).collect();
         self.command(
             "actions",
             &json!({"actions": [{"type": "key", "id": "keys", "actions": actions}]}),
         );
     }
 
-    /// Errors in scripts, refused resources and failed requests.
+    /// Gives what the console logged: errors in scripts, refused resources and failed requests.
     pub fn console(&self) -> Value {
         self.command("se/log", &json!({"type": "browser"}))
     }

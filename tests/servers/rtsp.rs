@@ -1,6 +1,5 @@
-//! A real RTSP server on loopback, for the tests to stop and restart.
-//!
-//! It takes a port, or 0 for any, prints the one that it got, and serves `/camera`.
+//! This is a real RTSP server on loopback, for the tests to stop and restart. It takes a port, or 0
+//! for any, prints the one that it got, and serves `/camera`.
 #![allow(clippy::print_stdout)]
 
 use std::error::Error;

@@ -1,4 +1,5 @@
-// Latency over time, with injected faults shaded, and drops and lost frames marked.
+// Draws the chart of latency over time. It shades the stretches with an injected fault, and marks
+// where frames were dropped or lost.
 
 const STEPS_SHOWN = 160;
 

@@ -1,4 +1,5 @@
-// Puts a state on the page. Names come from users' files, so they are only ever set as text.
+// Fills the dashboard's panels from a stream's state. Names come from users' files, so they are only
+// ever set as text.
 
 const TOP_ACTIONS = 5;
 const STATUSES = {

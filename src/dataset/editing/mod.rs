@@ -1,20 +1,23 @@
-//! Changing `labels.csv` one label at a time.
+//! Changes `labels.csv` one label at a time.
 //!
 //! An edit names the label that it changes by its values, and is made to the file as it is at that
-//! moment. So what a spreadsheet saved meanwhile is kept, and an edit of a row that it changed is refused.
+//! moment. So what a spreadsheet saved meanwhile is kept, and an edit of a row that the spreadsheet
+//! changed is refused.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use forelook_core::file::whole;
 use serde::{Deserialize, Serialize};
 
 use super::labels::{self, REQUIRED};
 use super::names::loosely;
 use super::times::TimeFormat;
 use super::{LABELS_FILE, Segment, Split};
-use crate::files::sheet::Sheet;
-use crate::files::{atomic, table, text, whole};
-use crate::{Error, Result};
+use crate::files::atomic;
+use crate::text::sheet::Sheet;
+use crate::text::table;
+use crate::{Error, Result, text};
 
 const MAX_NAME_CHARS: usize = 100;
 const MAX_TIME_S: f64 = 1e7;
@@ -26,12 +29,13 @@ pub struct Label {
     pub end_s: f64,
     pub verb: String,
     pub noun: String,
-    /// The row's other cells, by column. They let a row that was deleted come back whole.
+    /// These are the row's other cells, by column. They let a row that was deleted come back whole.
     #[serde(default)]
     pub rest: BTreeMap<String, String>,
 }
 
-/// From `None` it adds a label, and to `None` it deletes one. Swapping the two undoes it.
+/// An edit from `None` adds a label, and an edit to `None` deletes one. Swapping the two sides
+/// undoes it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Edit {
     pub from: Option<Label>,
@@ -46,21 +50,23 @@ struct Contents {
     sheet: Sheet,
     segments: Vec<Segment>,
     times: TimeFormat,
-    /// That of each video's first row, by its loose name.
+    /// This holds the split of each video's first row, keyed by the name that [`loosely`] gives.
     splits: BTreeMap<String, Split>,
 }
 
 impl Label {
     fn is_same(&self, other: &Self) -> bool {
         let is_near = |a: f64, b: f64| (a - b).abs() < 1e-6;
-        let names =
-            |it: &Self| [loosely(&it.video), it.verb.to_lowercase(), it.noun.to_lowercase()];
+        let names = |label: &Self| {
+            [loosely(&label.video), label.verb.to_lowercase(), label.noun.to_lowercase()]
+        };
         is_near(self.start_s, other.start_s)
             && is_near(self.end_s, other.end_s)
             && names(self) == names(other)
     }
 
-    /// As it will read back. A time of over four decimals is rounded up to two, which stays on its frame.
+    /// Gives the label as it will read back from the file. A time of over four decimals is rounded
+    /// up to two, which keeps it on its frame.
     pub fn tidied(&self) -> Result<Self> {
         if !(0.0 <= self.start_s && self.start_s <= self.end_s && self.end_s < MAX_TIME_S) {
             return Err(Error::new(
@@ -78,7 +84,7 @@ impl Label {
     }
 }
 
-/// A verb and a noun as a table will give them back.
+/// Checks a verb and a noun, and spells them as a table will give them back.
 pub fn action_names(verb: &str, noun: &str) -> Result<[String; 2]> {
     let names = [verb, noun].map(|name| table::plain(&table::tidy(name.trim())));
     let is_fit = |name: &String| {
@@ -101,7 +107,7 @@ impl LabelFile {
         Self { path }
     }
 
-    /// None if there is no file yet.
+    /// Gives no labels if there is no file yet.
     pub fn read(&self) -> Result<Vec<Label>> {
         Ok(self.contents()?.labels())
     }
@@ -110,7 +116,8 @@ impl LabelFile {
     /// could make is an error of usage.
     pub fn apply(&self, edits: &[Edit]) -> Result<Vec<Edit>> {
         let mut contents = self.contents()?;
-        let (mut present, mut made, mut removed) = (contents.placed(), Vec::new(), Vec::new());
+        let (mut present, mut made, mut removed) =
+            (contents.indexed_labels(), Vec::new(), Vec::new());
         for Edit { from, to } in edits {
             let found = from.as_ref().map(|from| {
                 let at = present.iter().position(|(_, label)| label.is_same(from));
@@ -148,13 +155,12 @@ impl LabelFile {
             .for_each(|label| own.entry(loosely(&label.video)).or_default().push(label));
         let is_new = |label: &Label| {
             let (tidy, of_video) = (label.tidied().ok(), own.get(&loosely(&label.video)));
-            !of_video
-                .into_iter()
-                .flatten()
-                .any(|own| own.is_same(label) || tidy.as_ref().is_some_and(|it| own.is_same(it)))
+            !of_video.into_iter().flatten().any(|own| {
+                own.is_same(label) || tidy.as_ref().is_some_and(|tidy| own.is_same(tidy))
+            })
         };
         let new = Contents::parse(bytes)?.labels().into_iter().filter(is_new);
-        self.apply(&Vec::from_iter(new.map(|label| Edit { from: None, to: Some(label) })))
+        self.apply(&new.map(|label| Edit { from: None, to: Some(label) }).collect::<Vec<_>>())
             .map(|made| made.len())
     }
 
@@ -177,17 +183,17 @@ impl Contents {
         let splits = segments
             .iter()
             .rev()
-            .filter_map(|it| it.split.map(|split| (loosely(&it.video), split)));
+            .filter_map(|segment| segment.split.map(|split| (loosely(&segment.video), split)));
         let splits = splits.collect();
         Ok(Self { sheet: Sheet::parse(bytes, &REQUIRED)?, segments, times, splits })
     }
 
     fn labels(&self) -> Vec<Label> {
-        self.placed().into_iter().map(|(_, label)| label).collect()
+        self.indexed_labels().into_iter().map(|(_, label)| label).collect()
     }
 
-    /// Each label, with the place of its row.
-    fn placed(&self) -> Vec<(usize, Label)> {
+    /// Gives each label with the index of its row.
+    fn indexed_labels(&self) -> Vec<(usize, Label)> {
         let is_other = |(column, cell): &(&str, &str)| {
             !cell.is_empty() && !REQUIRED.iter().any(|known| table::same_name(column, known))
         };
@@ -208,11 +214,14 @@ impl Contents {
     fn add(&mut self, mut label: Label) -> Label {
         // Splits are given for every row or for none, and a video is never divided between them.
         let is_split = |column: &String| table::same_name(column, "split");
-        let kin = self.splits.get(&loosely(&label.video));
+        let video_split = self.splits.get(&loosely(&label.video));
         match self.segments.first().map(|first| first.split) {
             Some(None) => label.rest.retain(|column, _| !is_split(column)),
             Some(Some(_)) if !label.rest.keys().any(is_split) => {
-                label.rest.insert("split".into(), kin.map_or("train", |it| it.name()).into());
+                label.rest.insert(
+                    "split".into(),
+                    video_split.map_or("train", |split| split.name()).into(),
+                );
             }
             _ => {}
         }
@@ -223,7 +232,7 @@ impl Contents {
     }
 
     /// Writes only the cells in which `asked` differs from what its editor had `seen`. `tidy` is
-    /// `asked` as it will read back, and `now` is the row.
+    /// `asked` as it will read back, and `now` is what the row holds now.
     fn change(
         &mut self,
         row: usize,
@@ -253,7 +262,7 @@ impl Contents {
             .rest
             .keys()
             .chain(asked.rest.keys())
-            .filter(|it| seen.rest.get(*it) != asked.rest.get(*it))
+            .filter(|column| seen.rest.get(*column) != asked.rest.get(*column))
         {
             self.sheet.set(row, column, asked.rest.get(column).map_or("", String::as_str));
             tidy.rest.remove(column);

@@ -1,3 +1,6 @@
+//! Tests editing `labels.csv`. An edit must change only its own cells, and a bad edit must change
+//! nothing.
+
 use super::*;
 
 fn label(start_s: f64, verb: &str) -> Label {
@@ -44,7 +47,7 @@ fn a_spreadsheets_file_keeps_all_but_the_edited_cells() {
 #[test]
 fn every_encoding_reads_back_with_a_name_that_it_could_not_hold() {
     let plain = "video\tstart_s\tend_s\tverb\tnoun\na\t1\t9\trâper\tcup\n";
-    let utf16 = Vec::from_iter(plain.encode_utf16().flat_map(u16::to_be_bytes));
+    let utf16: Vec<_> = plain.encode_utf16().flat_map(u16::to_be_bytes).collect();
     for bytes in [utf16, encoding_rs::WINDOWS_1252.encode(plain).0.to_vec()] {
         let (_folder, file) = file(bytes);
         edit(&file, None, Some(label(2.0, "切る"))).unwrap();

@@ -1,4 +1,5 @@
-//! Slips in an import that each file alone does not show.
+//! Checks an import for mistakes that no one file shows. It compares the row counts with the
+//! published ones, and reads every clip from the features.
 
 use std::path::Path;
 
@@ -7,10 +8,11 @@ use crate::dataset::lmdb::Lmdb;
 use crate::dataset::{Benchmark, ClipSet, Dataset, Manifest, Sampling, Segment, Split, Video};
 use crate::{Error, Result};
 
-/// Of TSN's features, and of the object detector's.
+/// These are the widths of RULSTM's TSN features and of its object detector's.
 const RULSTM_DIMS: [usize; 2] = [1024, 352];
 
-/// A file that was cut at the end of a line is still a valid one.
+/// Warns if a split has not the published number of rows, since a file that was cut at the end of a
+/// line is still valid.
 pub fn warn_of_other_counts(found: &Labels) {
     let published: [&[usize]; 2] = match found.benchmark {
         Some(Benchmark::Egtea) => [&[8299, 8300], &[2022, 2021]],
@@ -19,7 +21,7 @@ pub fn warn_of_other_counts(found: &Labels) {
         None => return,
     };
     for (split, published) in [Split::Train, Split::Test].into_iter().zip(published) {
-        let rows = found.segments.iter().filter(|it| it.split == Some(split)).count();
+        let rows = found.segments.iter().filter(|segment| segment.split == Some(split)).count();
         if rows > 0 && !published.contains(&rows) {
             tracing::warn!(
                 "there are {rows} {} rows where the published files have {}, so results will not compare with others'.",
@@ -48,7 +50,7 @@ pub fn read_all(
     if let Some(error) = lacks_challenge.flatten() {
         tracing::warn!("no challenge submission can be made: {}.", error.cause());
     }
-    let (dim, all) = (dataset.dim, Vec::from_iter(&dataset.segments));
+    let (dim, all) = (dataset.dim, dataset.segments.iter().collect::<Vec<_>>());
     if Lmdb::file_at(path).is_some() && !RULSTM_DIMS.contains(&dim) {
         tracing::warn!(
             "{}: read as float32, it has {dim} values a frame. If that is not your width, store them as float32.",

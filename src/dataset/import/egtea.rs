@@ -1,4 +1,5 @@
-//! The official label files of EGTEA Gaze+, whose cells are words and whose numbers count from 1.
+//! Reads the official label files of EGTEA Gaze+. Their cells are separated by spaces, and their
+//! classes are numbered from 1.
 
 use std::num::NonZero;
 use std::path::Path;
@@ -7,9 +8,8 @@ use std::sync::Arc;
 use super::Labels;
 use super::numbered::{self, Id, each, number};
 use crate::dataset::{Benchmark, Classes, Segment, Split};
-use crate::files::table::Row;
-use crate::files::text;
-use crate::{Error, Result};
+use crate::text::table::Row;
+use crate::{Error, Result, text};
 
 pub fn read(folder: &Path, split: u8) -> Result<Labels> {
     let classes = Classes { verbs: names(folder, "verb")?, nouns: names(folder, "noun")? };
@@ -18,7 +18,8 @@ pub fn read(folder: &Path, split: u8) -> Result<Labels> {
         let path = folder.join(format!("{}_split{split}.txt", own.name()));
         segments.extend(each(&path, lines(&path)?, |[line]| {
             // Any further nouns are left out, as RULSTM leaves them.
-            let [clip, _action, verb, noun, ..] = *Vec::from_iter(line.split_whitespace()) else {
+            let words: Vec<_> = line.split_whitespace().collect();
+            let [clip, _action, verb, noun, ..] = *words else {
                 let cause = "it is not a clip's name with its action, verb and noun";
                 return Err(Error::new(cause, "Correct it, or copy the file again"));
             };
@@ -36,9 +37,10 @@ pub fn read(folder: &Path, split: u8) -> Result<Labels> {
     })
 }
 
-/// From `VIDEO-STARTMS-ENDMS-FSTART-FEND`.
+/// Reads the video and the times from a clip's name, which is `VIDEO-STARTMS-ENDMS-FSTART-FEND`.
 fn timed(clip: &str) -> Result<Segment> {
-    let [_, _, end, start, video] = *Vec::from_iter(clip.rsplitn(5, '-')) else {
+    let parts: Vec<_> = clip.rsplitn(5, '-').collect();
+    let [_, _, end, start, video] = *parts else {
         let remedy = "Write it like OP01-R01-PastaSalad-1002316-1004005-F024051-F024101";
         return Err(Error::new(format!("`{clip}` is no clip's name"), remedy));
     };
@@ -59,10 +61,10 @@ fn from_one(word: &str) -> Result<Id> {
     number::<NonZero<Id>>(word, "class number from 1").map(|id| id.get() - 1)
 }
 
-/// Those that are not blank, with single spaces.
+/// Reads the lines that are neither blank nor comments, with runs of spaces collapsed.
 fn lines(path: &Path) -> Result<Vec<Row<1>>> {
     let text = text::read(path)?;
-    let tidy = text.lines().map(|line| Vec::from_iter(line.split_whitespace()).join(" "));
+    let tidy = text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "));
     let filled = (1..).zip(tidy).filter(|(_, text)| !text.is_empty() && !text.starts_with('#'));
     Ok(filled.map(|(line, text)| Row { line, cells: [text] }).collect())
 }

@@ -1,4 +1,5 @@
-//! The official label files of EPIC-KITCHENS-100. Its validation rows are the test split here.
+//! Reads the official label files of EPIC-KITCHENS-100. Its validation rows become the test split
+//! here.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -8,27 +9,29 @@ use super::numbered::{self, each, number};
 use crate::Result;
 use crate::dataset::times::TimeFormat;
 use crate::dataset::{Benchmark, Classes, Segment, Split};
-use crate::files::table;
+use crate::text::table;
 
 pub const VALIDATION_FILE: &str = "EPIC_100_validation.csv";
-/// The two who are in the validation videos and in no training video.
+/// These two participants are in the validation videos and in no training video.
 const UNSEEN_PARTICIPANTS: [&str; 2] = ["P18_", "P32_"];
-/// Not the frame columns, which count at 50 or 60 fps as the video happens to have.
+/// Times come from the timestamps, since the frame columns count at 50 or 60 fps, as each video
+/// happens to have.
 const COLUMNS: [&str; 6] =
     ["narration_id", "video_id", "start_timestamp", "stop_timestamp", "verb_class", "noun_class"];
 
 pub fn read(folder: &Path) -> Result<Labels> {
     let classes = Classes { verbs: names(folder, "verb")?, nouns: names(folder, "noun")? };
     let mut segments = rows(&folder.join(VALIDATION_FILE), Some((&classes, Split::Test)))?;
-    let is_unseen =
-        |it: &&mut Segment| UNSEEN_PARTICIPANTS.iter().any(|who| it.video.starts_with(who));
+    let is_unseen = |segment: &&mut Segment| {
+        UNSEEN_PARTICIPANTS.iter().any(|who| segment.video.starts_with(who))
+    };
     segments.iter_mut().filter(is_unseen).for_each(|segment| numbered::tag(segment, "unseen"));
     let [verbs, nouns] =
-        ["verbs", "nouns"].map(|it| folder.join(format!("EPIC_100_tail_{it}.csv")));
+        ["verbs", "nouns"].map(|kind| folder.join(format!("EPIC_100_tail_{kind}.csv")));
     numbered::tag_by_class(&mut segments, &classes, "tail", [(&verbs, "verb"), (&nouns, "noun")])?;
 
     let [train, test] =
-        ["train", "test_timestamps"].map(|it| folder.join(format!("EPIC_100_{it}.csv")));
+        ["train", "test_timestamps"].map(|stem| folder.join(format!("EPIC_100_{stem}.csv")));
     if numbered::is_there(&train, "nothing can be trained on this import") {
         segments.extend(rows(&train, Some((&classes, Split::Train)))?);
     }

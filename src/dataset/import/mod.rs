@@ -1,4 +1,5 @@
-//! From a public dataset's own label files to a dataset folder, which points at the features.
+//! Turns a public dataset's own label files into a dataset folder. The features are not copied: the
+//! folder's manifest points at them.
 
 mod checks;
 mod egtea;
@@ -17,25 +18,25 @@ use super::lmdb::Lmdb;
 use super::{
     Benchmark, Classes, LABELS_FILE, Manifest, Sampling, Segment, Split, UNLABELLED_FILE, labels,
 };
-use crate::files::{array, atomic, folder};
-use crate::{Error, Result};
+use crate::files::{atomic, folder};
+use crate::{Error, Result, array};
 
 const CLASSES_FILE: &str = "classes.csv";
 /// RULSTM converted every video to this rate, and counts its frames from 1.
 const RULSTM_FPS: f64 = 30.0;
 
 pub struct Import<'a> {
-    /// A folder of a public dataset's label files, or a `labels.csv`.
+    /// This is a folder of a public dataset's label files, or a `labels.csv`.
     pub labels: &'a Path,
     pub features: Option<&'a Path>,
-    /// Which of EGTEA's three.
+    /// This chooses one of EGTEA's three splits.
     pub split: Option<u8>,
     pub fps: Option<f64>,
     pub first_frame_s: Option<f64>,
     pub extractor: Option<&'a str>,
 }
 
-/// What a reader found.
+/// Holds what was read from a dataset's label files.
 #[derive(Default)]
 struct Labels {
     source: String,
@@ -43,7 +44,7 @@ struct Labels {
     classes: Option<Classes>,
     segments: Vec<Segment>,
     unlabelled: Vec<Segment>,
-    /// Whether times are a clock's, which RULSTM would have cut down to whole frames.
+    /// This is set if times are timestamps, which RULSTM would have rounded down to whole frames.
     has_timestamps: bool,
 }
 
@@ -57,7 +58,7 @@ pub struct Imported {
     pub nouns: usize,
     pub actions: usize,
     pub segments: usize,
-    /// Segments in each split that the labels give, and in each subset.
+    /// These count the segments in each split that the labels give, and in each subset.
     pub splits: BTreeMap<Split, usize>,
     pub subsets: BTreeMap<String, usize>,
     pub unlabelled: usize,
@@ -70,7 +71,7 @@ pub struct FeatureFacts {
     pub dim: usize,
     pub fps: f64,
     pub sparse: bool,
-    /// Segments with a frame before their cutoff.
+    /// This counts the segments with a frame before their cutoff.
     pub clips: usize,
 }
 
@@ -117,13 +118,16 @@ impl Import<'_> {
             None => None,
         };
         let is_rulstms = store.is_some() || (features.is_none() && found.benchmark.is_some());
-        let fps =
-            self.fps.or(described.as_ref().map(|it| it.fps)).or(is_rulstms.then_some(RULSTM_FPS));
+        let fps = self
+            .fps
+            .or(described.as_ref().map(|manifest| manifest.fps))
+            .or(is_rulstms.then_some(RULSTM_FPS));
         let fps = fps.ok_or_else(|| {
             Error::new("the features' rate is unknown", "Give their rows a second with --fps")
                 .into_usage()
         })?;
-        let first_frame_s = self.first_frame_s.or(described.as_ref().map(|it| it.first_frame_s));
+        let first_frame_s =
+            self.first_frame_s.or(described.as_ref().map(|manifest| manifest.first_frame_s));
         let rulstm_sampling =
             found.benchmark.is_some() && fps == RULSTM_FPS && first_frame_s.is_none();
 
@@ -171,7 +175,8 @@ fn read(path: &Path, split: Option<u8>) -> Result<Labels> {
 }
 
 fn holds_arrays(path: &Path) -> bool {
-    folder::entries(path).is_ok_and(|entries| entries.iter().any(|it| array::has_extension(it)))
+    folder::entries(path)
+        .is_ok_and(|entries| entries.iter().any(|entry| array::has_extension(entry)))
 }
 
 fn cut_to_frames(segment: &mut Segment) {
@@ -199,7 +204,7 @@ fn require_nothing_lost(out: &Path, files: &[(&str, Vec<u8>)]) -> Result<()> {
     let manifest = super::manifest::FILE_NAME;
     let is_foreign = out.join(manifest).exists() && !out.join(LABELS_FILE).exists();
     if let Some(name) =
-        files.iter().find(is_other).map(|it| it.0).or(is_foreign.then_some(manifest))
+        files.iter().find(is_other).map(|(name, _)| *name).or(is_foreign.then_some(manifest))
     {
         let cause = format!("it holds another {name}, which would be replaced");
         return Err(Error::new(cause, "Import to a new folder").in_file(out));
@@ -209,20 +214,23 @@ fn require_nothing_lost(out: &Path, files: &[(&str, Vec<u8>)]) -> Result<()> {
 
 fn count(found: Labels, features: Option<FeatureFacts>) -> Imported {
     let Labels { source, benchmark, classes, segments, unlabelled, .. } = found;
-    let classes = classes.unwrap_or_else(|| Classes::of(&Vec::from_iter(&segments)));
+    let classes = classes.unwrap_or_else(|| Classes::of(&segments.iter().collect::<Vec<_>>()));
     let (mut splits, mut subsets) = (BTreeMap::new(), BTreeMap::new());
     for segment in &segments {
         segment.split.into_iter().for_each(|split| *splits.entry(split).or_default() += 1);
         let tags = segment.subsets.split_whitespace();
         tags.for_each(|tag| *subsets.entry(tag.to_owned()).or_default() += 1);
     }
+    let videos: BTreeSet<_> = segments.iter().map(|segment| &segment.video).collect();
+    let actions: BTreeSet<_> =
+        segments.iter().map(|segment| (&segment.verb, &segment.noun)).collect();
     Imported {
         source,
         benchmark,
-        videos: BTreeSet::from_iter(segments.iter().map(|it| &it.video)).len(),
+        videos: videos.len(),
         verbs: classes.verbs.len(),
         nouns: classes.nouns.len(),
-        actions: BTreeSet::from_iter(segments.iter().map(|it| (&it.verb, &it.noun))).len(),
+        actions: actions.len(),
         segments: segments.len(),
         splits,
         subsets,

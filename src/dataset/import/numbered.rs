@@ -1,14 +1,16 @@
-//! What the public label files share: classes that go by number, and lists that mark subsets.
+//! Holds what the readers of the public label files share. Those files give their classes by
+//! number, and mark their subsets with separate lists.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use crate::dataset::{Classes, Segment};
-use crate::files::table::{self, Row};
+use crate::text::table::{self, Row};
 use crate::{Error, Result};
 
-/// A class's number. Sixteen bits keep a slip from asking for a head of billions.
+/// This is a class's number. Sixteen bits keep a mistyped one from asking for a model with billions
+/// of outputs.
 pub type Id = u16;
 
 pub fn number<T: std::str::FromStr>(cell: &str, what: &str) -> Result<T> {
@@ -27,11 +29,13 @@ pub fn each<const N: usize, T>(
     if rows.is_empty() {
         return Err(Error::new("it has no rows", "Copy it again").in_file(path));
     }
-    let parse = |row: Row<N>| parse(row.cells).map_err(|e| e.on_line(row.line).in_file(path));
+    let parse =
+        |row: Row<N>| parse(row.cells).map_err(|error| error.on_line(row.line).in_file(path));
     rows.into_iter().map(parse).collect()
 }
 
-/// A name for every number up to the highest. A number that goes by several takes its commonest.
+/// Gives a name to every number up to the highest. A number that has several names takes its
+/// commonest.
 pub fn names(kind: &str, named: impl IntoIterator<Item = (Id, String)>) -> Vec<Arc<str>> {
     let mut counts = BTreeMap::<Id, BTreeMap<String, usize>>::new();
     for (id, name) in named.into_iter().filter(|(_, name)| !name.is_empty()) {
@@ -39,7 +43,8 @@ pub fn names(kind: &str, named: impl IntoIterator<Item = (Id, String)>) -> Vec<A
     }
     let mut taken = BTreeSet::new();
     let name = |id: Id| {
-        let commonest = counts.get(&id).and_then(|it| it.iter().rev().max_by_key(|it| it.1));
+        let commonest =
+            counts.get(&id).and_then(|names| names.iter().rev().max_by_key(|(_, count)| **count));
         let name = commonest.map_or(kind, |(name, _)| name);
         let is_own = commonest.is_some() && taken.insert(name.to_lowercase());
         Arc::from(if is_own { name.to_owned() } else { format!("{name} #{id}") })
@@ -68,7 +73,7 @@ pub fn segment(id: String, video: String, start_s: f64, end_s: f64) -> Result<Se
     Ok(Segment { id, video, start_s, end_s, ..Segment::default() })
 }
 
-/// Whether a file that can be done without is there. If not, it says what is lost.
+/// Says whether an optional file is there. If it is not, a warning says what is lost.
 pub fn is_there(path: &Path, loss: &str) -> bool {
     if !path.exists() {
         tracing::warn!("there is no {}, so {loss}.", path.display());
@@ -94,7 +99,8 @@ pub fn tag_by_class(
     }
     let [verbs, nouns] = lists.map(|(path, column)| {
         let rows = table::read(path, [column], 1)?.rows;
-        each(path, rows, |[id]| number::<usize>(&id, "class number")).map(BTreeSet::from_iter)
+        each(path, rows, |[id]| number::<usize>(&id, "class number"))
+            .map(|ids| ids.into_iter().collect::<BTreeSet<_>>())
     });
     let (verbs, nouns, find) = (verbs?, nouns?, classes.finder());
     for segment in segments {

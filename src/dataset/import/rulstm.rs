@@ -1,6 +1,5 @@
-//! RULSTM's label files for EGTEA Gaze+, EPIC-KITCHENS-55 and EPIC-KITCHENS-100.
-//!
-//! Their "validation" rows are what papers report on, so here they are the test split.
+//! Reads RULSTM's label files for EGTEA Gaze+, EPIC-KITCHENS-55 and EPIC-KITCHENS-100. Their
+//! "validation" rows are what papers report on, so here they are the test split.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -8,7 +7,7 @@ use std::path::Path;
 use super::numbered::{self, Id, each, number};
 use super::{Labels, RULSTM_FPS};
 use crate::dataset::{Benchmark, Classes, Segment, Split};
-use crate::files::table;
+use crate::text::table;
 use crate::{Error, Result};
 
 const ACTIONS_FILE: &str = "actions.csv";
@@ -19,7 +18,7 @@ const EK100_SUBSETS: [(&str, &str); 4] = [
     ("tail:noun", "validation_tail_nouns_ids.csv"),
 ];
 
-/// By action number: the verb's and the noun's, and the name of the two together.
+/// Maps an action's number to its verb's number, its noun's number and its name.
 type Actions = BTreeMap<u32, (Id, Id, String)>;
 
 pub fn read_egtea(folder: &Path, split: u8) -> Result<Labels> {
@@ -29,7 +28,8 @@ pub fn read_egtea(folder: &Path, split: u8) -> Result<Labels> {
         action([&id, verb, noun], name)
     })?;
     let files = ["training", "validation"].map(|stem| format!("{stem}{split}.csv"));
-    let (classes, segments) = read_splits(folder, files, &Actions::from_iter(actions))?;
+    let (classes, segments) =
+        read_splits(folder, files, &actions.into_iter().collect::<Actions>())?;
     Ok(Labels {
         source: format!("RULSTM's labels for EGTEA Gaze+, split {split}"),
         benchmark: Some(Benchmark::Egtea),
@@ -44,8 +44,9 @@ pub fn read_epic(folder: &Path) -> Result<Labels> {
     let rows = table::read(&path, ["id", "verb", "noun", "action"], 4)?.rows;
     let actions = each(&path, rows, |[id, verb, noun, name]| action([&id, &verb, &noun], name))?;
     let files = ["training.csv", "validation.csv"].map(str::to_owned);
-    let (classes, mut segments) = read_splits(folder, files, &Actions::from_iter(actions))?;
-    let first_tested = segments.partition_point(|it| it.split == Some(Split::Train));
+    let (classes, mut segments) =
+        read_splits(folder, files, &actions.into_iter().collect::<Actions>())?;
+    let first_tested = segments.partition_point(|segment| segment.split == Some(Split::Train));
     // EK55 numbers its segments, and EK100 names them after their video.
     let is_ek100 = segments[0].id.starts_with(&segments[0].video);
     let tested = &mut segments[first_tested..];
@@ -61,7 +62,7 @@ pub fn read_epic(folder: &Path) -> Result<Labels> {
         )
     } else {
         let [verbs, nouns] =
-            ["verbs", "nouns"].map(|it| folder.join(format!("EPIC_many_shot_{it}.csv")));
+            ["verbs", "nouns"].map(|kind| folder.join(format!("EPIC_many_shot_{kind}.csv")));
         let lists = [(&*verbs, "verb_class"), (&*nouns, "noun_class")];
         numbered::tag_by_class(tested, &classes, "many_shot", lists)?;
         ("EPIC-KITCHENS-55", Benchmark::Ek55, Vec::new())
@@ -81,7 +82,7 @@ fn action([id, verb, noun]: [&str; 3], name: String) -> Result<(u32, (Id, Id, St
     Ok((number(id, "action number")?, (verb, noun, name)))
 }
 
-/// The training rows, and then the test rows.
+/// Reads the training rows, and then the test rows.
 fn read_splits(
     folder: &Path,
     files: [String; 2],
@@ -94,7 +95,7 @@ fn read_splits(
             let [id, video, start, end, verb, noun, action] = cells;
             let pair: (Id, Id) = (number(&verb, "verb number")?, number(&noun, "noun number")?);
             let listed = actions.get(&number(&action, "action number")?);
-            let listed = listed.filter(|it| (it.0, it.1) == pair).ok_or_else(|| {
+            let listed = listed.filter(|entry| (entry.0, entry.1) == pair).ok_or_else(|| {
                 let cause =
                     format!("{ACTIONS_FILE} has no action {action} of verb {verb} and noun {noun}");
                 Error::new(
@@ -130,7 +131,8 @@ fn read_unlabelled(path: &Path) -> Result<Vec<Segment>> {
 }
 
 fn timed([id, video, start, end]: [String; 4]) -> Result<Segment> {
-    let seconds = |frame| number::<u32>(frame, "frame number").map(|it| f64::from(it) / RULSTM_FPS);
+    let seconds =
+        |frame| number::<u32>(frame, "frame number").map(|index| f64::from(index) / RULSTM_FPS);
     numbered::segment(id, video, seconds(&start)?, seconds(&end)?)
 }
 
@@ -146,7 +148,10 @@ fn tag_by_id(segments: &mut [Segment], tag: &str, path: &Path) -> Result<()> {
             "Use whole label files of one release, or take the row out of this list too",
         )),
     });
-    let listed = BTreeSet::from_iter(listed?);
-    segments.iter_mut().filter(|it| listed.contains(&it.id)).for_each(|it| numbered::tag(it, tag));
+    let listed: BTreeSet<_> = listed?.into_iter().collect();
+    segments
+        .iter_mut()
+        .filter(|segment| listed.contains(&segment.id))
+        .for_each(|segment| numbered::tag(segment, tag));
     Ok(())
 }

@@ -1,11 +1,14 @@
+//! Tests importing the public datasets. The fixtures are a few rows in the format of each one's own
+//! label files.
+
 use std::fs;
 
+use forelook_core::WINDOW;
 use tempfile::TempDir;
 
 use super::*;
+use crate::dataset::lmdb::write_for_tests;
 use crate::dataset::{ClipSet, Dataset};
-use crate::model::WINDOW;
-use crate::testing::write_lmdb;
 
 const SAMPLING: Sampling = Sampling { horizon_s: 1.0, step_s: 0.25 };
 
@@ -60,7 +63,7 @@ fn with(files: &[(&str, &str)]) -> TempDir {
     folder
 }
 
-/// Into `out`, with the features at `features` if that is not empty.
+/// Imports into `out`, with the features at `features` if that is not empty.
 fn import(folder: &TempDir, features: &str, fps: Option<f64>) -> Result<Imported> {
     let (labels, path) = (folder.path(), folder.path().join(features));
     let features = Some(path.as_path()).filter(|_| !features.is_empty());
@@ -76,23 +79,28 @@ fn written(files: &[(&str, &str)]) -> [String; 3] {
     [LABELS_FILE, CLASSES_FILE, UNLABELLED_FILE].map(read)
 }
 
-/// Each frame holds its own number.
+/// Writes a store in which each frame holds its own number.
 fn store(folder: &TempDir, frames: impl IntoIterator<Item = u16>) {
     let entry =
         |frame: u16| (format!("OP01-R01-Pasta_frame_{frame:010}.jpg"), vec![f32::from(frame); 2]);
-    write_lmdb(&folder.path().join("rgb"), frames.into_iter().map(entry));
+    write_for_tests(&folder.path().join("rgb"), frames.into_iter().map(entry));
 }
 
 fn clips(folder: &TempDir, sampling: Sampling) -> Result<Vec<[u16; WINDOW]>> {
     let dataset = Dataset::open(&folder.path().join("out"))?;
-    let clips =
-        ClipSet::survey(&dataset, sampling, &Vec::from_iter(&dataset.segments), &|_, _| Ok(()))?;
+    let clips = ClipSet::survey(
+        &dataset,
+        sampling,
+        &dataset.segments.iter().collect::<Vec<_>>(),
+        &|_, _| Ok(()),
+    )?;
     let numbers =
         |index| clips.clip(index).map(|clip| std::array::from_fn(|at| clip.frames[2 * at] as u16));
     (0..clips.len()).map(numbers).collect()
 }
 
-/// By Python's `floor((start / 30 - 0.25 * k) * 30)`. Whole numbers would give 33, 48, 63, 78 and 93.
+/// These come from Python's `floor((start / 30 - 0.25 * k) * 30)`. Whole numbers would give 33, 48,
+/// 63, 78 and 93.
 const RULSTM_FRAMES: [[u16; WINDOW]; 2] =
     [[25, 32, 40, 47, 55, 62, 70, 77, 85, 92], [202, 210, 217, 225, 232, 240, 247, 255, 262, 270]];
 
@@ -123,7 +131,10 @@ fn egteas_official_files_give_rulstms_times_and_classes() {
     ]);
     let rulstms = written(&RULSTM_EGTEA);
     let without_ids = |labels: &str| {
-        Vec::from_iter(labels.lines().map(|it| it.rsplitn(3, ',').last().unwrap().to_owned()))
+        labels
+            .lines()
+            .map(|line| line.rsplitn(3, ',').last().unwrap().to_owned())
+            .collect::<Vec<_>>()
     };
     assert_eq!(without_ids(&official[0]), without_ids(&rulstms[0]));
     assert!(
@@ -178,7 +189,7 @@ fn a_sparse_store_a_dense_one_and_arrays_all_give_rulstms_frames() {
     let [sparse, dense, arrays] = [(); 3].map(|()| with(&RULSTM_EGTEA));
     store(&sparse, RULSTM_FRAMES.concat());
     store(&dense, 1..=400);
-    let rows = Vec::from_iter((1..=400u16).flat_map(|frame| [f32::from(frame); 2]));
+    let rows: Vec<_> = (1..=400u16).flat_map(|frame| [f32::from(frame); 2]).collect();
     array::write(&arrays.path().join("tsn/OP01-R01-Pasta.npy"), &rows, 2).unwrap();
     assert!(import(&arrays, "tsn", None).err().unwrap().to_string().contains("--fps"));
 
@@ -210,11 +221,14 @@ fn a_store_that_is_damaged_or_of_other_videos_is_refused_with_the_cause() {
         message
     };
     let folder = with(&RULSTM_EGTEA);
-    write_lmdb(&folder.path().join("rgb"), [("P01_01_frame_0000000001.jpg".to_owned(), vec![0.0])]);
+    write_for_tests(
+        &folder.path().join("rgb"),
+        [("P01_01_frame_0000000001.jpg".to_owned(), vec![0.0])],
+    );
     assert!(refusal(&folder).contains("and its first is `P01_01_frame_0000000001.jpg`"));
     store(&folder, (1..=400).filter(|frame| *frame != 47));
     assert!(refusal(&folder).contains("no key `OP01-R01-Pasta_frame_0000000047.jpg`, though"));
-    write_lmdb(
+    write_for_tests(
         &folder.path().join("rgb"),
         [("OP01-R01-Pasta_frame_0000000047.jpg".to_owned(), vec![0.0])],
     );
@@ -263,11 +277,11 @@ fn a_store_is_known_by_its_values_wherever_it_lies() {
     assert_eq!(extractor("moved"), first);
 
     let all = |value| {
-        (1..=400).map(move |it| (format!("OP01-R01-Pasta_frame_{it:010}.jpg"), vec![value]))
+        (1..=400).map(move |frame| (format!("OP01-R01-Pasta_frame_{frame:010}.jpg"), vec![value]))
     };
-    write_lmdb(&path("rgb"), all(0.5));
+    write_for_tests(&path("rgb"), all(0.5));
     assert_ne!(extractor("rgb"), first);
-    write_lmdb(&path("rgb"), all(f32::NAN));
+    write_for_tests(&path("rgb"), all(f32::NAN));
     for (features, cause) in
         [("rgb", "no segment has a usable frame"), ("out", "holds no features")]
     {

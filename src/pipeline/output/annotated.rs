@@ -1,4 +1,5 @@
-//! A stream's video with its predictions drawn beside it.
+//! This output writes a stream's video with its predictions drawn beside it. Pictures arrive before
+//! their predictions, so each waits here until its step's prediction has come.
 
 use std::collections::VecDeque;
 use std::path::Path;
@@ -6,13 +7,13 @@ use std::path::Path;
 use image::imageops;
 
 use super::overlay::{self, Area, Caption};
-use super::{Appetite, Note, Output, Strip, View};
+use super::{Note, Output, Strip, Subscription, View};
 use crate::dataset::Truth;
 use crate::files::atomic::Replacement;
+use crate::picture::Picture;
 use crate::pipeline::record::{Event, Happening, Notice, PredictionRecord, Record, StreamId};
 use crate::video::gst::{SvgRenderer, VideoWriter};
-use crate::video::{Picture, picture};
-use crate::{Error, Result, files};
+use crate::{Error, Result, files, picture};
 
 /// A picture waits for its step's prediction, but not for ever.
 const MAX_WAITING_PICTURES: usize = 96;
@@ -27,14 +28,14 @@ pub struct AnnotatedVideo {
     renderer: SvgRenderer,
     caption: Caption,
     strip: Strip<Picture>,
-    /// Each with the time of the newest step up to it.
+    /// The pictures that are not written yet, each with the time of the newest step up to it.
     pictures: VecDeque<(f64, View)>,
     newest_step_s: f64,
     written_s: Option<f64>,
-    /// Those not shown yet, each with the fault that was in force.
+    /// The predictions that are not shown yet, each with the fault that was in force.
     predictions: VecDeque<(PredictionRecord, Option<String>)>,
     fault: Option<String>,
-    /// All but the video itself. It changes only with the prediction.
+    /// The drawing of everything but the video itself. It changes only with the prediction.
     canvas: Option<Picture>,
 }
 
@@ -94,8 +95,11 @@ impl AnnotatedVideo {
 
     fn draw_canvas(&mut self) -> Result<Picture> {
         let mut canvas = self.renderer.render(self.caption.svg())?;
-        let thumbnails =
-            self.caption.prediction.iter().flat_map(|it| self.strip.window(it.t_s, it.padded));
+        let thumbnails = self
+            .caption
+            .prediction
+            .iter()
+            .flat_map(|shown| self.strip.window(shown.t_s, shown.padded));
         for (position, thumbnail) in thumbnails.enumerate() {
             thumbnail
                 .inspect(|thumbnail| paste(&mut canvas, thumbnail, overlay::thumbnail(position)));
@@ -104,7 +108,11 @@ impl AnnotatedVideo {
     }
 
     fn is_next_due(&self) -> bool {
-        let newest = self.predictions.back().map(|it| &it.0).or(self.caption.prediction.as_ref());
+        let newest = self
+            .predictions
+            .back()
+            .map(|(prediction, _)| prediction)
+            .or(self.caption.prediction.as_ref());
         let is_predicted = |step_s: f64| newest.is_some_and(|newest| step_s <= newest.t_s + 1e-6);
         self.pictures.len() > MAX_WAITING_PICTURES
             || self.pictures.front().is_some_and(|(step_s, _)| is_predicted(*step_s))
@@ -116,8 +124,8 @@ impl Output for AnnotatedVideo {
         "annotation"
     }
 
-    fn appetite(&self) -> Appetite {
-        Appetite::Video(self.stream)
+    fn subscription(&self) -> Subscription {
+        Subscription::Video(self.stream)
     }
 
     fn take(&mut self, note: Note) -> Result<()> {
@@ -165,7 +173,7 @@ fn fitted(picture: &Picture, area: Area) -> Result<Picture> {
     picture::resize(picture, width, height)
 }
 
-/// In the middle of `area`.
+/// Pastes `picture` in the middle of `area`.
 fn paste(canvas: &mut Picture, picture: &Picture, area: Area) {
     let x = area.x + (area.width - picture.width()) / 2;
     let y = area.y + (area.height - picture.height()) / 2;

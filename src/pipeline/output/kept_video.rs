@@ -1,8 +1,9 @@
-//! A stream's video, kept beside its recording.
+//! This output saves a stream's pictures as a video beside its recording. A replay can then show
+//! them, though it predicts from the recorded features.
 
 use std::path::Path;
 
-use super::{Appetite, Note, Output};
+use super::{Note, Output, Subscription};
 use crate::Result;
 use crate::files::atomic;
 use crate::video::gst::VideoWriter;
@@ -24,8 +25,8 @@ impl Output for KeptVideo {
         "video"
     }
 
-    fn appetite(&self) -> Appetite {
-        Appetite::Video(self.stream)
+    fn subscription(&self) -> Subscription {
+        Subscription::Video(self.stream)
     }
 
     fn take(&mut self, note: Note) -> Result<()> {

@@ -1,6 +1,5 @@
-//! A run's other outputs, beside its sink: recordings, videos, the dashboard.
-//!
-//! Each has a thread and a queue of its own, so one that is slow or fails costs the others nothing.
+//! Besides its sink, a run can have other outputs: recordings, videos and the dashboard. Each has a
+//! thread and a queue of its own, so one that is slow or fails costs the others nothing.
 
 mod annotated;
 mod kept_video;
@@ -12,20 +11,20 @@ use std::sync::Arc;
 use std::time::Instant;
 
 pub use annotated::AnnotatedVideo;
+use forelook_core::features::Frame;
 pub use kept_video::KeptVideo;
 pub use queues::{Outputs, connect};
 pub use strip::Strip;
 
 use super::ledger::Ledger;
 use super::record::{Notice, Record};
-use super::source::Frame;
 use crate::Result;
-use crate::video::Picture;
+use crate::picture::Picture;
 
 pub trait Output: Send {
     fn name(&self) -> &'static str;
 
-    fn appetite(&self) -> Appetite;
+    fn subscription(&self) -> Subscription;
 
     fn begin(&mut self, _ledger: &Arc<Ledger>) {}
 
@@ -41,12 +40,13 @@ pub trait Output: Send {
 }
 
 /// What an output takes besides records.
-pub enum Appetite {
-    /// All that the scorers are fed. The output fails rather than miss any.
+pub enum Subscription {
+    /// The output takes all that the scorers are fed, and fails rather than miss any of it.
     Log,
-    /// Every picture of this stream.
+    /// The output takes every picture of this stream.
     Video(usize),
-    /// Each step's picture of every stream, and the rest of a stream's while this says so.
+    /// The output takes each step's picture of every stream. It also takes the pictures between
+    /// steps while the function returns true for their stream.
     Preview(Box<dyn Fn(usize) -> bool + Send + Sync>),
 }
 
@@ -58,7 +58,7 @@ pub enum Note {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Logged {
-    /// As the model saw it, faults included. `seq` is that of the window that it completed.
+    /// A frame as the model saw it, faults included. `seq` numbers the window that it completed.
     Frame {
         frame: Frame,
         seq: Option<u64>,
@@ -70,7 +70,7 @@ pub enum Logged {
 pub struct View {
     pub stream: usize,
     pub t_s: f64,
-    /// The time of the step that it is the frame of, if it is one's.
+    /// If a step took this picture, this is that step's time.
     pub step_s: Option<f64>,
     pub picture: Arc<Picture>,
 }

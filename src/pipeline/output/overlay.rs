@@ -1,10 +1,12 @@
-//! The annotated video's frame and lettering, as SVG.
+//! The overlay is the part of an annotated video that is drawn: its background, bars and lettering.
+//! It is written as SVG, with areas left for the video and the thumbnails.
+
+use forelook_core::{Action, State};
 
 use crate::dataset::{TrueAction, Truth};
-use crate::engine::{Action, State};
-use crate::files::text::printable;
 use crate::pipeline::record::PredictionRecord;
 use crate::pipeline::trust::Trust;
+use crate::text::printable;
 
 const INK: &str = "#eef2f7";
 const QUIET: &str = "#8b98ab";
@@ -67,7 +69,7 @@ fn actions(prediction: &PredictionRecord) -> Vec<String> {
         text((right, 42), 18, QUIET, END, &format!("{t_s:.2} s, {}", state.name())),
         text((COLUMN_X, 82), 16, QUIET, "", &format!("Next action, {horizon_s} s ahead")),
     ];
-    for (rank, Action { verb, noun, p }) in (0..).zip(prediction.shown_actions()) {
+    for (rank, Action { verb, noun, p, .. }) in (0..).zip(prediction.shown_actions()) {
         let is_leading = rank == 0 && *state != State::Unsure;
         let (fill, weight) = if is_leading { (ACCENT, BOLD) } else { (QUIET, "") };
         let y = 124 + 62 * rank;

@@ -1,4 +1,5 @@
-//! The queues to the outputs, and the threads that empty them.
+//! Each output has a queue, and a thread that empties it. A lossless stream waits for a full queue,
+//! while a live stream drops what does not fit.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
@@ -6,13 +7,13 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, TrySendError, bounded};
 
-use super::{Appetite, Logged, Note, Output, View};
+use super::{Logged, Note, Output, Subscription, View};
 use crate::pipeline::ledger::Ledger;
 use crate::pipeline::record::{Event, Happening, Record};
 use crate::pipeline::supervisor::catch_panic;
 use crate::{Error, Result};
 
-/// Minutes of features, to ride out a disk that stalls.
+/// This holds minutes of features, so that a recording survives a disk that stalls.
 const LOG_QUEUE: usize = 4096;
 const PICTURE_QUEUE: usize = 64;
 const IDLE_AFTER: Duration = Duration::from_millis(100);
@@ -21,7 +22,7 @@ const IDLE_AFTER: Duration = Duration::from_millis(100);
 pub struct Outputs(Vec<Queue>);
 
 struct Queue {
-    appetite: Appetite,
+    subscription: Subscription,
     notes: Sender<Note>,
     has_overflowed: Arc<AtomicBool>,
 }
@@ -38,10 +39,10 @@ pub fn connect(outputs: Vec<Box<dyn Output>>) -> (Arc<Outputs>, Vec<OutputStage>
     let mut stages = Vec::new();
     let all = Arc::new_cyclic(|others| {
         let mut queue_for = |output: Box<dyn Output>| {
-            let appetite = output.appetite();
-            let is_log = matches!(appetite, Appetite::Log);
+            let subscription = output.subscription();
+            let is_log = matches!(subscription, Subscription::Log);
             let (sender, notes) = bounded(if is_log { LOG_QUEUE } else { PICTURE_QUEUE });
-            let queue = Queue { appetite, notes: sender, has_overflowed: Arc::default() };
+            let queue = Queue { subscription, notes: sender, has_overflowed: Arc::default() };
             let (has_overflowed, others) = (queue.has_overflowed.clone(), others.clone());
             stages.push(OutputStage { name: output.name(), output, notes, has_overflowed, others });
             queue
@@ -52,19 +53,19 @@ pub fn connect(outputs: Vec<Box<dyn Output>>) -> (Arc<Outputs>, Vec<OutputStage>
 }
 
 impl Outputs {
-    pub fn tell(&self, record: &Record, is_live: bool) {
+    pub fn publish(&self, record: &Record, is_live: bool) {
         for queue in &self.0 {
             queue.send(Note::Record(record.clone()), is_live);
         }
     }
 
     pub fn log(&self, stream: usize, arrived: Instant, logged: Logged, is_live: bool) {
-        for queue in self.0.iter().filter(|queue| matches!(queue.appetite, Appetite::Log)) {
+        for queue in self.0.iter().filter(|queue| matches!(queue.subscription, Subscription::Log)) {
             queue.send(Note::Logged { stream, arrived, logged: logged.clone() }, is_live);
         }
     }
 
-    /// Returns how many outputs had no room for it.
+    /// Sends a picture to the outputs that want it, and returns how many had no room for it.
     pub fn show(&self, view: &View, is_live: bool) -> u64 {
         let is_step = view.step_s.is_some();
         // Room is kept for steps, and beyond them for records.
@@ -91,14 +92,14 @@ impl Outputs {
 
 impl Queue {
     fn wants(&self, stream: usize, is_step: bool) -> bool {
-        match &self.appetite {
-            Appetite::Log => false,
-            Appetite::Video(own) => *own == stream,
-            Appetite::Preview(is_watched) => is_step || is_watched(stream),
+        match &self.subscription {
+            Subscription::Log => false,
+            Subscription::Video(own) => *own == stream,
+            Subscription::Preview(is_watched) => is_step || is_watched(stream),
         }
     }
 
-    /// An output that has gone has said why.
+    /// A closed queue is ignored, since an output that has ended reports its own cause.
     fn send(&self, note: Note, is_live: bool) {
         if self.has_overflowed.load(Ordering::Relaxed) {
             return;
@@ -107,20 +108,21 @@ impl Queue {
             let _ = self.notes.send(note);
         } else if let Err(TrySendError::Full(_)) = self.notes.try_send(note) {
             // A log with a hole would replay wrongly, so it ends here.
-            self.has_overflowed.store(matches!(self.appetite, Appetite::Log), Ordering::Relaxed);
+            self.has_overflowed
+                .store(matches!(self.subscription, Subscription::Log), Ordering::Relaxed);
         }
     }
 }
 
 impl OutputStage {
-    /// A failure is told to the sink and the other outputs, and the run goes on.
+    /// If the output fails, the sink and the other outputs get an event, and the run goes on.
     pub fn run(mut self, ledger: &Arc<Ledger>, to_sink: &Sender<Record>) -> Result<()> {
         let result = catch_panic(|| self.take_all(ledger));
         drop(self.notes);
         if let Err(error) = &result {
             let failed = Happening::OutputFailed { output: self.name, error: error.to_string() };
             let event = Record::Event(Event::new(None, None, failed));
-            self.others.upgrade().inspect(|others| others.tell(&event, true));
+            self.others.upgrade().inspect(|others| others.publish(&event, true));
             let _ = to_sink.send(event);
         }
         result

@@ -1,8 +1,9 @@
-//! A stream's recent thumbnails, by the time of their step.
+//! A strip keeps a stream's recent thumbnails, by the time of their step. Views use it to show the
+//! pictures in a prediction's window.
 
 use std::collections::VecDeque;
 
-use crate::model::WINDOW;
+use forelook_core::WINDOW;
 
 /// Pictures run some steps ahead of their predictions.
 const KEPT: usize = 3 * WINDOW;
@@ -22,7 +23,7 @@ impl<T> Strip<T> {
         self.thumbnails.push_back((t_s, thumbnail));
     }
 
-    /// Those of the window that ends at `t_s`, oldest first.
+    /// Returns the thumbnails of the window that ends at `t_s`, oldest first.
     pub fn window(&self, t_s: f64, padded: [bool; WINDOW]) -> [Option<&T>; WINDOW] {
         std::array::from_fn(|position| {
             let wanted_s = t_s - (WINDOW - 1 - position) as f64 * self.step_s;
@@ -30,8 +31,8 @@ impl<T> Strip<T> {
             let nearest =
                 self.thumbnails.iter().min_by(|a, b| distance_s(a).total_cmp(&distance_s(b)));
             nearest
-                .filter(|it| distance_s(it) < self.step_s / 2.0 && !padded[position])
-                .map(|it| &it.1)
+                .filter(|entry| distance_s(entry) < self.step_s / 2.0 && !padded[position])
+                .map(|(_, thumbnail)| thumbnail)
         })
     }
 }

@@ -1,31 +1,32 @@
-//! A recording's files, header, topics and messages.
+//! This file defines a recording's format: its file names, header, topics and messages. The writer
+//! and the reader both build on it.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use forelook_core::features::Frame;
+use forelook_core::file::{decode_little_endian, encode_little_endian, versioned};
+use forelook_core::model::Extractor;
+use forelook_core::{Model, Precision};
 use serde::{Deserialize, Serialize};
 
-use crate::encoder::Precision;
-use crate::files::{self, array, versioned};
-use crate::model::{Extractor, Model};
-use crate::pipeline::source::Frame;
-use crate::{Error, Result};
+use crate::{Error, Result, files};
 
 /// The version that this release writes, and the newest that it reads.
 pub const FORMAT: u64 = 1;
 /// The name of the metadata record, and its one key.
 pub const HEADER_KEY: &str = "forelook";
 
-/// CDR, so that Foxglove and ROS tools can read the features.
+/// Features are encoded as CDR, so that Foxglove and ROS tools can read them.
 pub const FEATURES_SCHEMA: &str = "float64 t\nint64 seq\nfloat32[] features\n";
 const CDR_LITTLE_ENDIAN: [u8; 4] = [0, 1, 0, 0];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Header {
     pub format: u64,
-    /// The same in all parts of one recording.
+    /// The id is the same in all parts of one recording.
     pub id: String,
-    /// From 1.
+    /// Parts are numbered from 1.
     pub part: u32,
     pub dim: usize,
     pub extractor: Option<Extractor>,
@@ -37,7 +38,8 @@ pub struct Header {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RecordedStream {
     pub source: String,
-    /// The step that its video was sampled at. Absent where every frame was recorded.
+    /// The step that the stream's video was sampled at. It is absent where every frame was
+    /// recorded.
     pub sampled_step_s: Option<f64>,
     pub has_video: bool,
 }
@@ -76,7 +78,7 @@ impl Topic {
         }
     }
 
-    /// Only those that a replay reads.
+    /// Recognises only the topics that a replay reads.
     pub fn parse(name: &str) -> Option<Self> {
         let stream = name.split('/').nth(2)?.parse().ok()?;
         let all = [Self::Features(stream), Self::Notices(stream), Self::Predictions(stream)];
@@ -84,9 +86,10 @@ impl Topic {
     }
 }
 
-pub fn encode_frame(Frame { t_s, features }: &Frame, seq: Option<u64>) -> Vec<u8> {
+/// The facts about a frame's picture are not stored, so a replayed frame has none.
+pub fn encode_frame(Frame { t_s, features, .. }: &Frame, seq: Option<u64>) -> Vec<u8> {
     let (seq, count) = (seq.map_or(-1, |seq| seq as i64), features.len() as u32);
-    let values = array::encode_little_endian(features);
+    let values = encode_little_endian(features);
     [&CDR_LITTLE_ENDIAN[..], &t_s.to_le_bytes(), &seq.to_le_bytes(), &count.to_le_bytes(), &values]
         .concat()
 }
@@ -95,9 +98,9 @@ pub fn decode_frame(bytes: &[u8]) -> Option<(Frame, Option<u64>)> {
     let (t_s, rest) = bytes.strip_prefix(&CDR_LITTLE_ENDIAN)?.split_first_chunk()?;
     let (seq, rest) = rest.split_first_chunk()?;
     let (count, values) = rest.split_first_chunk()?;
-    let features = array::decode_little_endian(values, size_of::<f32>());
+    let features = decode_little_endian(values, size_of::<f32>());
     let is_whole = features.len() == u32::from_le_bytes(*count) as usize;
-    let frame = Frame { t_s: f64::from_le_bytes(*t_s), features };
+    let frame = Frame::new(f64::from_le_bytes(*t_s), features);
     is_whole.then_some((frame, i64::from_le_bytes(*seq).try_into().ok()))
 }
 
@@ -108,7 +111,7 @@ pub struct Files {
 }
 
 impl Files {
-    /// From the path of any of its parts.
+    /// Finds the names from the path and number of any of the recording's parts.
     pub fn of(path: &Path, part: u32) -> Self {
         let strip = |path: PathBuf, extension: &str| {
             if files::has_extension(&path, &[extension]) { path.with_extension("") } else { path }
@@ -117,18 +120,13 @@ impl Files {
         Self { stem: if part > 1 { strip(stem, &format!("part{part:03}")) } else { stem }.into() }
     }
 
-    pub fn is_kept_video(path: &Path) -> bool {
-        let stem = path.with_extension("");
-        let is_numbered =
-            stem.extension().and_then(|it| it.to_str()?.parse::<usize>().ok()).is_some();
-        let mut stems = [Some(stem.clone()), is_numbered.then(|| stem.with_extension(""))]
-            .into_iter()
-            .flatten();
-        let has_video = |stem: PathBuf| {
-            let reader = super::reader::Reader::open(&Self { stem: stem.into() }.with(".mcap"));
-            reader.is_ok_and(|reader| reader.header.streams.iter().any(|stream| stream.has_video))
-        };
-        stems.any(has_video)
+    /// Lists the recordings that could keep a video at `video`, by the path of their first part.
+    pub fn recordings_for_video(video: &Path) -> Vec<PathBuf> {
+        let stem = video.with_extension("");
+        let stream = stem.extension().and_then(|number| number.to_str()?.parse::<usize>().ok());
+        let unnumbered = stream.map(|_| stem.with_extension(""));
+        let stems = [stem].into_iter().chain(unnumbered);
+        stems.map(|stem| Self { stem: stem.into() }.with(".mcap")).collect()
     }
 
     pub fn later_part(&self, part: u32) -> PathBuf {

@@ -1,15 +1,14 @@
-//! Recordings: MCAP files of all that a run's scorers were fed, and all that it said.
-//!
-//! `docs/formats.md` describes them.
+//! A recording is an MCAP file of all that a run's scorers were fed, and all that the run put out.
+//! This module writes recordings and plays them back, and `docs/formats.md` describes their format.
 
-mod dealer;
+mod demuxer;
 mod format;
 mod reader;
-mod reel;
 mod replay;
+mod replay_video;
 mod writer;
 
 pub use format::{Files, Header, RecordedStream};
-pub use reader::is_recording;
+pub use reader::{is_kept_video, is_recording};
 pub use replay::{Replay, open};
 pub use writer::Recorder;

@@ -1,10 +1,12 @@
-//! Reading a recording from its start, through all its parts, as far as it goes.
+//! The reader goes through a recording from its start, across all its parts. A recording that was
+//! never closed is read as far as it goes, and damage is reported where it is met.
 
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
+use forelook_core::file::starts_with;
 use mcap::McapError;
 use mcap::records::Record;
 use mcap::sans_io::{LinearReadEvent, LinearReader, LinearReaderOptions};
@@ -14,16 +16,24 @@ use super::format::{Files, HEADER_KEY, Header, Topic, damaged, decode_frame};
 use crate::pipeline::output::Logged;
 use crate::{Error, Result, files};
 
-/// Far above any chunk that we write, so that a damaged length cannot ask for gigabytes.
+/// This limit is far above any chunk that we write. It stops a damaged length from asking for
+/// gigabytes.
 const MAX_RECORD_BYTES: usize = 64 << 20;
 
 pub fn is_recording(path: &Path) -> bool {
-    files::has_extension(path, &["mcap"]) || files::starts_with(path, mcap::MAGIC)
+    files::has_extension(path, &["mcap"]) || starts_with(path, mcap::MAGIC)
+}
+
+/// Whether `path` is where an existing recording keeps its video.
+pub fn is_kept_video(path: &Path) -> bool {
+    let has_video = |reader: Reader| reader.header.streams.iter().any(|stream| stream.has_video);
+    let recordings = Files::recordings_for_video(path);
+    recordings.iter().any(|recording| Reader::open(recording).is_ok_and(has_video))
 }
 
 pub struct Entry {
     pub stream: usize,
-    /// Since the Unix epoch.
+    /// When the entry was logged, counted from the Unix epoch.
     pub at_ns: u64,
     pub body: Body,
 }
@@ -36,7 +46,7 @@ pub enum Body {
 pub struct Reader {
     pub header: Header,
     pub files: Files,
-    /// Whether it stopped without MCAP's footer, as when the run was killed.
+    /// Whether the recording ended without MCAP's footer, as when the run was killed.
     pub is_unclosed: bool,
     part: Part,
 }
@@ -89,7 +99,7 @@ impl Reader {
             };
         }
         let (part, header) = Part::open(&path)?;
-        // It may be left from an older recording of the same name.
+        // The file may be left from an older recording of the same name.
         let is_ours = header.id == self.header.id && header.part == number;
         if is_ours {
             (self.part, self.header.part) = (part, number);
@@ -112,7 +122,7 @@ impl Part {
             };
             match part.next()? {
                 Found::Header(header) => Ok((part, header)),
-                _ => Err(foreign()),
+                _ => Err(not_a_recording()),
             }
         };
         open().map_err(|error: Error| error.in_file(path))
@@ -124,12 +134,12 @@ impl Part {
                 None => return Ok(Found::End { is_closed: true }),
                 Some(Err(McapError::UnexpectedEof)) => return Ok(Found::End { is_closed: false }),
                 Some(Err(McapError::BadMagic | McapError::UnsupportedCompression(_))) => {
-                    return Err(foreign());
+                    return Err(not_a_recording());
                 }
                 Some(Err(error)) => return Err(damaged(format!("it is damaged: {error}"))),
                 Some(Ok(LinearReadEvent::ReadRequest(bytes))) => {
-                    let room = self.records.insert(bytes.min(1 << 20));
-                    let read = self.file.read(room).map_err(Error::unreadable)?;
+                    let buffer = self.records.insert(bytes.min(1 << 20));
+                    let read = self.file.read(buffer).map_err(Error::unreadable)?;
                     self.records.notify_read(read);
                 }
                 Some(Ok(LinearReadEvent::Record { opcode, data })) => {
@@ -186,7 +196,7 @@ fn decode(topic: Topic, data: &[u8]) -> Option<(usize, Body)> {
     })
 }
 
-fn foreign() -> Error {
+fn not_a_recording() -> Error {
     Error::new(
         "it is not a Forelook recording, or is cut off at its start",
         "Give a file that `--record` wrote",

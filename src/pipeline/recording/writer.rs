@@ -1,4 +1,5 @@
-//! Writing a recording, so that whatever ends the run loses at most its last second.
+//! The recorder is the output that writes a recording. It flushes often, so that whatever ends the
+//! run loses at most the last second, and it starts a new part when one grows too large.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
@@ -10,14 +11,15 @@ use mcap::{McapError, McapResult, WriteOptions};
 
 use super::format::{FEATURES_SCHEMA, Files, HEADER_KEY, Header, Topic, encode_frame};
 use crate::files::atomic;
-use crate::pipeline::output::{Appetite, Logged, Note, Output};
+use crate::pipeline::output::{Logged, Note, Output, Subscription};
 use crate::pipeline::record::Record;
 use crate::{Error, Result};
 
-/// Under a second, so that the wait for the next message and for the disk fit in one.
+/// This is under a second, to leave time to wait for the next message and for the disk.
 const FLUSH_EVERY: Duration = Duration::from_millis(500);
 
-/// At most what MCAP adds to a file, with its indexes and summary, for each of these.
+/// These are the most that MCAP adds to a file, with its indexes and summary, for each part, topic,
+/// message and flush.
 const PART_OVERHEAD_BYTES: u64 = 1024;
 const TOPIC_OVERHEAD_BYTES: u64 = 512;
 const MESSAGE_OVERHEAD_BYTES: u64 = 80;
@@ -78,7 +80,7 @@ impl Recorder {
         let time = self.started.1 + at.saturating_duration_since(self.started.0);
         self.part
             .write(topic, time.as_nanos() as u64, data)
-            .map_err(|e| failed(e, &self.part.path))?;
+            .map_err(|error| failed(error, &self.part.path))?;
         self.idle()
     }
 
@@ -97,8 +99,8 @@ impl Output for Recorder {
         "recording"
     }
 
-    fn appetite(&self) -> Appetite {
-        Appetite::Log
+    fn subscription(&self) -> Subscription {
+        Subscription::Log
     }
 
     fn take(&mut self, note: Note) -> Result<()> {
@@ -131,7 +133,7 @@ impl Output for Recorder {
 
     fn finish(&mut self) -> Result<()> {
         self.part.close()?;
-        // It has nothing to replay, and would stand in the way of the next try.
+        // An empty recording has nothing to replay, and would stand in the way of the next try.
         if !self.has_frames && self.header.part == 1 {
             let _ = fs::remove_file(&self.part.path);
         }
@@ -185,7 +187,7 @@ impl Part {
         Ok(channel)
     }
 
-    /// `mcap` never syncs, and a wearable's battery runs out.
+    /// Also syncs the file, which `mcap` never does, since a wearable's battery can run out.
     fn flush(&mut self) -> McapResult<()> {
         (self.bytes, self.has_unflushed) = (self.bytes + FLUSH_OVERHEAD_BYTES, false);
         self.index_bytes += INDEX_BYTES_A_FLUSH + INDEX_BYTES_A_TOPIC * self.channels.len();
@@ -210,8 +212,9 @@ fn failed(error: McapError, path: &Path) -> Error {
 
 #[cfg(test)]
 mod tests {
+    use forelook_core::testing::{SMALL, lively_model};
+
     use super::*;
-    use crate::testing::{SMALL, lively_model};
 
     #[test]
     fn a_long_recording_goes_on_in_a_new_part_before_its_index_grows_large() {

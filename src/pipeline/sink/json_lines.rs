@@ -1,4 +1,4 @@
-//! A line of JSON for each record.
+//! This sink writes each record as one line of JSON. It is the output that other programs read.
 
 use std::io::Write;
 

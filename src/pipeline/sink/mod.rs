@@ -1,4 +1,5 @@
-//! Where records go.
+//! A sink is a run's main output, and receives its records in order. There is one for programs,
+//! which writes JSON Lines, and there are two for people at a terminal.
 
 mod json_lines;
 mod panel;

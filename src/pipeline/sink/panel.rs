@@ -1,15 +1,16 @@
-//! What the terminal shows: each stream's newest prediction, and the latest events.
+//! The panel lays out what the terminal shows: each stream's newest prediction, and the latest
+//! events. It only builds lines of text, which the terminal sinks then write.
 
 use std::collections::VecDeque;
 
 use console::{Alignment, Style, pad_str, style};
+use forelook_core::{Action, State};
 
-use crate::engine::{Action, State};
-use crate::files::text::printable;
 use crate::pipeline::record::{
     Event, Happening, Notice, PredictionRecord, Record, Status, StreamId, Summary,
 };
 use crate::pipeline::trust::Trust;
+use crate::text::printable;
 use crate::video::Incident;
 
 const WAITING: &str = "waiting for the first frame";
@@ -63,7 +64,7 @@ impl Panel {
         }
     }
 
-    /// At most `rows` lines. Streams that do not fit in full get one line each.
+    /// Returns at most `rows` lines. Streams that do not fit in full get one line each.
     pub fn lines(&self, rows: usize, columns: usize) -> Vec<String> {
         let mut lines = vec![format!("{}  {}", style("Forelook").bold(), style(&self.title).dim())];
         let full: Vec<_> = self.streams.iter().flat_map(|stream| stream.lines(columns)).collect();
@@ -142,7 +143,7 @@ impl StreamPanel {
     fn one_line(&self, index: usize) -> String {
         let state = match (&self.newest, self.halted.as_deref()) {
             (Some(prediction), None) => prediction_line(prediction),
-            (_, halted) => place(index.into(), None) + halted.unwrap_or(WAITING),
+            (_, halted) => line_prefix(index.into(), None) + halted.unwrap_or(WAITING),
         };
         format!("{state}  {}", style(&self.source).dim())
     }
@@ -157,11 +158,11 @@ pub fn prediction_line(prediction: &PredictionRecord) -> String {
     let best =
         pad_str(&best.unwrap_or_default(), LABEL_COLUMNS, Alignment::Left, None).into_owned();
     let (gauges, state) = (gauges(prediction, 1).concat(), prediction.state.name());
-    format!("{}{best} {gauges} {state}", place(prediction.stream, Some(prediction.t_s)))
+    format!("{}{best} {gauges} {state}", line_prefix(prediction.stream, Some(prediction.t_s)))
 }
 
 pub fn event_line(event: &Event) -> String {
-    event.stream.map(|stream| place(stream, event.t_s)).unwrap_or_default()
+    event.stream.map(|stream| line_prefix(stream, event.t_s)).unwrap_or_default()
         + &printable(&event.message)
 }
 
@@ -181,7 +182,7 @@ pub fn summary_lines(summary: &Summary) -> String {
     format!("{status} after {:.1} s: {}{latency}{stages}", summary.elapsed_s, summary.total)
 }
 
-fn place(StreamId(index): StreamId, t_s: Option<f64>) -> String {
+fn line_prefix(StreamId(index): StreamId, t_s: Option<f64>) -> String {
     format!("[{index}] {}", t_s.map(|t_s| format!("{t_s:7.2} s  ")).unwrap_or_default())
 }
 
@@ -189,7 +190,7 @@ fn label(action: &Action) -> String {
     printable(&format!("{} {}", action.verb, action.noun))
 }
 
-/// A column for each frame, whose height says what its colour does.
+/// Draws a column for each frame. Its height and its colour both show the reliability.
 fn gauges(prediction: &PredictionRecord, columns: usize) -> Vec<String> {
     const HEIGHTS: [&str; 8] = ["▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
     let gauge = |(&reliability, is_padded): (&f32, bool)| {
@@ -219,8 +220,8 @@ mod tests {
                 t_s: 12.5,
                 horizon_s: 1.0,
                 state: State::Ready,
-                actions: vec![Action { verb: "wash".into(), noun: "cup".into(), p: 0.45 }],
-                leading: Action { verb: "cut\x1b[2J".into(), noun: "tomato".into(), p: 0.41 },
+                actions: vec![Action::new("wash", "cup", 0.45)],
+                leading: Action::new("cut\x1b[2J", "tomato", 0.41),
                 reliability: [0.0, 0.02, 0.5, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0],
                 padded: std::array::from_fn(|position| position == 0),
                 latency_ms: 1.2,

@@ -1,4 +1,5 @@
-//! Records for people: a view that redraws in place, or plain lines where it cannot.
+//! These sinks write records for people to read. The live view redraws itself in place, and plain
+//! lines are used where the output cannot be redrawn.
 
 use std::io::Write;
 use std::time::{Duration, Instant};

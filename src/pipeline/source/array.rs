@@ -1,12 +1,15 @@
-//! A `.npy` or `.npz` file of features.
+//! This source reads features from a `.npy` or `.npz` file. Each row of the array is one frame, and
+//! the rows are evenly spaced in time.
 
 use std::path::Path;
 
-use super::{Frame, RowTimes, Source};
+use forelook_core::Model;
+use forelook_core::features::Frame;
+
+use super::{RowTimes, Source};
 use crate::Result;
+use crate::array::ArrayReader;
 use crate::dataset::Manifest;
-use crate::files::array::ArrayReader;
-use crate::model::Model;
 
 pub struct ArraySource {
     reader: ArrayReader,

@@ -1,4 +1,5 @@
-//! Where frames come from, and when they are due.
+//! A stream's frames come from a source of features, a video or a recording. This module opens each
+//! kind from what the user wrote, and works out when each frame is due.
 
 mod array;
 mod opener;
@@ -8,6 +9,7 @@ mod rows;
 
 use std::sync::Arc;
 
+use forelook_core::features::{Backbone, Frame};
 pub use opener::{Opener, STANDARD_INPUT, Settings, parse_rate, parse_seconds};
 pub use pace::{Pacer, Speed};
 pub use piped::PipeFormat;
@@ -18,7 +20,6 @@ use super::{Faults, Forgetting};
 use crate::Result;
 use crate::dataset::Truth;
 use crate::video::Capture;
-use crate::video::backbone::Backbone;
 
 pub struct Stream {
     /// What the user called the source, less any password.
@@ -39,19 +40,12 @@ pub enum Input {
 }
 
 pub trait Source: Send {
-    /// Blocks until there is a frame. `None` is the end.
+    /// Blocks until there is a frame, which is timed by the source's own clock. `None` is the end.
     fn next_frame(&mut self) -> Result<Option<Frame>>;
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Frame {
-    /// By the source's own clock.
-    pub t_s: f64,
-    pub features: Vec<f32>,
-}
-
 impl Stream {
-    /// Lossless, and with no faults.
+    /// Makes a lossless stream with no faults.
     pub fn new(name: impl Into<String>, input: Input, speed: Speed) -> Self {
         Self {
             name: name.into(),

@@ -1,21 +1,22 @@
-//! From what the user wrote to streams that are checked against the model.
+//! The opener turns a source as the user wrote it into streams that are ready to run. It works out
+//! which kind of source is meant, and checks it against the model.
 
 use std::io::{BufReader, IsTerminal, stdin};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use forelook_core::Model;
+use forelook_core::compute::Compute;
+use forelook_core::features::Backbone;
+
 use super::array::ArraySource;
 use super::{Input, PipeFormat, Speed, Stream, piped};
 use crate::corruption::Scheduled;
 use crate::dataset::Truth;
-use crate::encoder::Compute;
-use crate::files::array;
-use crate::model::Model;
 use crate::pipeline::{Faults, recording};
-use crate::video::backbone::Backbone;
 use crate::video::{CaptureSettings, Location, Timing};
-use crate::{Error, Result};
+use crate::{Error, Result, array};
 
 pub const STANDARD_INPUT: &str = "-";
 const REAL_TIME: Speed = Speed::Times(1.0);
@@ -25,7 +26,7 @@ const REAL_TIME: Speed = Speed::Times(1.0);
 pub struct Settings {
     /// The rate of rows or stills that carry no time of their own.
     pub fps: Option<f64>,
-    /// When absent, a file plays in real time, and standard input as it comes.
+    /// When this is absent, a file plays in real time, and standard input is read as it comes.
     pub speed: Option<Speed>,
     pub is_live: bool,
     pub pipe_format: PipeFormat,
@@ -38,7 +39,7 @@ pub struct Opener<'a> {
     /// Where the model's backbone is, if not where the model says.
     choice: Option<&'a str>,
     compute: &'a Compute,
-    /// Loaded for the first video, and shared by the rest.
+    /// The backbone is loaded for the first video, and shared by the rest.
     backbone: Option<Arc<Backbone>>,
 }
 
@@ -91,7 +92,7 @@ impl<'a> Opener<'a> {
             }
             _ => {}
         }
-        // Before the source, whose first frames would grow stale while weights are loaded.
+        // The backbone is loaded first, or the source's first frames would grow stale meanwhile.
         let backbone = self.backbone()?;
         let capture = location.open(CaptureSettings { fps, reconnect_for })?;
         let timing = capture.timing();
@@ -113,7 +114,8 @@ impl<'a> Opener<'a> {
         if let Some(backbone) = &self.backbone {
             return Ok(backbone.clone());
         }
-        let backbone = Backbone::of(self.model, self.choice, self.compute)?;
+        let backbone =
+            Backbone::for_model(self.model, self.choice, self.compute, crate::hub::fetch)?;
         Ok(self.backbone.insert(Arc::new(backbone)).clone())
     }
 }

@@ -1,4 +1,5 @@
-//! Playing a source at the speed of its own times.
+//! A stored source can be read much faster than it was filmed. The pacer says when each frame is
+//! due, so that the source plays in real time or at a multiple of it.
 
 use std::str::FromStr;
 use std::time::{Duration, Instant};

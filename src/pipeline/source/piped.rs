@@ -1,13 +1,16 @@
-//! Features on standard input: raw float32 rows, or timed JSON Lines.
+//! These sources read features from standard input. The input is either raw float32 rows, which are
+//! evenly spaced, or JSON Lines that carry their own times.
 
 use std::io::{BufRead, Read};
 
+use forelook_core::Model;
+use forelook_core::engine::check_frame;
+use forelook_core::features::Frame;
+use forelook_core::file::decode_little_endian;
 use serde::Deserialize;
 
-use super::{Frame, RowTimes, Source};
-use crate::engine::check_frame;
-use crate::files::array::{NPY_MAGIC, decode_little_endian};
-use crate::model::Model;
+use super::{RowTimes, Source};
+use crate::array::NPY_MAGIC;
 use crate::{Error, Result};
 
 pub const NAME: &str = "standard input";
@@ -145,9 +148,9 @@ impl<R: BufRead> JsonLines<R> {
             .map_err(|error| Error::new(error.to_string().replace(" line 1", ""), LINE_SHAPE))?;
         let features = features.unwrap_or_else(|| vec![None; self.dim]);
         let features: Vec<_> =
-            features.iter().map(|value| value.map_or(f32::NAN, |v| v as f32)).collect();
+            features.iter().map(|value| value.map_or(f32::NAN, |value| value as f32)).collect();
         check_frame(t, &features, self.dim)?;
-        Ok(Frame { t_s: t, features })
+        Ok(Frame::new(t, features))
     }
 }
 
@@ -155,8 +158,9 @@ impl<R: BufRead> JsonLines<R> {
 mod tests {
     use std::io::Cursor;
 
+    use forelook_core::testing::{SMALL, lively_model};
+
     use super::*;
-    use crate::testing::{SMALL, lively_model};
 
     fn read(format: PipeFormat, dim: usize, bytes: &[u8]) -> Result<Vec<Frame>> {
         let times = RowTimes::new(NAME, 0.0, None, &lively_model(SMALL, 0)).unwrap();
@@ -173,7 +177,7 @@ mod tests {
         let raw = [1.5f32, -2.0, 0.1, 4.0].map(f32::to_le_bytes).concat();
         let lines = "\u{feff}{\"t\":0,\"features\":[1.5,-2]}\r\n\r\n{\"id\":7,\"t\":0.25,\"features\":[0.1,4]}";
         let expected = [(0.0, vec![1.5, -2.0]), (0.25, vec![0.1, 4.0])]
-            .map(|(t_s, features)| Frame { t_s, features });
+            .map(|(t_s, features)| Frame::new(t_s, features));
         assert_eq!(read(PipeFormat::F32, 2, &raw).unwrap(), expected);
         assert_eq!(read(PipeFormat::Jsonl, 2, lines.as_bytes()).unwrap(), expected);
     }

@@ -1,8 +1,11 @@
-//! The times of evenly spaced rows.
+//! Rows of features in an array or a pipe carry no times. This file gives them evenly spaced ones,
+//! from the stated rate or else from the model's step.
 
-use super::Frame;
+use forelook_core::Model;
+use forelook_core::features::Frame;
+use forelook_core::model::{RATE_TOLERANCE, rounded_rate};
+
 use crate::Result;
-use crate::model::{Model, RATE_TOLERANCE, rounded_rate};
 
 #[derive(Clone, Copy)]
 pub struct RowTimes {
@@ -34,6 +37,6 @@ impl RowTimes {
 
     pub fn stamp(&mut self, features: Vec<f32>) -> Frame {
         self.rows += 1;
-        Frame { t_s: self.first_s + (self.rows - 1) as f64 / self.fps, features }
+        Frame::new(self.first_s + (self.rows - 1) as f64 / self.fps, features)
     }
 }

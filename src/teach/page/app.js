@@ -1,17 +1,21 @@
-// Follows the server's state, and switches between the four views.
+// The main script of the page of `forelook teach`. It follows the server's state, switches between
+// the four views, and passes each key to the view that is open.
 
 import { captureKey, pressHotkey as markHotkey, showCapture } from "./capture.js";
-import { ask, byId, fetchLibrary, hotkeyOf, inTurn, isTyping, notify, now, pause, post, show } from "./common.js";
+import { pause, pollState } from "./client.js";
+import { byId, fetchLibrary, hotkeyOf, inTurn, isTyping, notify, now, post, show } from "./common.js";
 import { labelKey, pressHotkey as labelHotkey, showLabel } from "./label.js";
 import { showSidebar } from "./sidebar.js";
 import { showTrain } from "./train.js";
 
 const VIEWS = ["capture", "label", "train", "live"];
-const RETRY_MS = 1000;
 const STATE_INTERVAL_MS = 80;
 
-// What the folder holds that cannot be read.
+// The messages about files in the folder that cannot be read.
 let faults = "";
+// How many background failures the server had counted at its last answer.
+let failureCount = null;
+let isServerAway = false;
 
 function showAll() {
   if (!now.state || !now.library) return;
@@ -51,26 +55,20 @@ async function enter(view) {
   if (now.view === "live" ? now.library.has_model : wasLive) await post("go-live", now.view === "live");
 }
 
-async function follow() {
-  let [version, troubles, isAway] = [0, null, false];
-  for (;;) {
-    try {
-      const state = await (await ask(`state?after=${version}`)).json();
-      await fetchLibrary(isAway ? null : state.library_version);
-      if (isAway) notify(null);
-      const [count, trouble] = state.trouble;
-      if (troubles !== null && count > troubles) notify(trouble);
-      const isFirst = !now.state || isAway;
-      [now.state, version, troubles, isAway] = [state, state.version, count, false];
-      if (isFirst) inTurn(() => enter(location.hash.slice(1)));
-      else showAll();
-      await pause(STATE_INTERVAL_MS);
-    } catch (error) {
-      notify(error.message);
-      [version, isAway] = [0, true];
-      await pause(RETRY_MS);
-    }
-  }
+async function takeState(state) {
+  await fetchLibrary(isServerAway ? null : state.library_version);
+  if (isServerAway) notify(null);
+  const [count, failure] = state.trouble;
+  if (failureCount !== null && count > failureCount) notify(failure);
+  const isFirst = !now.state || isServerAway;
+  [now.state, failureCount, isServerAway] = [state, count, false];
+  if (isFirst) inTurn(() => enter(location.hash.slice(1)));
+  else showAll();
+}
+
+function loseState(error) {
+  notify(error.message);
+  isServerAway = true;
 }
 
 const pressHotkey = (index) => (now.view === "capture" ? markHotkey : labelHotkey)(index);
@@ -97,4 +95,4 @@ addEventListener("keydown", (event) => {
 addEventListener("click", ({ target, detail }) => detail > 0 && target.closest("button, a")?.blur());
 byId("dismiss").addEventListener("click", () => notify(null));
 
-follow();
+pollState({ route: () => "state", onState: takeState, onFailure: loseState, rest: () => pause(STATE_INTERVAL_MS) });

@@ -1,8 +1,8 @@
-// The preview, the Record button, and marking actions as they happen.
+// The Capture view. It shows the camera's picture, starts and stops takes, and marks actions with
+// the hot keys as they happen.
 
-import { ask, byId, clock, draw, inTurn, notify, now, pause, post, sentence, show } from "./common.js";
-
-const IDLE_MS = 200;
+import { pollPictures } from "./client.js";
+import { byId, clock, inTurn, notify, now, post, sentence, show } from "./common.js";
 
 // The camera's time of the picture on the screen.
 let shownS = 0;
@@ -60,28 +60,12 @@ export function captureKey({ key, repeat }, isPlain) {
   return Boolean(act);
 }
 
-async function follow() {
-  for (let number = 0; ; ) {
-    try {
-      if (now.view !== "capture" || !now.state) await pause(IDLE_MS);
-      else {
-        const response = await ask(`picture?after=${number}`);
-        if (response.status === 204) continue;
-        const facts = await draw(byId("preview"), response);
-        [number, shownS] = [facts.number, facts.t_s];
-        const action = facts.scene?.action;
-        show("scene", facts.scene && `Drawn scene: ${action ? `${action.verb} ${action.noun}` : "between actions"}`);
-        showBadge();
-        // A hidden tab gets no frames, so it costs nothing.
-        await new Promise(requestAnimationFrame);
-      }
-    } catch {
-      // The state's own loop says that the server is away.
-      number = 0;
-      await pause(5 * IDLE_MS);
-    }
-  }
+function showFacts({ t_s, scene }) {
+  shownS = t_s;
+  const action = scene?.action;
+  show("scene", scene && `Drawn scene: ${action ? `${action.verb} ${action.noun}` : "between actions"}`);
+  showBadge();
 }
 
 byId("record").addEventListener("click", toggle);
-follow();
+pollPictures({ route: () => (now.view === "capture" && now.state ? "picture" : null), canvas: byId("preview"), onDrawn: showFacts });

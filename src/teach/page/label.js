@@ -1,4 +1,5 @@
-// Labelling a take. Every edit is saved before it is shown.
+// The Label view, where a take's actions are marked, corrected and suggested. The server saves every
+// edit before the page shows it.
 
 import { byId, fetchLibrary, inTurn, labelsOf, notify, now, post, several, show } from "./common.js";
 import { open, player, seek, settled, step, togglePlay } from "./player.js";

@@ -1,6 +1,8 @@
-// Shows a take's frames. The server decodes them, so any video that Forelook reads will do.
+// Plays a take, and steps through its frames. The server decodes them, so the page can show any video
+// that Forelook reads.
 
-import { ask, byId, draw, pause, show } from "./common.js";
+import { ask, draw, pause } from "./client.js";
+import { byId, show } from "./common.js";
 
 // A time just before a frame's own is on the frame before.
 const JUST_BEFORE_S = 0.002;

@@ -1,7 +1,9 @@
-// The hot keys and the list of takes.
+// The sidebar beside the Capture and Label views. It edits the hot keys, lists the takes, and adds
+// videos and labels from the user's own files.
 
 import { heldHotkey } from "./capture.js";
-import { ask, byId, clock, fetchLibrary, inTurn, labelsOf, make, notify, now, post, several } from "./common.js";
+import { ask } from "./client.js";
+import { byId, clock, fetchLibrary, inTurn, labelsOf, make, notify, now, post, several } from "./common.js";
 import { openTake } from "./label.js";
 
 const KEYS = [..."1234567890"];

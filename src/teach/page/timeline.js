@@ -1,4 +1,5 @@
-// Draws a take's segments, and turns the pointer into seeks, selections and moves.
+// The timeline under the Label view's player. It draws a take's segments, and turns what the pointer
+// does into seeks, selections and moves.
 
 import { byId, clock, make } from "./common.js";
 

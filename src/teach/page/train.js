@@ -1,4 +1,5 @@
-// The Train button, and what the last training found.
+// The Train view. It starts and cancels training, and shows how well the last model did on takes
+// that were left out.
 
 import { byId, inTurn, make, notify, now, post, several, show } from "./common.js";
 

@@ -1,15 +1,16 @@
-//! Noticing that a live source's times can no longer be true.
+//! This module compares a live source's timestamps with the wall clock. It notices when they leap
+//! ahead or stand still, so that the source can be opened again.
 
 use std::time::{Duration, Instant};
 
-/// Less than this is no progress.
+/// A smaller change of time counts as no progress.
 const LEAST_CHANGE_S: f64 = 0.01;
 
 /// Damaged packets can stamp a frame hours ahead, and the stream may then give no further step.
 /// A new connection starts its clock afresh.
 #[derive(Default)]
 pub struct ClockWatch {
-    /// The frames' time when it last changed, and when that frame was taken.
+    /// This holds the frames' time when it last changed, and when that frame was taken.
     changed: Option<(f64, Instant)>,
 }
 
@@ -35,7 +36,7 @@ impl ClockWatch {
 mod tests {
     use super::*;
 
-    /// Each frame has its own time, and the wall's.
+    /// Each frame is given as its own time and the time on the wall clock.
     fn watch(frames: impl IntoIterator<Item = (f64, f64)>) -> Result<(), String> {
         let (mut watch, start) = (ClockWatch::default(), Instant::now());
         frames.into_iter().try_for_each(|(t_s, wall_s)| {

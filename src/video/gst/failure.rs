@@ -1,4 +1,6 @@
-//! Turning what GStreamer reports into a cause and a remedy.
+//! GStreamer reports errors on a pipeline's bus, from threads of its own. This module collects
+//! those reports and turns each into a cause and a remedy. It also classifies each failure, so that
+//! the caller knows whether to try again.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -15,16 +17,16 @@ const REPORT_DELAY: Duration = Duration::from_millis(500);
 #[derive(Clone)]
 pub struct Failure {
     pub error: Error,
-    pub blame: Blame,
+    pub kind: FailureKind,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Blame {
+pub enum FailureKind {
     /// Trying again cannot help, as with a missing plug-in.
     Setup,
     /// The other end answered, and said no.
     Refusal,
-    /// The device, network or disk.
+    /// The device, the network or the disk failed.
     Link,
     /// The bytes are not good video.
     Data,
@@ -38,51 +40,53 @@ impl From<Failure> for Error {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { error, blame: Blame::Setup }
+        Self { error, kind: FailureKind::Setup }
     }
 }
 
-/// What a pipeline's own threads have reported. Other messages are discarded, or they would pile up.
+/// This keeps the failure and the end that a pipeline's own threads report. Other messages are
+/// discarded, or they would pile up.
 #[derive(Clone, Default)]
-pub struct Findings(Arc<Mutex<Found>>);
+pub struct BusWatch(Arc<Mutex<Reports>>);
 
 #[derive(Default)]
-struct Found {
+struct Reports {
     failure: Option<Failure>,
-    /// Only a fault if the pipeline then fails: it may be for a track that nobody wants.
+    /// A missing plug-in is a fault only if the pipeline then fails, since it may be for a track
+    /// that nobody wants.
     missing: Option<Error>,
     has_ended: bool,
 }
 
-impl Findings {
-    pub fn watch(pipeline: &gst::Pipeline) -> Result<Self> {
-        let findings = Self::default();
+impl BusWatch {
+    pub fn attach(pipeline: &gst::Pipeline) -> Result<Self> {
+        let bus_watch = Self::default();
         let bus = pipeline.bus().ok_or_else(|| Error::bug("a pipeline has no bus"))?;
-        let heard = findings.clone();
+        let watcher = bus_watch.clone();
         bus.set_sync_handler(move |_, message| {
             match message.view() {
-                MessageView::Error(error) => heard.fail(classify(error)),
-                MessageView::Eos(_) => heard.found().has_ended = true,
+                MessageView::Error(error) => watcher.fail(classify(error)),
+                MessageView::Eos(_) => watcher.reports().has_ended = true,
                 MessageView::Element(element) => {
                     if let Some(missing) = element.structure().and_then(missing_plugin) {
-                        heard.found().missing = Some(missing);
+                        watcher.reports().missing = Some(missing);
                     }
                 }
                 _ => {}
             }
             gst::BusSyncReply::Drop
         });
-        Ok(findings)
+        Ok(bus_watch)
     }
 
-    /// `decodebin` discards the errors of an element that it is still setting up, and then waits for
-    /// ever. A demuxer reads on a thread of its own, so it can fail in just that moment.
-    pub fn overhear(&self, demuxer: &gst::Element) {
+    /// `decodebin` discards the errors of an element that it is still setting up, and then waits
+    /// for ever. A demuxer reads on a thread of its own, so it can fail in just that moment.
+    pub fn watch_demuxer(&self, demuxer: &gst::Element) {
         let Some(onward) = demuxer.bus() else { return };
-        let (own, heard) = (gst::Bus::new(), self.clone());
+        let (own, watcher) = (gst::Bus::new(), self.clone());
         own.set_sync_handler(move |_, message| {
             if let MessageView::Error(error) = message.view() {
-                heard.fail(classify(error));
+                watcher.fail(classify(error));
             }
             let _ = onward.post(message.to_owned());
             gst::BusSyncReply::Drop
@@ -90,18 +94,18 @@ impl Findings {
         demuxer.set_bus(Some(&own));
     }
 
-    /// The first failure is the cause of the rest.
+    /// Keeps only the first failure, which is the cause of the rest.
     pub fn fail(&self, failure: Failure) {
-        let mut found = self.found();
-        let missing = found.missing.clone().filter(|_| failure.blame == Blame::Setup);
-        found.failure.get_or_insert(missing.map_or(failure, Failure::from));
+        let mut reports = self.reports();
+        let missing = reports.missing.clone().filter(|_| failure.kind == FailureKind::Setup);
+        reports.failure.get_or_insert(missing.map_or(failure, Failure::from));
     }
 
     pub fn failure(&self) -> Option<Failure> {
-        self.found().failure.clone()
+        self.reports().failure.clone()
     }
 
-    /// What was reported, or `symptom` if nothing was.
+    /// Returns the failure that was reported, or one with the cause `symptom` if nothing was.
     pub fn explain(&self, symptom: &str) -> Failure {
         // A failure's effect can be seen a moment before its report.
         let asked = Instant::now();
@@ -109,14 +113,14 @@ impl Findings {
             std::thread::sleep(REPORT_DELAY / 100);
         }
         let error = Error::new(symptom, "Set GST_DEBUG=2 to see what GStreamer says");
-        self.failure().unwrap_or(Failure { error, blame: Blame::Link })
+        self.failure().unwrap_or(Failure { error, kind: FailureKind::Link })
     }
 
     pub fn has_ended(&self) -> bool {
-        self.found().has_ended
+        self.reports().has_ended
     }
 
-    fn found(&self) -> MutexGuard<'_, Found> {
+    fn reports(&self) -> MutexGuard<'_, Reports> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -126,45 +130,47 @@ fn classify(message: &gst::message::Error) -> Failure {
     // The first line of the details is a place in GStreamer's source.
     let details = message.debug().unwrap_or_default();
     let details = details.lines().nth(1).map(|line| format!(" ({})", line.trim_end_matches('.')));
-    let said = error.message().lines().next().unwrap_or_default().trim_end_matches('.');
-    let told = format!("{said}{}", details.unwrap_or_default());
+    let summary = error.message().lines().next().unwrap_or_default().trim_end_matches('.');
+    let text = format!("{summary}{}", details.unwrap_or_default());
 
     let sender = message.src().and_then(|sender| sender.downcast_ref::<gst::Element>()?.factory());
     let is_from_http = sender.is_some_and(|factory| factory.name() == "souphttpsrc");
 
-    let (cause, remedy, blame) = match (error.kind::<ResourceError>(), error.kind()) {
+    let (cause, remedy, kind) = match (error.kind::<ResourceError>(), error.kind()) {
         (Some(ResourceError::NotAuthorized), _) => {
-            (told, "Check the user name, password and permissions", Blame::Refusal)
+            (text, "Check the user name, password and permissions", FailureKind::Refusal)
         }
-        (Some(ResourceError::NotFound), _) => (told, "Check the address", Blame::Refusal),
-        (Some(ResourceError::Busy), _) => (told, "Close the program that is using it", Blame::Link),
+        (Some(ResourceError::NotFound), _) => (text, "Check the address", FailureKind::Refusal),
+        (Some(ResourceError::Busy), _) => {
+            (text, "Close the program that is using it", FailureKind::Link)
+        }
         (Some(ResourceError::NoSpaceLeft), _) => {
-            (told, "Free some space, or use another disk", Blame::Link)
+            (text, "Free some space, or use another disk", FailureKind::Link)
         }
         (Some(ResourceError::Write), _) => {
-            (told, "Check that the disk has room, or that the link is up", Blame::Link)
+            (text, "Check that the disk has room, or that the link is up", FailureKind::Link)
         }
-        (Some(_), _) => (told, "Check the address, and that the source is on", Blame::Link),
+        (Some(_), _) => (text, "Check the address, and that the source is on", FailureKind::Link),
         (_, Some(StreamError::TypeNotFound | StreamError::WrongType)) => (
             "it is not a video in any format that GStreamer knows".to_owned(),
             "Check that it plays elsewhere",
-            Blame::Data,
+            FailureKind::Data,
         ),
         (_, kind)
             if kind == Some(StreamError::CodecNotFound)
                 || error.matches(CoreError::MissingPlugin) =>
         {
-            (told, "Run `forelook doctor`", Blame::Setup)
+            (text, "Run `forelook doctor`", FailureKind::Setup)
         }
-        // It says no more than this when a connection is refused or breaks.
-        _ if is_from_http && told.contains("reason error") => (
+        // The HTTP source says no more than this when a connection is refused or breaks.
+        _ if is_from_http && text.contains("reason error") => (
             "the connection failed".to_owned(),
             "Check the address, and that the source is on",
-            Blame::Link,
+            FailureKind::Link,
         ),
-        _ => (told, "Check that it is whole, and plays elsewhere", Blame::Data),
+        _ => (text, "Check that it is whole, and plays elsewhere", FailureKind::Data),
     };
-    Failure { error: Error::new(cause, remedy), blame }
+    Failure { error: Error::new(cause, remedy), kind }
 }
 
 fn missing_plugin(report: &gst::StructureRef) -> Option<Error> {

@@ -1,4 +1,6 @@
-//! The front of a capture pipeline, for each kind of location: everything up to its decoder.
+//! This module builds the front of a capture pipeline, from the source up to its decoder, for each
+//! kind of location. Paths and addresses go in as properties, and so are never read as launch
+//! syntax.
 
 use std::net::IpAddr;
 use std::path::Path;
@@ -7,21 +9,21 @@ use gstreamer as gst;
 use gstreamer::prelude::*;
 use gstreamer_app::{AppSrc, AppSrcCallbacks};
 
-use super::{pixels, survey};
+use super::{call_failed, pixels, survey};
+use crate::scene::{self, Take};
 use crate::video::Location;
-use crate::video::scene::{self, Take};
 use crate::{Error, Result};
 
-/// The `decodebin` or `uridecodebin` that each input ends in.
+/// This names the `decodebin` or `uridecodebin` that each input ends in.
 pub const DECODER: &str = "forelook-decoder";
 const SOURCE: &str = "forelook-source";
 
 /// Left alone, a camera picks its largest mode, which over USB may be 5 fps.
 const CAMERA_MODES: &str = "video/x-raw,width=[320,1280],framerate=[15/1,60/1];\
      image/jpeg,width=[320,1280],framerate=[15/1,60/1];video/x-raw;image/jpeg";
-/// GStreamer's default of 2 s is twice the usual horizon.
+/// GStreamer's default jitter buffer of 2 s is twice the usual horizon.
 const RTSP_JITTER_MS: u32 = 100;
-/// Room for a key frame's burst of packets.
+/// The buffer must have room for a key frame's burst of packets.
 const UDP_BUFFER_BYTES: i32 = 4 << 20;
 
 pub fn build(location: &Location) -> Result<gst::Pipeline> {
@@ -46,7 +48,7 @@ pub fn parse(description: &str) -> Result<gst::Pipeline> {
     })?;
     element.downcast().or_else(|only: gst::Element| {
         let pipeline = gst::Pipeline::new();
-        pipeline.add(&only)?;
+        pipeline.add(&only).map_err(call_failed)?;
         Ok(pipeline)
     })
 }
@@ -138,7 +140,7 @@ fn drawn(take: Take) -> Result<gst::Pipeline> {
     let (pipeline, source) = decoded("appsrc", "format=time")?;
     let source: AppSrc = source.downcast().map_err(|_| Error::bug("no appsrc"))?;
     let (width, height) = scene::STAGE_SIZE;
-    source.set_caps(Some(&pixels::rgb_info(width, height)?.to_caps()?));
+    source.set_caps(Some(&pixels::rgb_caps(width, height)?));
 
     let (mut painter, mut frame) = (scene::Painter::new(take, width, height)?, 0);
     let draw_next = move |source: &AppSrc, _| {

@@ -1,4 +1,6 @@
-//! Everything that calls GStreamer.
+//! This module holds everything that calls GStreamer: capture from any location, the WebM writer
+//! and the SVG renderer. A stored video is read through one session. A live source is wrapped so
+//! that it reconnects when it fails.
 
 mod clock_watch;
 mod failure;
@@ -15,12 +17,11 @@ mod writer;
 
 use gstreamer as gst;
 use gstreamer::prelude::*;
-
 pub use survey::survey;
 pub use svg::SvgRenderer;
 pub use writer::VideoWriter;
 
-use self::failure::{Failure, Findings};
+use self::failure::{BusWatch, Failure};
 use self::reconnect::Reconnecting;
 use super::{Capture, CaptureSettings, Location, Timing};
 use crate::{Error, Result};
@@ -45,15 +46,15 @@ fn launch(description: &str) -> Result<Running> {
     Running::new(inputs::parse(description)?)
 }
 
-/// A pipeline that is watched for failure, and stopped when dropped.
+/// This pipeline is watched for failure, and is stopped when it is dropped.
 struct Running {
     pipeline: gst::Pipeline,
-    findings: Findings,
+    bus_watch: BusWatch,
 }
 
 impl Running {
     fn new(pipeline: gst::Pipeline) -> Result<Self> {
-        Ok(Self { findings: Findings::watch(&pipeline)?, pipeline })
+        Ok(Self { bus_watch: BusWatch::attach(&pipeline)?, pipeline })
     }
 
     fn element<T: IsA<gst::Element>>(&self, name: &str) -> Result<T> {
@@ -62,7 +63,7 @@ impl Running {
     }
 
     fn enter(&self, state: gst::State) -> Result<gst::StateChangeSuccess, Failure> {
-        self.pipeline.set_state(state).map_err(|_| self.findings.explain("it would not start"))
+        self.pipeline.set_state(state).map_err(|_| self.bus_watch.explain("it would not start"))
     }
 }
 
@@ -72,9 +73,7 @@ impl Drop for Running {
     }
 }
 
-#[doc(hidden)]
-impl From<gst::glib::BoolError> for Error {
-    fn from(error: gst::glib::BoolError) -> Self {
-        Self::new(format!("GStreamer failed: {error}"), "Run `forelook doctor`")
-    }
+/// Words the error of a GStreamer call that says little more than that it failed.
+fn call_failed(error: gst::glib::BoolError) -> Error {
+    Error::new(format!("GStreamer failed: {error}"), "Run `forelook doctor`")
 }

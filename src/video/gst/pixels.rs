@@ -1,5 +1,7 @@
-//! Between GStreamer's frames, in any layout, and pictures.
+//! This module converts GStreamer's frames, in any layout, to upright RGB pictures, and pictures
+//! back to buffers. The core converts I420 and NV12, and GStreamer converts every other layout.
 
+use forelook_core::{Pixels, YuvColour};
 use gstreamer as gst;
 use gstreamer_video::{
     VideoColorMatrix, VideoColorRange, VideoConverter, VideoFormat, VideoFrameExt, VideoFrameRef,
@@ -7,83 +9,57 @@ use gstreamer_video::{
 };
 use image::DynamicImage;
 use image::metadata::Orientation;
-use yuv::{YuvBiPlanarImage, YuvPlanarImage, YuvRange, YuvStandardMatrix};
 
-use crate::video::{Picture, picture};
-use crate::{Error, Result};
+use super::call_failed;
+use crate::picture::Picture;
+use crate::{Error, Result, picture};
 
 type Frame<'a> = VideoFrameRef<&'a gst::BufferRef>;
 
-pub fn rgb_info(width: u32, height: u32) -> Result<VideoInfo> {
-    Ok(VideoInfo::builder(VideoFormat::Rgb, width, height).build()?)
+fn rgb_info(width: u32, height: u32) -> Result<VideoInfo> {
+    VideoInfo::builder(VideoFormat::Rgb, width, height).build().map_err(call_failed)
+}
+
+pub fn rgb_caps(width: u32, height: u32) -> Result<gst::Caps> {
+    rgb_info(width, height)?.to_caps().map_err(call_failed)
 }
 
 pub fn to_picture(sample: &gst::Sample, orientation: Orientation) -> Result<Picture> {
     let parts = sample.buffer().zip(sample.caps());
     let (buffer, caps) = parts.ok_or_else(|| Error::bug("a sample has no frame"))?;
-    let info = VideoInfo::from_caps(caps)?;
+    let info = VideoInfo::from_caps(caps).map_err(call_failed)?;
     picture::require_size(info.width(), info.height())?;
-    let frame = VideoFrameRef::from_buffer_ref_readable(buffer, &info)?;
+    let frame = VideoFrameRef::from_buffer_ref_readable(buffer, &info).map_err(call_failed)?;
     let picture = from_common_layout(&frame).map_or_else(|| from_any_layout(&frame), Ok)?;
     let mut upright = DynamicImage::from(picture);
     upright.apply_orientation(orientation);
     Ok(upright.into_rgb8())
 }
 
-/// What decoders nearly always give, converted several times as fast as GStreamer would.
+/// Converts the layouts that decoders nearly always give, several times as fast as GStreamer would.
 fn from_common_layout(frame: &Frame) -> Option<Picture> {
-    let colours = frame.info().colorimetry();
-    let matrix = match colours.matrix() {
-        VideoColorMatrix::Bt601 => YuvStandardMatrix::Bt601,
-        VideoColorMatrix::Bt709 => YuvStandardMatrix::Bt709,
+    let colorimetry = frame.info().colorimetry();
+    let is_full = colorimetry.range() == VideoColorRange::Range0_255;
+    let colour = match (colorimetry.matrix(), is_full) {
+        (VideoColorMatrix::Bt601, false) => YuvColour::Bt601Limited,
+        (VideoColorMatrix::Bt601, true) => YuvColour::Bt601Full,
+        (VideoColorMatrix::Bt709, false) => YuvColour::Bt709Limited,
+        (VideoColorMatrix::Bt709, true) => YuvColour::Bt709Full,
         _ => return None,
     };
-    let is_full = colours.range() == VideoColorRange::Range0_255;
-    let range = if is_full { YuvRange::Full } else { YuvRange::Limited };
     let plane = |index: usize| {
-        let stride = u32::try_from(*frame.plane_stride().get(index)?).ok()?;
+        let stride = usize::try_from(*frame.plane_stride().get(index)?).ok()?;
         Some((frame.plane_data(index as u32).ok()?, stride))
     };
-    let ((y_plane, y_stride), (u_plane, u_stride)) = (plane(0)?, plane(1)?);
     let (width, height) = (frame.width(), frame.height());
-    let mut picture = Picture::new(width, height);
-    let converted = match frame.format() {
+    let pixels = match frame.format() {
         _ if frame.info().is_interlaced() => return None,
-        VideoFormat::I420 => {
-            let (v_plane, v_stride) = plane(2)?;
-            let planes = YuvPlanarImage {
-                y_plane,
-                y_stride,
-                u_plane,
-                u_stride,
-                v_plane,
-                v_stride,
-                width,
-                height,
-            };
-            yuv::yuv420_to_rgb(&planes, &mut picture, 3 * width, range, matrix)
-        }
-        VideoFormat::Nv12 => {
-            let planes = YuvBiPlanarImage {
-                y_plane,
-                y_stride,
-                uv_plane: u_plane,
-                uv_stride: u_stride,
-                width,
-                height,
-            };
-            yuv::yuv_nv12_to_rgb(
-                &planes,
-                &mut picture,
-                3 * width,
-                range,
-                matrix,
-                Default::default(),
-            )
-        }
+        VideoFormat::I420 => Pixels::i420([plane(0)?, plane(1)?, plane(2)?], width, height, colour),
+        VideoFormat::Nv12 => Pixels::nv12([plane(0)?, plane(1)?], width, height, colour),
         _ => return None,
     };
-    converted.is_ok().then_some(picture)
+    let rgb = pixels.ok()?.to_rgb().ok()?.into_owned();
+    Picture::from_raw(width, height, rgb)
 }
 
 fn from_any_layout(frame: &Frame) -> Result<Picture> {
@@ -91,14 +67,16 @@ fn from_any_layout(frame: &Frame) -> Result<Picture> {
     let rgb = VideoInfo::builder(VideoFormat::Rgb, width, height)
         .fps(info.fps())
         .interlace_mode(info.interlace_mode())
-        .build()?;
-    let mut converted = gst::Buffer::with_size(rgb.size())?;
-    let mut to = VideoFrameRef::from_buffer_ref_writable(converted.make_mut(), &rgb)?;
-    VideoConverter::new(info, &rgb, None)?.frame_ref(frame, &mut to);
+        .build()
+        .map_err(call_failed)?;
+    let mut converted = gst::Buffer::with_size(rgb.size()).map_err(call_failed)?;
+    let mut to =
+        VideoFrameRef::from_buffer_ref_writable(converted.make_mut(), &rgb).map_err(call_failed)?;
+    VideoConverter::new(info, &rgb, None).map_err(call_failed)?.frame_ref(frame, &mut to);
 
     // GStreamer pads each row to four bytes.
     let mut picture = Picture::new(width, height);
-    let padded_rows = to.plane_data(0)?.chunks(rgb.stride()[0] as usize);
+    let padded_rows = to.plane_data(0).map_err(call_failed)?.chunks(rgb.stride()[0] as usize);
     for (row, padded) in picture.chunks_exact_mut(3 * width as usize).zip(padded_rows) {
         row.copy_from_slice(&padded[..row.len()]);
     }
@@ -117,7 +95,7 @@ pub fn to_buffer(picture: &Picture, t_s: f64) -> Result<gst::Buffer> {
     Ok(buffer)
 }
 
-/// How to turn a frame upright, from the tag that phones write.
+/// Reads how to turn a frame upright, from the tag that phones write.
 pub fn orientation(tags: &gst::TagListRef) -> Option<Orientation> {
     Some(match tags.get::<gst::tags::ImageOrientation>()?.get() {
         "rotate-90" => Orientation::Rotate90,
@@ -135,7 +113,7 @@ pub fn orientation(tags: &gst::TagListRef) -> Option<Orientation> {
 mod tests {
     use super::*;
 
-    /// From the standard, by the weights of red and blue in the luma.
+    /// Computes one pixel by the standard's formula, from the weights of red and blue in the luma.
     fn exact(frame: &Frame, (red, blue): (f32, f32), is_full: bool, [x, y]: [u32; 2]) -> [f32; 3] {
         let sample = |part: u32, x: u32, y: u32| {
             let at = y as i32 * frame.comp_stride(part) + x as i32 * frame.comp_pstride(part);
@@ -147,7 +125,7 @@ mod tests {
         let [u, v] = [1, 2].map(|part| (sample(part, x / 2, y / 2) - 128.0) / chroma_span);
         let (r, b) = (luma + 2.0 * (1.0 - red) * v, luma + 2.0 * (1.0 - blue) * u);
         [r, (luma - red * r - blue * b) / (1.0 - red - blue), b]
-            .map(|it| 255.0 * it.clamp(0.0, 1.0))
+            .map(|channel| 255.0 * channel.clamp(0.0, 1.0))
     }
 
     #[test]
@@ -155,7 +133,7 @@ mod tests {
         gst::init().unwrap();
         let (bt601, bt709) = ((0.299, 0.114), (0.2126, 0.0722));
         for format in [VideoFormat::I420, VideoFormat::Nv12] {
-            // The last is JPEG's.
+            // The last colorimetry is JPEG's.
             for (name, weights, is_full) in
                 [("bt601", bt601, false), ("bt709", bt709, false), ("1:4:0:0", bt601, true)]
             {
@@ -165,8 +143,8 @@ mod tests {
                         .colorimetry(&colours)
                         .build()
                         .unwrap();
-                    let noise =
-                        Vec::from_iter((0..info.size()).map(|at| (16 + at * at % 211) as u8));
+                    let noise: Vec<_> =
+                        (0..info.size()).map(|at| (16 + at * at % 211) as u8).collect();
                     let buffer = gst::Buffer::from_mut_slice(noise);
                     let frame = VideoFrameRef::from_buffer_ref_readable(&buffer, &info).unwrap();
                     for (x, y, pixel) in from_common_layout(&frame).unwrap().enumerate_pixels() {

@@ -1,11 +1,13 @@
-//! Keeping a live source going through stalls, closed connections and restarts.
+//! This module keeps a live source going through stalls, closed connections and restarts. It opens
+//! the source again with a growing delay, reports each loss and return as an incident, and keeps
+//! stream time rising across connections.
 
 use std::time::{Duration, Instant};
 
 use super::clock_watch::ClockWatch;
-use super::failure::{Blame, Failure};
+use super::failure::{Failure, FailureKind};
 use super::session::{POLL, Session};
-use crate::video::{Capture, Incident, Location, Polled, Shot, Timing};
+use crate::video::{Capture, DecodedFrame, Incident, Location, Polled, Timing};
 use crate::{Error, Result};
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
@@ -14,18 +16,18 @@ const STALLED_AFTER: Duration = Duration::from_secs(3);
 /// A new connection must wait for a key frame, and RTSP may first try a transport that is blocked.
 const FIRST_FRAME_WITHIN: Duration = Duration::from_secs(12);
 /// An address that has never answered is more likely mistyped than away.
-const NEVER_SEEN_PATIENCE: Duration = Duration::from_secs(10);
+const FIRST_ANSWER_WITHIN: Duration = Duration::from_secs(10);
 
 /// Only an answer shows whether an HTTP address is a file or a camera, so one is waited for here.
-pub fn first_session(location: &Location, patience: Option<Duration>) -> Result<Session> {
+pub fn first_session(location: &Location, give_up_after: Option<Duration>) -> Result<Session> {
     let is_http = matches!(location, Location::Url(url) if url.starts_with("http"));
     let (started, mut attempt) = (Instant::now(), 0);
     loop {
         let error = match Session::open(location) {
-            Err(Failure { error, blame: Blame::Link }) if is_http => error,
+            Err(Failure { error, kind: FailureKind::Link }) if is_http => error,
             opened => return Ok(opened?),
         };
-        if started.elapsed() >= patience.unwrap_or(NEVER_SEEN_PATIENCE) {
+        if started.elapsed() >= give_up_after.unwrap_or(FIRST_ANSWER_WITHIN) {
             return Err(given_up(error, started.elapsed()));
         }
         attempt += 1;
@@ -41,25 +43,26 @@ fn given_up(error: Error, away: Duration) -> Error {
 pub struct Reconnecting {
     location: Location,
     timing: Timing,
-    patience: Option<Duration>,
-    link: Option<Link>,
+    give_up_after: Option<Duration>,
+    connection: Option<Connection>,
     outage: Option<Outage>,
-    /// The newest frame's time and when it was taken, or no time and when we began to look.
+    /// This holds the newest frame's time and when it was taken. Before any frame, it holds no time
+    /// and when we began to look.
     latest: (Option<f64>, Option<Instant>),
-    /// Carries stream time across connections, whose own times each start at 0.
+    /// This offset carries stream time across connections, whose own times each start at 0.
     offset_s: f64,
-    /// A frame held back behind the incident that announces it.
-    held: Option<Shot>,
+    /// The first frame after an outage waits here, behind the incident that announces it.
+    held: Option<DecodedFrame>,
 }
 
-/// A connection, and what is known of it alone.
-struct Link {
+/// This is the state that starts afresh with each connection.
+struct Connection {
     session: Session,
     has_delivered: bool,
     clock: ClockWatch,
 }
 
-impl From<Session> for Link {
+impl From<Session> for Connection {
     fn from(session: Session) -> Self {
         Self { session, has_delivered: false, clock: ClockWatch::default() }
     }
@@ -71,12 +74,12 @@ struct Outage {
 }
 
 impl Reconnecting {
-    pub fn new(location: Location, session: Session, patience: Option<Duration>) -> Self {
+    pub fn new(location: Location, session: Session, give_up_after: Option<Duration>) -> Self {
         Self {
             location,
             timing: session.timing(),
-            patience,
-            link: Some(session.into()),
+            give_up_after,
+            connection: Some(session.into()),
             outage: None,
             latest: (None, None),
             offset_s: 0.0,
@@ -86,12 +89,15 @@ impl Reconnecting {
 
     /// `since` is when the newest frame was taken, or when we began to look.
     fn pull(&mut self, since: Instant) -> Result<Polled, Failure> {
-        let Some(Link { session, has_delivered, clock }) = &mut self.link else {
+        let Some(Connection { session, has_delivered, clock }) = &mut self.connection else {
             let retry_at = self.outage.as_ref().map(|outage| outage.retry_at);
             match retry_at.and_then(|retry_at| retry_at.checked_duration_since(Instant::now())) {
                 Some(wait) => std::thread::sleep(wait.min(POLL)),
                 // An unplugged camera's device is gone for now, which is no fault of the set-up.
-                None => self.link = Some(Session::connect(&self.location).map_err(passing)?.into()),
+                None => {
+                    self.connection =
+                        Some(Session::connect(&self.location).map_err(transient)?.into())
+                }
             }
             return Ok(Polled::Nothing);
         };
@@ -99,19 +105,19 @@ impl Reconnecting {
             (true, Timing::Live) => STALLED_AFTER,
             _ => FIRST_FRAME_WITHIN,
         };
-        let lost = |cause: String| passing(Error::new(cause, "Check that it is sending").into());
+        let lost = |cause: String| transient(Error::new(cause, "Check that it is sending").into());
         match session.pull()? {
             Polled::Nothing if session.silence() >= limit => {
                 Err(lost(format!("nothing came for {} s", limit.as_secs())))
             }
-            Polled::Shot(shot) => {
+            Polled::Frame(frame) => {
                 let now = Instant::now();
-                let taken = now.checked_sub(shot.age).unwrap_or(now);
-                clock.check(shot.t_s, taken, limit).map_err(lost)?;
+                let taken = now.checked_sub(frame.age).unwrap_or(now);
+                clock.check(frame.t_s, taken, limit).map_err(lost)?;
                 *has_delivered = true;
-                Ok(self.deliver(shot, taken, taken.saturating_duration_since(since)))
+                Ok(self.deliver(frame, taken, taken.saturating_duration_since(since)))
             }
-            // A launch string that ends was written to.
+            // A launch string that ends was meant to end.
             Polled::End if !matches!(self.location, Location::Launch(_)) => {
                 Err(lost("the sender closed the stream".to_owned()))
             }
@@ -119,34 +125,38 @@ impl Reconnecting {
         }
     }
 
-    fn deliver(&mut self, mut shot: Shot, taken: Instant, away: Duration) -> Polled {
+    fn deliver(&mut self, mut frame: DecodedFrame, taken: Instant, away: Duration) -> Polled {
         let outage = self.outage.take();
         if let (Some(_), (Some(latest_s), _)) = (&outage, self.latest) {
-            self.offset_s = latest_s + away.as_secs_f64() - shot.t_s;
+            self.offset_s = latest_s + away.as_secs_f64() - frame.t_s;
         }
-        shot.t_s += self.offset_s;
-        self.latest = (Some(shot.t_s), Some(taken));
+        frame.t_s += self.offset_s;
+        self.latest = (Some(frame.t_s), Some(taken));
         if outage.is_none() {
-            return Polled::Shot(shot);
+            return Polled::Frame(frame);
         }
-        self.held = Some(shot);
+        self.held = Some(frame);
         Polled::Incident(Incident::SourceResumed { after_s: away.as_millis() as f64 / 1e3 })
     }
 
-    fn lose(&mut self, Failure { error, blame }: Failure, away: Duration) -> Result<Polled> {
-        self.link = None;
+    fn retry_or_fail(
+        &mut self,
+        Failure { error, kind }: Failure,
+        away: Duration,
+    ) -> Result<Polled> {
+        self.connection = None;
         let has_worked = self.latest.0.is_some();
-        let is_hopeless = match (blame, &self.location) {
+        let is_permanent = match (kind, &self.location) {
             _ if has_worked => false,
-            (Blame::Setup | Blame::Refusal, _) => true,
+            (FailureKind::Setup | FailureKind::Refusal, _) => true,
             (_, location) => !matches!(location, Location::Url(_)),
         };
-        if is_hopeless {
+        if is_permanent {
             return Err(error);
         }
-        let patience =
-            self.patience.or((!has_worked && !self.listens()).then_some(NEVER_SEEN_PATIENCE));
-        if patience.is_some_and(|patience| away >= patience) {
+        let give_up_after =
+            self.give_up_after.or((!has_worked && !self.listens()).then_some(FIRST_ANSWER_WITHIN));
+        if give_up_after.is_some_and(|limit| away >= limit) {
             return Err(given_up(error, away));
         }
         let attempts = self.outage.as_ref().map_or(1, |outage| outage.attempts.saturating_add(1));
@@ -156,7 +166,7 @@ impl Reconnecting {
         Ok(Polled::Incident(Incident::SourceLost { reason, attempt: attempts, retry_in_s }))
     }
 
-    /// Whether it is the sender who starts the connection, whenever it is ready.
+    /// Says whether it is the sender who starts the connection, whenever it is ready.
     fn listens(&self) -> bool {
         let Location::Url(url) = &self.location else { return false };
         url.starts_with("udp://") || url.starts_with("srt://:") || url.contains("mode=listener")
@@ -165,11 +175,11 @@ impl Reconnecting {
 
 impl Capture for Reconnecting {
     fn poll(&mut self) -> Result<Polled> {
-        if let Some(shot) = self.held.take() {
-            return Ok(Polled::Shot(shot));
+        if let Some(frame) = self.held.take() {
+            return Ok(Polled::Frame(frame));
         }
         let since = *self.latest.1.get_or_insert_with(Instant::now);
-        self.pull(since).or_else(|failure| self.lose(failure, since.elapsed()))
+        self.pull(since).or_else(|failure| self.retry_or_fail(failure, since.elapsed()))
     }
 
     fn timing(&self) -> Timing {
@@ -177,8 +187,8 @@ impl Capture for Reconnecting {
     }
 }
 
-fn passing(failure: Failure) -> Failure {
-    Failure { blame: Blame::Link, ..failure }
+fn transient(failure: Failure) -> Failure {
+    Failure { kind: FailureKind::Link, ..failure }
 }
 
 fn back_off(attempt: u32) -> Duration {

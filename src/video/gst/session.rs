@@ -1,4 +1,5 @@
-//! One connection to a source: its pipeline, from opening to the end or a failure.
+//! A session is one connection to a source: one pipeline, from its opening to its end or a failure.
+//! It pulls decoded frames, and gives each a time that counts from the first.
 
 use std::time::{Duration, Instant};
 
@@ -7,10 +8,10 @@ use gstreamer::prelude::*;
 use gstreamer_app::AppSink;
 use image::metadata::Orientation;
 
-use super::failure::{Blame, Failure};
-use super::track::{Seen, Shared, attach_sink};
+use super::failure::{Failure, FailureKind};
+use super::track::{SharedTrackInfo, TrackInfo, attach_sink};
 use super::{Running, inputs, pixels};
-use crate::video::{Capture, Incident, Location, Polled, Shot, Timing};
+use crate::video::{Capture, DecodedFrame, Incident, Location, Polled, Timing};
 use crate::{Error, Result};
 
 pub const POLL: Duration = Duration::from_millis(100);
@@ -26,17 +27,18 @@ const MAX_AGE: Duration = Duration::from_secs(10);
 pub struct Session {
     running: Running,
     sink: AppSink,
-    seen: Shared,
+    track: SharedTrackInfo,
     timing: Timing,
     is_playing: bool,
-    /// The first frame's own time, and when it came.
+    /// This holds the first frame's own time, and when it came.
     origin: Option<(f64, Instant)>,
-    /// Its place in the file. A seek starts running time afresh, so after one only this counts.
+    /// This is the first frame's position in the file. A seek starts running time afresh, so after
+    /// a seek times count from here.
     first_position: Option<gst::ClockTime>,
     has_sought: bool,
     latest_s: f64,
     stated_length_s: Option<f64>,
-    /// Time spent waiting since the last frame. A slow reader adds nothing to it.
+    /// This is the time spent waiting since the last frame. A slow reader adds nothing to it.
     silence: Duration,
     has_ended: bool,
 }
@@ -48,9 +50,10 @@ impl Session {
         if session.timing == Timing::Stored {
             session.await_first_frame()?;
             let pipeline = &session.running.pipeline;
-            let length = pipeline.query_duration::<gst::ClockTime>().filter(|it| !it.is_zero());
+            let length =
+                pipeline.query_duration::<gst::ClockTime>().filter(|length| !length.is_zero());
             session.stated_length_s = length.map(gst::ClockTime::seconds_f64);
-            if session.seen.lock().is_untimed {
+            if session.track.lock().is_untimed {
                 session.timing = Timing::Live;
             } else if length.is_none() && matches!(location, Location::Url(_)) {
                 session.timing = Timing::Bursts;
@@ -63,13 +66,13 @@ impl Session {
     pub fn connect(location: &Location) -> Result<Self, Failure> {
         super::start()?;
         let running = Running::new(inputs::build(location)?)?;
-        let seen = Shared::default();
-        let sink = attach_sink(&running, &seen)?;
+        let track = SharedTrackInfo::default();
+        let sink = attach_sink(&running, &track)?;
         let is_live = running.enter(gst::State::Paused)? == gst::StateChangeSuccess::NoPreroll;
         Ok(Self {
             running,
             sink,
-            seen,
+            track,
             timing: if is_live { Timing::Live } else { Timing::Stored },
             is_playing: false,
             origin: None,
@@ -86,14 +89,14 @@ impl Session {
         let started = Instant::now();
         while started.elapsed() < STUCK_AFTER {
             let (reached, ..) = self.running.pipeline.state(clock_time(POLL));
-            match (reached, self.running.findings.failure()) {
+            match (reached, self.running.bus_watch.failure()) {
                 (Ok(gst::StateChangeSuccess::Success), _) => return Ok(()),
                 (_, Some(failure)) => return Err(failure),
                 (Err(_), None) => break,
                 _ => {}
             }
         }
-        Err(self.running.findings.explain("it gave no frame"))
+        Err(self.running.bus_watch.explain("it gave no frame"))
     }
 
     pub fn silence(&self) -> Duration {
@@ -108,14 +111,14 @@ impl Session {
         }
         if let Some(sample) = self.sink.try_pull_sample(clock_time(POLL)) {
             self.silence = Duration::ZERO;
-            return Ok(Polled::Shot(self.shot(sample)?));
+            return Ok(Polled::Frame(self.frame(sample)?));
         }
         self.silence += POLL;
-        let findings = &self.running.findings;
+        let bus_watch = &self.running.bus_watch;
         let is_drained = self.timing != Timing::Stored || self.silence >= FAILURE_GRACE;
-        match findings.failure() {
-            Some(failure) if is_drained || findings.has_ended() => Err(failure),
-            None if findings.has_ended() && self.sink.is_eos() => Ok(Polled::End),
+        match bus_watch.failure() {
+            Some(failure) if is_drained || bus_watch.has_ended() => Err(failure),
+            None if bus_watch.has_ended() && self.sink.is_eos() => Ok(Polled::End),
             _ if self.sink.is_eos() => {
                 // A sink that has ended or not started returns at once.
                 std::thread::sleep(POLL / 10);
@@ -126,18 +129,20 @@ impl Session {
         }
     }
 
-    fn shot(&mut self, sample: gst::Sample) -> Result<Shot> {
-        let Seen { orientation, is_untimed } = *self.seen.lock();
+    fn frame(&mut self, sample: gst::Sample) -> Result<DecodedFrame> {
+        let TrackInfo { orientation, is_untimed } = *self.track.lock();
         let stamp = sample.buffer().and_then(|buffer| buffer.pts()).filter(|_| !is_untimed);
-        let segment = sample.segment().and_then(|it| it.downcast_ref::<gst::ClockTime>());
-        let taken =
-            stamp.map(|stamp| segment.and_then(|it| it.to_running_time(stamp)).unwrap_or(stamp));
+        let segment = sample.segment().and_then(|segment| segment.downcast_ref::<gst::ClockTime>());
+        let taken = stamp.map(|stamp| {
+            segment.and_then(|segment| segment.to_running_time(stamp)).unwrap_or(stamp)
+        });
 
         let own_s = taken.map(gst::ClockTime::seconds_f64);
         let is_first = self.origin.is_none();
         let (first_s, first_came) =
             *self.origin.get_or_insert((own_s.unwrap_or(0.0), Instant::now()));
-        let position = stamp.zip(segment).and_then(|(stamp, it)| it.to_stream_time(stamp));
+        let position =
+            stamp.zip(segment).and_then(|(stamp, segment)| segment.to_stream_time(stamp));
         self.first_position = if is_first { position } else { self.first_position };
         self.latest_s = match own_s {
             _ if self.has_sought => {
@@ -162,11 +167,11 @@ impl Session {
         let orientation = orientation.unwrap_or(Orientation::NoTransforms);
         // The sink reuses its own sample, and complains at a seek if that is still held.
         let sample = sample.copy();
-        let develop = Box::new(move || pixels::to_picture(&sample, orientation));
-        Ok(Shot { t_s: self.latest_s, age: age.unwrap_or_default(), develop })
+        let to_picture = Box::new(move || pixels::to_picture(&sample, orientation));
+        Ok(DecodedFrame { t_s: self.latest_s, age: age.unwrap_or_default(), to_picture })
     }
 
-    /// Why a stored video that has ended should have gone on, if it should.
+    /// Gives the reason if a stored video has ended well before the length that it states.
     fn shortfall(&self) -> Option<String> {
         let end_s = self.origin?.0 + self.latest_s;
         let stated_s = self.stated_length_s.filter(|stated_s| end_s + END_SLACK_S < *stated_s)?;
@@ -174,7 +179,7 @@ impl Session {
     }
 }
 
-/// As a stored video, which is played as far as it can be read.
+/// A session by itself serves a stored video, which is played as far as it can be read.
 impl Capture for Session {
     fn poll(&mut self) -> Result<Polled> {
         if self.has_ended {
@@ -182,10 +187,10 @@ impl Capture for Session {
         }
         let reason = match self.pull() {
             Ok(Polled::Nothing) if self.silence >= STUCK_AFTER => {
-                return Err(self.running.findings.explain("its frames stopped coming").into());
+                return Err(self.running.bus_watch.explain("its frames stopped coming").into());
             }
             Ok(Polled::End) => self.shortfall(),
-            Err(Failure { error, blame: Blame::Data }) if self.origin.is_some() => {
+            Err(Failure { error, kind: FailureKind::Data }) if self.origin.is_some() => {
                 Some(format!("after {:.1} s, {}", self.latest_s, error.cause()))
             }
             polled => return Ok(polled?),

@@ -1,4 +1,5 @@
-//! The plug-ins that Forelook uses, the packages that hold them, and the cameras that are there.
+//! This module knows which GStreamer plug-ins Forelook uses, and which packages hold them. It words
+//! the error for one that is missing, and lists the plug-ins and cameras for `forelook doctor`.
 
 use gstreamer as gst;
 use gstreamer::prelude::*;
@@ -13,7 +14,7 @@ const LIBAV: &str = "gstreamer1.0-libav";
 
 pub const CAMERA_ELEMENT: &str = if cfg!(target_os = "macos") { "avfvideosrc" } else { "v4l2src" };
 
-/// A purpose, its Debian package, and its elements.
+/// Each row has a purpose, its Debian package, and its elements.
 const NEEDS: [(&str, &str, &[&str]); 11] = [
     ("any video", BASE, &["decodebin", "uridecodebin", "appsink", "appsrc", "videoconvert"]),
     ("test pattern", BASE, &["videotestsrc"]),

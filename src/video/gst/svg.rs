@@ -1,4 +1,5 @@
-//! Drawing an SVG, with the system's fonts for any script.
+//! This module draws an SVG as a picture, for the overlay of an annotated video. It goes through
+//! GStreamer's `rsvgdec`, which uses the system's fonts and so can draw any script.
 
 use gstreamer as gst;
 use gstreamer_app::{AppSink, AppSrc};
@@ -6,11 +7,11 @@ use image::metadata::Orientation;
 
 use super::{Running, launch, pixels};
 use crate::Result;
-use crate::video::Picture;
+use crate::picture::Picture;
 
 const PIPELINE: &str = "appsrc name=in caps=image/svg+xml ! rsvgdec ! appsink name=out sync=false";
 /// The first drawing may have to index the fonts.
-const PATIENCE: gst::ClockTime = gst::ClockTime::from_seconds(30);
+const RENDER_TIMEOUT: gst::ClockTime = gst::ClockTime::from_seconds(30);
 
 pub struct SvgRenderer {
     running: Running,
@@ -27,9 +28,9 @@ impl SvgRenderer {
 
     pub fn render(&mut self, svg: String) -> Result<Picture> {
         let pushed = self.source.push_buffer(gst::Buffer::from_slice(svg)).ok();
-        let sample = pushed.and_then(|_| self.sink.try_pull_sample(PATIENCE));
+        let sample = pushed.and_then(|_| self.sink.try_pull_sample(RENDER_TIMEOUT));
         let sample =
-            sample.ok_or_else(|| self.running.findings.explain("the overlay was not drawn"))?;
+            sample.ok_or_else(|| self.running.bus_watch.explain("the overlay was not drawn"))?;
         pixels::to_picture(&sample, Orientation::NoTransforms)
     }
 }

@@ -1,10 +1,12 @@
-//! Videos as they really come. Each is made here, by GStreamer.
+//! These tests read videos as they really come: in many layouts and containers, rotated, cut short
+//! or with sound. Each video is made here, by GStreamer.
 
 use std::path::Path;
 use std::{env, fs};
 
 use super::*;
-use crate::video::{Incident, Picture, Polled};
+use crate::picture::Picture;
+use crate::video::{Incident, Polled};
 
 const RED_LEFT_OF_BLUE: &str = "compositor name=mix sink_1::xpos=32 ! video/x-raw,format=I420";
 
@@ -13,8 +15,8 @@ fn make(description: &str, path: &Path) -> Location {
     let running = launch(&format!("{description} ! filesink name=out")).unwrap();
     running.element::<gst::Element>("out").unwrap().set_property("location", path.to_str());
     running.enter(gst::State::Playing).map_err(Error::from).unwrap();
-    while !running.findings.has_ended() {
-        assert!(running.findings.failure().is_none(), "{}", running.findings.explain("").error);
+    while !running.bus_watch.has_ended() {
+        assert!(running.bus_watch.failure().is_none(), "{}", running.bus_watch.explain("").error);
         std::thread::sleep(session::POLL / 10);
     }
     Location::File(path.to_owned())
@@ -33,7 +35,7 @@ fn read(location: &Location) -> Result<(TimedPictures, Vec<Incident>)> {
     let (mut frames, mut incidents) = (Vec::new(), Vec::new());
     loop {
         match capture.poll()? {
-            Polled::Shot(shot) => frames.push((shot.t_s, (shot.develop)()?)),
+            Polled::Frame(frame) => frames.push((frame.t_s, (frame.to_picture)()?)),
             Polled::Incident(incident) => incidents.push(incident),
             Polled::Nothing => {}
             Polled::End => return Ok((frames, incidents)),
@@ -127,7 +129,7 @@ fn time_starts_at_the_first_frame_in_any_container_at_any_path() {
         let (frames, incidents) =
             read(&make(&format!("{late} ! {encoding}"), &folder.path().join(name))).unwrap();
         let tenths: Vec<_> = frames.iter().map(|(t_s, _)| (t_s * 10.0).round() as u32).collect();
-        assert_eq!((tenths, incidents), (Vec::from_iter(0..20), vec![]), "{name}");
+        assert_eq!((tenths, incidents), ((0..20).collect::<Vec<u32>>(), vec![]), "{name}");
     }
 }
 
@@ -148,8 +150,10 @@ fn scrubbing_in_any_order_gives_the_frames_that_playing_does() {
         let mut scrubber =
             crate::video::Scrubber::open(location, CaptureSettings::default()).unwrap();
         for t_s in [0.0, 0.1, 7.35, 7.3, 7.299, 2.4, 2.5, 99.0, 9.0, 0.05, 5.0, 4.85] {
-            let (frame, at) =
-                (scrubber.at(t_s).unwrap(), played.partition_point(|it| it.0 <= t_s + 1e-6) - 1);
+            let (frame, at) = (
+                scrubber.at(t_s).unwrap(),
+                played.partition_point(|(played_s, _)| *played_s <= t_s + 1e-6) - 1,
+            );
             assert!((frame.t_s - played[at].0).abs() < 1e-4, "{name} at {t_s}: {}", frame.t_s);
             assert!(*frame.picture == played[at].1, "{name} at {t_s}");
             assert_eq!(frame.next_s.is_some(), at + 1 < played.len());
@@ -215,7 +219,7 @@ fn a_written_video_reads_back_with_its_times_and_pixels() {
     }
     writer.finish().unwrap();
     let (frames, _) = read(&Location::File(path)).unwrap();
-    assert_eq!(Vec::from_iter(frames.iter().map(|(t_s, _)| *t_s)), [0.0, 0.25, 3.0]);
+    assert_eq!(frames.iter().map(|(t_s, _)| *t_s).collect::<Vec<_>>(), [0.0, 0.25, 3.0]);
     assert!(is_near(frames[2].1.get_pixel(44, 30), [40, 160, 220]));
 }
 
@@ -242,7 +246,7 @@ fn opening_and_closing_a_hundred_times_leaks_nothing() {
     let after = |times| {
         for location in [&file, &live].repeat(times) {
             let mut capture = open(location, CaptureSettings::default()).unwrap();
-            while !matches!(capture.poll().unwrap(), Polled::Shot(_)) {}
+            while !matches!(capture.poll().unwrap(), Polled::Frame(_)) {}
         }
         let count = |folder| fs::read_dir(folder).unwrap().count();
         [

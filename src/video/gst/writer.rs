@@ -1,4 +1,5 @@
-//! Writing pictures as a WebM video.
+//! This module writes pictures as a WebM video, each at its own time. It is used for takes, for the
+//! video beside a recording and for annotated videos.
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
@@ -9,10 +10,11 @@ use gstreamer::prelude::*;
 use gstreamer_app::AppSrc;
 
 use super::{Running, inputs, launch, pixels};
-use crate::Result;
-use crate::video::{Picture, picture};
+use crate::picture::Picture;
+use crate::{Result, picture};
 
-/// Real-time VP8 at a near-constant quality. Nothing is held back, so a killed run loses little.
+/// This encodes VP8 in real time at a near-constant quality. Nothing is held back, so a killed run
+/// loses little.
 const PIPELINE: &str = "appsrc name=in format=time ! videoconvert ! video/x-raw,format=I420 \
     ! vp8enc deadline=1 cpu-used=12 lag-in-frames=0 target-bitrate=4000000 min-quantizer=8 \
     max-quantizer=24 keyframe-max-dist=60 ! webmmux ! filesink name=out buffer-mode=unbuffered \
@@ -24,7 +26,7 @@ pub struct VideoWriter {
     path: PathBuf,
     running: Running,
     source: AppSrc,
-    /// That of the first picture. Others are scaled to it, as after a camera changes mode.
+    /// The first picture sets the size. Others are scaled to it, as after a camera changes mode.
     size: Option<(u32, u32)>,
     latest_s: f64,
 }
@@ -70,11 +72,11 @@ impl VideoWriter {
             return Ok(());
         }
         self.source.end_of_stream().map_err(|_| self.failure("the encoder stopped"))?;
-        self.wait_until(|| self.running.findings.has_ended())
+        self.wait_until(|| self.running.bus_watch.has_ended())
     }
 
     fn begin(&mut self, (width, height): (u32, u32)) -> Result<(u32, u32)> {
-        self.source.set_caps(Some(&pixels::rgb_info(width, height)?.to_caps()?));
+        self.source.set_caps(Some(&pixels::rgb_caps(width, height)?));
         self.running.enter(gst::State::Playing).map_err(|_| self.failure("it would not start"))?;
         Ok(*self.size.insert((width, height)))
     }
@@ -82,7 +84,7 @@ impl VideoWriter {
     /// Polls, since a blocking push would never return from a pipeline that has failed.
     fn wait_until(&self, is_done: impl Fn() -> bool) -> Result<()> {
         let started = Instant::now();
-        while self.running.findings.failure().is_none() && started.elapsed() < STUCK_AFTER {
+        while self.running.bus_watch.failure().is_none() && started.elapsed() < STUCK_AFTER {
             if is_done() {
                 return Ok(());
             }
@@ -92,6 +94,6 @@ impl VideoWriter {
     }
 
     fn failure(&self, symptom: &str) -> crate::Error {
-        self.running.findings.explain(symptom).error.in_file(&self.path)
+        self.running.bus_watch.explain(symptom).error.in_file(&self.path)
     }
 }

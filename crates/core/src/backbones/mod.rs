@@ -1,0 +1,17 @@
+//! Backbones are the networks that turn a prepared picture into features. This module reads their
+//! designs from files of weights, and runs them on our own kernels.
+
+pub mod cpu;
+pub mod design;
+pub mod thumbnail;
+mod weights;
+
+pub use weights::BackboneWeights;
+
+use crate::Result;
+
+/// A backbone that was built for frames of one size.
+pub trait Network: Send {
+    /// Maps [frames, height, width, 3] to [frames, dim].
+    fn forward(&mut self, inputs: &[f32]) -> Result<Vec<f32>>;
+}

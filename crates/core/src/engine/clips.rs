@@ -1,0 +1,95 @@
+//! A `ClipEncoder` is the engine for offline work. It keeps several streams in step, and encodes
+//! them together only when it is asked to.
+
+use std::sync::Arc;
+
+use super::{Embedder, Outcome, Scorer};
+use crate::compute::{Backend, Compute};
+use crate::encoder::Logits;
+use crate::{Error, Model, Result, WINDOW};
+
+/// Each stream of a clip encoder takes one version of the same frames.
+pub struct ClipEncoder {
+    scorers: Vec<Scorer>,
+    backend: Backend,
+    steps: usize,
+    is_ready: bool,
+    lost: Vec<f32>,
+}
+
+/// All that a stream gives the decoder.
+pub struct Encoded {
+    pub logits: Logits,
+    pub recalled: Vec<f32>,
+    pub reliability: [f32; WINDOW],
+}
+
+impl ClipEncoder {
+    pub fn new(model: &Model, compute: &Compute, versions: usize) -> Result<Self> {
+        let backend = Backend::new(&model.weights, &compute.for_worker())?;
+        let embedder = Arc::new(Embedder::new(model, &backend)?);
+        let scorers = (0..versions).map(|_| Scorer::new(embedder.clone(), model)).collect();
+        Ok(Self {
+            scorers,
+            backend,
+            steps: 0,
+            is_ready: false,
+            lost: vec![f32::NAN; model.feature_dim()],
+        })
+    }
+
+    pub fn reset(&mut self) {
+        self.scorers.iter_mut().for_each(Scorer::reset);
+        (self.steps, self.is_ready) = (0, false);
+    }
+
+    /// Gives each stream its next frames, [steps, dim], but for those that are `padded`.
+    pub fn push(&mut self, versions: &[Vec<f32>], padded: &[bool]) -> Result<()> {
+        self.is_ready = true;
+        for (scorer, frames) in self.scorers.iter_mut().zip(versions) {
+            let mut outcome = Outcome::EmptyWindow;
+            for (at, frame) in frames.chunks(self.lost.len()).enumerate() {
+                let t_s = (self.steps + at) as f64 * scorer.step_s();
+                outcome = scorer.push(t_s, if padded[at] { &self.lost } else { frame })?.outcome;
+            }
+            self.is_ready &= outcome == Outcome::Ready;
+        }
+        self.steps += padded.len();
+        Ok(())
+    }
+
+    /// Lets steps with no frame go by.
+    pub fn skip(&mut self, steps: usize) {
+        self.steps += steps;
+    }
+
+    /// Whether every stream's window has a frame.
+    pub fn is_ready(&self) -> bool {
+        self.is_ready
+    }
+
+    /// What the first stream's memory holds.
+    pub fn remembered(&mut self) -> &[f32] {
+        self.scorers[0].remembered()
+    }
+
+    pub fn encode(&mut self) -> Result<Vec<Encoded>> {
+        if !self.is_ready {
+            return Err(Error::new("a clip has no usable frame", "Scale the features down"));
+        }
+        let take = |scorer: &mut Scorer| {
+            let mut snapshot = scorer.blank_snapshot();
+            scorer.snapshot(&mut snapshot);
+            ((snapshot.window, snapshot.recalled), Logits::new(scorer.shape()))
+        };
+        let ((windows, recalled), mut logits): ((Vec<_>, Vec<_>), Vec<_>) =
+            self.scorers.iter_mut().map(take).unzip();
+        self.backend.encoder.encode(&windows.iter().collect::<Vec<_>>(), &mut logits)?;
+        let reliabilities =
+            windows.iter().map(|window| window.suppression.map(|suppression| 1.0 - suppression));
+        let each = logits.into_iter().zip(recalled).zip(reliabilities);
+        Ok(each
+            .map(|((logits, recalled), reliability)| Encoded { logits, recalled, reliability })
+            .collect())
+    }
+}

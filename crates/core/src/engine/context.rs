@@ -1,0 +1,24 @@
+//! A frame's context is what the frames before it say about its reliability. A frame that is blank,
+//! or that repeats an earlier one, gets a higher suppression logit in TRS.
+
+/// Closer than this, as a share of their length, two frames are the same picture. A wearer who
+/// holds still is far from it, since a sensor's noise alone moves the features more.
+const SAME_DISTANCE: f32 = 1e-4;
+/// One of these is added to TRS's logit. They are set and not learnt, so that they work on the
+/// least data.
+const STALE_LOGIT: f32 = 10.0;
+const FRESH_LOGIT: f32 = -2.0;
+
+/// The logit is high for a frame that says nothing new: a blank one, or a repeat of one of those
+/// `before` it in its window.
+pub fn context_logit<'a>(frame: &[f32], mut before: impl Iterator<Item = &'a [f32]>) -> f32 {
+    let most = SAME_DISTANCE.powi(2) * frame.iter().map(|value| value * value).sum::<f32>();
+    let is_same = |other: &[f32]| {
+        let add = |sum: f32, (a, b): (&f32, &f32)| {
+            Some(sum + (a - b).powi(2)).filter(|total| *total <= most)
+        };
+        frame.iter().zip(other).try_fold(0.0, add).is_some()
+    };
+    let is_blank = frame.iter().all(|value| *value == 0.0);
+    if is_blank || before.any(is_same) { STALE_LOGIT } else { FRESH_LOGIT }
+}

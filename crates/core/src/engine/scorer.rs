@@ -1,0 +1,237 @@
+//! A `Scorer` holds one stream's state: the ring of its newest frames, and its memory. It scores
+//! each frame as it arrives, and hands out snapshots for the encoder.
+
+use std::sync::Arc;
+
+use forelook_kernels::add;
+use ringbuf::LocalRb;
+use ringbuf::storage::Heap;
+
+use super::Embedder;
+use super::context::context_logit;
+use super::memory::Means;
+use crate::encoder::{FirstQkv, FirstQkvCache, Window};
+use crate::model::{Shape, is_usable};
+use crate::picture::PictureFacts;
+use crate::steps::{Placement, StepGrid};
+use crate::{Error, ErrorKind, Model, Result, WINDOW};
+
+/// Past this, an f64 no longer holds a time to the millisecond.
+const MAX_TIME_S: f64 = 1e12;
+
+pub struct Scorer {
+    embedder: Arc<Embedder>,
+    grid: StepGrid,
+    /// The ring is always full, and its oldest frame comes first.
+    ring: LocalRb<Heap<Slot>>,
+    first_qkv_cache: Option<FirstQkvCache>,
+    newest_t_s: f64,
+    newest_picture: Option<PictureFacts>,
+    has_context: bool,
+    means: Option<Means>,
+    /// These are the components of the frame that is being memorised.
+    components: Vec<f32>,
+    memory_actions: usize,
+}
+
+struct Slot {
+    /// The features are kept only for TRS's context.
+    features: Vec<f32>,
+    projection: Vec<f32>,
+    /// The frame has a suppression for each position that it will pass through.
+    suppression: [f32; WINDOW],
+    padded: bool,
+}
+
+/// What became of a frame.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Arrival {
+    pub placement: Placement,
+    /// The frame was a step's, but its values were unusable and it was padded.
+    pub was_unusable: bool,
+    pub outcome: Outcome,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outcome {
+    /// The window moved on, and can be predicted from.
+    Ready,
+    BetweenSteps,
+    /// The window moved on, and holds nothing but padding.
+    EmptyWindow,
+}
+
+/// All that one prediction needs, so it can be skipped or sent elsewhere at no cost to the stream.
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    pub t_s: f64,
+    pub is_warming: bool,
+    pub window: Window,
+    /// The memory's score for each of its actions. It is empty for a model with no memory.
+    pub recalled: Vec<f32>,
+    /// What is known of the newest frame's picture, if it came with one.
+    pub picture: Option<PictureFacts>,
+}
+
+impl Scorer {
+    pub fn new(embedder: Arc<Embedder>, model: &Model) -> Self {
+        let (has_context, memory) = (model.metadata.policy.trs_context, model.memory.as_ref());
+        let mut ring = LocalRb::new(WINDOW);
+        ring.push_iter(
+            std::iter::repeat_with(|| Slot {
+                features: vec![0.0; if has_context { model.feature_dim() } else { 0 }],
+                projection: vec![0.0; embedder.shape().width],
+                suppression: [1.0; WINDOW],
+                padded: true,
+            })
+            .take(WINDOW),
+        );
+        Self {
+            first_qkv_cache: embedder.first_qkv().map(FirstQkv::cache),
+            embedder,
+            grid: StepGrid::new(model.step_s()),
+            ring,
+            newest_t_s: 0.0,
+            newest_picture: None,
+            has_context,
+            means: memory.map(|memory| Means::new(memory, model.step_s())),
+            components: vec![0.0; memory.map_or(0, |memory| memory.components())],
+            memory_actions: memory.map_or(0, |memory| memory.facts.actions.len()),
+        }
+    }
+
+    /// An empty snapshot for [`snapshot`](Self::snapshot) to fill.
+    pub fn blank_snapshot(&self) -> Snapshot {
+        let window = Window::new(self.shape(), self.first_qkv_cache.is_some());
+        let recalled = vec![0.0; self.memory_actions];
+        Snapshot { t_s: 0.0, is_warming: true, window, recalled, picture: None }
+    }
+
+    pub fn shape(&self) -> Shape {
+        self.embedder.shape()
+    }
+
+    pub fn step_s(&self) -> f64 {
+        self.grid.step_s
+    }
+
+    pub fn push(&mut self, t_s: f64, features: &[f32]) -> Result<Arrival> {
+        let placement = self.place(t_s, features)?;
+        Ok(self.admit(placement, features, None))
+    }
+
+    /// This is the first half of a push. A step's features may be changed before they are admitted.
+    pub fn place(&mut self, t_s: f64, features: &[f32]) -> Result<Placement> {
+        check_frame(t_s, features, self.shape().dim).map(|()| self.grid.place(t_s))
+    }
+
+    pub fn admit(
+        &mut self,
+        placement: Placement,
+        features: &[f32],
+        picture: Option<PictureFacts>,
+    ) -> Arrival {
+        if !placement.is_step {
+            return Arrival { placement, was_unusable: false, outcome: Outcome::BetweenSteps };
+        }
+        for _ in 0..placement.missed_steps.min(WINDOW as u64) {
+            self.advance(None);
+        }
+        if let Some(means) = &mut self.means {
+            means.age(placement.missed_steps.saturating_add(1));
+        }
+        let usable = is_usable(features).then_some(features);
+        self.advance(usable);
+        (self.newest_t_s, self.newest_picture) = (placement.t_s, picture);
+        let is_empty = self.ring.iter().all(|slot| slot.padded);
+        let outcome = if is_empty { Outcome::EmptyWindow } else { Outcome::Ready };
+        Arrival { placement, was_unusable: usable.is_none(), outcome }
+    }
+
+    pub fn report_gap(&mut self, steps: u64) {
+        self.grid.report_gap(steps);
+    }
+
+    pub fn reset(&mut self) {
+        self.grid.reset();
+        (0..WINDOW).for_each(|_| self.advance(None));
+        self.forget();
+    }
+
+    /// Empties the memory, and keeps the window.
+    pub fn forget(&mut self) {
+        self.means.iter_mut().for_each(Means::forget);
+    }
+
+    /// What the memory's read-out would take now. It is empty for a model with no memory.
+    pub fn remembered(&mut self) -> &[f32] {
+        self.means.as_mut().map_or(&[], Means::features)
+    }
+
+    pub fn snapshot(&mut self, snapshot: &mut Snapshot) {
+        (snapshot.t_s, snapshot.picture) = (self.newest_t_s, self.newest_picture);
+        snapshot.is_warming = self.grid.steps_so_far() < WINDOW as u64;
+        if let Some(means) = &mut self.means {
+            self.embedder.recall(means.features(), &mut snapshot.recalled);
+        }
+        let Window { tokens, qkv, suppression, padded } = &mut snapshot.window;
+        let places = tokens.chunks_exact_mut(self.embedder.shape().width);
+        for (position, (slot, token)) in self.ring.iter().zip(places).enumerate() {
+            token.copy_from_slice(&slot.projection);
+            suppression[position] = slot.suppression[position];
+            padded[position] = slot.padded;
+        }
+        match self.embedder.first_qkv().zip(self.first_qkv_cache.as_mut()) {
+            // This is done here and not on arrival, so that frames which are only remembered cost
+            // nothing more.
+            Some((first_qkv, cache)) => {
+                first_qkv.catch_up(cache, tokens);
+                add(tokens, self.embedder.positions());
+                first_qkv.complete(cache, tokens, qkv);
+            }
+            None => add(tokens, self.embedder.positions()),
+        }
+    }
+
+    /// Reuses the oldest slot for the newest frame, or for padding.
+    fn advance(&mut self, features: Option<&[f32]>) {
+        let Some(mut slot) = self.ring.try_pop() else { return };
+        slot.padded = features.is_none();
+        if let Some(features) = features {
+            self.embedder.project(features, &mut slot.projection);
+            let context = self.has_context.then(|| {
+                slot.features.copy_from_slice(features);
+                let before = self.ring.iter().filter(|slot| !slot.padded);
+                context_logit(features, before.map(|slot| &slot.features[..]))
+            });
+            slot.suppression = self.embedder.score(&slot.projection, context);
+            if let Some(means) = &mut self.means {
+                self.embedder.memorise(features, &mut self.components);
+                means.add(&self.components, 1.0 - slot.suppression[WINDOW - 1]);
+            }
+        } else {
+            slot.projection.fill(0.0);
+            slot.suppression = [1.0; WINDOW];
+        }
+        self.ring.push_overwrite(slot);
+        self.first_qkv_cache.iter_mut().for_each(FirstQkvCache::note_frame);
+    }
+}
+
+/// Refuses what no window could take. Unusable values are another matter: they are padded.
+pub fn check_frame(t_s: f64, features: &[f32], dim: usize) -> Result<()> {
+    if features.len() != dim {
+        let cause = format!("a frame has {} values, but the model has {dim}", features.len());
+        let kind = ErrorKind::FeatureWidth { expected: dim, found: features.len() };
+        return Err(Error::new(cause, "Use features from the model's own extractor").of_kind(kind));
+    }
+    check_time(t_s)
+}
+
+pub fn check_time(t_s: f64) -> Result<()> {
+    if !(-MAX_TIME_S..=MAX_TIME_S).contains(&t_s) {
+        return Err(Error::new(format!("a frame's time is {t_s:e}"), "Give times in seconds")
+            .of_kind(ErrorKind::InvalidTime));
+    }
+    Ok(())
+}

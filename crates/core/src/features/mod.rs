@@ -1,0 +1,104 @@
+//! This module is the one way from a stream of pictures to its features. It chooses each step's
+//! frame, prepares it, and runs the backbone.
+//!
+//! Live runs, extraction, teaching, benchmarks and the library all go through a [`Featurizer`], so a
+//! model meets the features that it was trained on. The work comes in three calls, so that a caller
+//! can skip decoding the frames that no step takes, and can give the backbone a thread or a batch.
+//! Each call needs the result of the one before, which nothing else can make.
+
+mod backbone;
+mod cache;
+mod sampler;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+pub use backbone::{Backbone, DEFAULT_BACKBONE, Fetch, THUMBNAIL};
+pub use cache::{WEIGHTS_FILE, download_path, downloaded, never_fetch};
+pub use sampler::{Sampled, Step};
+
+use self::sampler::Sampler;
+use crate::Result;
+use crate::picture::{PictureFacts, Pixels};
+
+/// One moment of a stream, as the scorer takes it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Frame {
+    pub t_s: f64,
+    pub features: Vec<f32>,
+    /// This is absent where the features came without their picture, as from a file or a recording.
+    pub picture: Option<PictureFacts>,
+}
+
+/// A step's picture, scaled and normalised for the backbone.
+pub struct Prepared {
+    step: Step,
+    input: Vec<f32>,
+    picture: PictureFacts,
+}
+
+/// One stream's way from pictures to features. Several streams can share a backbone.
+pub struct Featurizer {
+    sampler: Sampler,
+    backbone: Arc<Backbone>,
+}
+
+impl Featurizer {
+    pub fn new(backbone: Arc<Backbone>, step_s: f64) -> Self {
+        Self { sampler: Sampler::new(step_s), backbone }
+    }
+
+    /// Takes the time of every frame in turn, and says whether a step wants its picture.
+    pub fn place(&mut self, source_s: f64) -> Sampled {
+        self.sampler.place(source_s)
+    }
+
+    /// The result goes to [`Backbone::extract`].
+    pub fn prepare(&self, step: Step, pixels: &Pixels) -> Result<Prepared> {
+        let input = self.backbone.preprocessing.apply(pixels)?;
+        Ok(Prepared { step, input, picture: PictureFacts::of(pixels) })
+    }
+
+    /// Makes all three calls on the caller's thread. A picture that no step wants gives `None`.
+    pub fn push(&mut self, source_s: f64, pixels: &Pixels) -> Result<Option<Frame>> {
+        let step = self.place(source_s).step;
+        step.map(|step| self.backbone.extract_one(&self.prepare(step, pixels)?)).transpose()
+    }
+
+    /// Forgets the stream's times, to start another.
+    pub fn reset(&mut self) {
+        self.sampler.reset();
+    }
+}
+
+impl Backbone {
+    pub fn extract_one(&self, prepared: &Prepared) -> Result<Frame> {
+        Ok(prepared.with_features(self.forward(&prepared.input)?))
+    }
+
+    /// Gives one frame for each picture of the batch, from one call of the network.
+    pub fn extract(&self, batch: &[Prepared]) -> Result<Vec<Frame>> {
+        let inputs: Vec<&[f32]> = batch.iter().map(|prepared| &prepared.input[..]).collect();
+        let features = self.forward(&inputs.concat())?;
+        let rows = batch.iter().zip(features.chunks(self.dim));
+        Ok(rows.map(|(prepared, row)| prepared.with_features(row.to_vec())).collect())
+    }
+}
+
+impl Prepared {
+    pub fn step(&self) -> Step {
+        self.step
+    }
+
+    fn with_features(&self, features: Vec<f32>) -> Frame {
+        Frame { t_s: self.step.t_s, features, picture: Some(self.picture) }
+    }
+}
+
+impl Frame {
+    /// A frame that came as features, with no picture.
+    pub fn new(t_s: f64, features: Vec<f32>) -> Self {
+        Self { t_s, features, picture: None }
+    }
+}

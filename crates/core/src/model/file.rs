@@ -1,0 +1,134 @@
+//! This reads and writes the model file. It is safetensors, with JSON under the metadata key
+//! `forelook` that includes a checksum of the tensors.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use forelook_kernels::Affine;
+use serde::{Deserialize, Serialize};
+
+use super::{FORMAT, Graph, Memory, MemoryFacts, Metadata, Model, Shape, Weights};
+use crate::file::tensors::{self, TensorFile};
+use crate::file::{encode_little_endian, versioned};
+use crate::{Error, ErrorKind, Result};
+
+const METADATA_KEY: &str = "forelook";
+const GRAPH: &str = "graph";
+const IF_DAMAGED: &str = "Copy the model again, or make a new one with `forelook train`";
+const IF_NO_MODEL: &str = "Give a model that `forelook train` wrote";
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    #[serde(flatten)]
+    metadata: Metadata,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    memory: Option<MemoryFacts>,
+    /// Safetensors has no checksum, and damaged values would still give plausible predictions.
+    tensors_crc32: Option<u32>,
+}
+
+pub fn to_bytes(model: &Model) -> Result<Vec<u8>> {
+    let shape = model.shape();
+    let weights = model.weights.tensors().iter();
+    let encoded: Vec<_> = weights
+        .map(|tensor| (tensor.spec.name.clone(), tensor.spec.dims.clone(), &tensor.values[..]))
+        .chain([(GRAPH.to_owned(), vec![shape.verbs, shape.nouns], &model.graph.values[..])])
+        .chain(model.memory.iter().flat_map(Memory::tensors))
+        .map(|(name, dims, values)| (name, dims, encode_little_endian(values)))
+        .collect();
+    let header = Header {
+        metadata: model.metadata.clone(),
+        memory: model.memory.as_ref().map(|memory| memory.facts.clone()),
+        tensors_crc32: Some(checksum(
+            encoded.iter().map(|(name, _, bytes)| (&name[..], &bytes[..])).collect(),
+        )),
+    };
+    tensors::serialize(&encoded, METADATA_KEY, &header)
+}
+
+pub fn load(path: &Path) -> Result<Model> {
+    let model = tensors::read(path, IF_NO_MODEL).and_then(|bytes| parse(&bytes));
+    model.map_err(|error| error.or_kind(ErrorKind::InvalidFile).in_file(path))
+}
+
+fn parse(bytes: &[u8]) -> Result<Model> {
+    let file = TensorFile::parse(bytes, IF_DAMAGED)?;
+    let json = file.metadata(METADATA_KEY);
+    let json = json.ok_or_else(|| Error::new("it has no `forelook` metadata", IF_NO_MODEL))?;
+    let Header { metadata, memory, tensors_crc32 } = parse_header(json)?;
+
+    let shape = infer_shape(&file, &metadata)?;
+    let weights = Weights::collect(shape, |spec| file.floats(&spec.name, &spec.dims))?;
+    let graph = Graph { values: file.floats(GRAPH, &[shape.verbs, shape.nouns])? };
+    let memory = memory.map(|facts| read_memory(&file, facts, shape.dim)).transpose()?;
+    let is_known = |name: &str| {
+        let mut of_memory = memory.iter().flat_map(Memory::tensors);
+        name == GRAPH
+            || weights.tensors().iter().any(|t| t.spec.name == name)
+            || of_memory.any(|(known, ..)| known == name)
+    };
+    if let Some(name) = file.names().into_iter().filter(|name| !is_known(name)).min() {
+        return Err(file.fault(name, "is no part of this model"));
+    }
+    let stored =
+        file.names().into_iter().filter_map(|name| Some((name, file.view(name).ok()?.data())));
+    if tensors_crc32.is_some_and(|recorded| recorded != checksum(stored.collect())) {
+        return Err(Error::new(
+            "its tensors have changed since it was written: the checksum does not match",
+            "Copy it again or, if you edited them, remove `tensors_crc32` from its metadata",
+        ));
+    }
+    Ok(Model { metadata, weights, graph, memory })
+}
+
+fn read_memory(file: &TensorFile, facts: MemoryFacts, dim: usize) -> Result<Memory> {
+    let layer = |name: &str, outputs: usize, inputs: usize| -> Result<_> {
+        let weight = file.floats(&format!("memory.{name}.weight"), &[outputs, inputs])?;
+        Ok(Affine { weight, bias: file.floats(&format!("memory.{name}.bias"), &[outputs])? })
+    };
+    let components =
+        file.view("memory.projection.bias")?.shape().first().map_or(1, |size| (*size).max(1));
+    Ok(Memory {
+        projection: layer("projection", components, dim)?,
+        readout: layer("readout", facts.actions.len(), facts.half_lives_s.len() * components)?,
+        facts,
+    })
+}
+
+fn parse_header(json: &str) -> Result<Header> {
+    let invalid =
+        |fault: &dyn Display| Error::new(format!("its metadata is invalid: {fault}"), IF_DAMAGED);
+    let header: Header = versioned::parse(json, FORMAT, |error| invalid(&error))?;
+    let Metadata { verbs, nouns, .. } = &header.metadata;
+    let of_memory = header.memory.as_ref().and_then(|facts| facts.fault(verbs.len(), nouns.len()));
+    header.metadata.fault().or(of_memory).map_or(Ok(header), |fault| Err(invalid(&fault)))
+}
+
+fn infer_shape(file: &TensorFile, metadata: &Metadata) -> Result<Shape> {
+    let matrix = |name| match *file.view(name)?.shape() {
+        [outputs, inputs] => Ok((outputs, inputs)),
+        ref dims => Err(file.fault(name, format_args!("is {dims:?}, not a matrix"))),
+    };
+    let names = file.names();
+    let has_part = |prefix: &str| names.iter().any(|name| name.starts_with(prefix));
+    let (width, dim) = matrix("input.weight")?;
+    let shape = Shape {
+        dim,
+        width,
+        layers: (0..).take_while(|i| has_part(&format!("blocks.{i}."))).take(1000).count(),
+        heads: metadata.heads,
+        feed_forward: matrix("blocks.0.ff1.weight")?.0,
+        verbs: metadata.verbs.len(),
+        nouns: metadata.nouns.len(),
+        trs: has_part("trs."),
+    };
+    shape.check().map(|()| shape)
+}
+
+/// CRC-32 of the tensors' bytes, in the order of their names.
+fn checksum(mut tensors: Vec<(&str, &[u8])>) -> u32 {
+    tensors.sort_by_key(|(name, _)| *name);
+    let mut hasher = crc32fast::Hasher::new();
+    tensors.iter().for_each(|(_, bytes)| hasher.update(bytes));
+    hasher.finalize()
+}

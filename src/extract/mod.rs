@@ -1,0 +1,268 @@
+//! This module turns a folder of videos into a folder of features, with one array for each video.
+//! Frames go through the core's featurizer, as they do in a live run, so both give the same
+//! features. An extraction that is stopped goes on from where it was.
+
+mod draft;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::sync::Arc;
+use std::time::UNIX_EPOCH;
+
+use forelook_core::Precision;
+use forelook_core::features::{Backbone, Featurizer, Prepared};
+use forelook_core::file::cache_folder;
+use serde::Serialize;
+
+use self::draft::Draft;
+use crate::dataset::{self, Footage, Manifest};
+use crate::files::{atomic, folder};
+use crate::video::{CaptureSettings, Location, Polled, no_rate};
+use crate::{Error, Result, picture};
+
+/// A longer hole in a file's times is damage, and padding it could fill the disk.
+const LONGEST_GAP_S: f64 = 3600.0;
+pub const DEFAULT_BATCH_SIZE: usize = 8;
+
+/// A shard is one of `count` jobs that share the videos between them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shard {
+    index: usize,
+    count: usize,
+}
+
+impl Shard {
+    pub fn of(self, footage: Vec<Footage>) -> Vec<Footage> {
+        footage.into_iter().skip(self.index).step_by(self.count).collect()
+    }
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parse = || {
+            let (index, count) = text.split_once('/')?;
+            Some(Self { index: index.parse().ok()?, count: count.parse().ok()? })
+        };
+        let shard = parse().filter(|shard| shard.index < shard.count);
+        shard.ok_or("give I/N with I from 0 to N-1, such as 0/4")
+    }
+}
+
+pub struct Extraction<'a> {
+    pub backbone: &'a Arc<Backbone>,
+    /// This many rows of features are written for each second of video.
+    pub rate_hz: f64,
+    /// Any video that is a folder of frames has this rate.
+    pub frames_fps: Option<f64>,
+    pub batch_size: usize,
+}
+
+pub enum Progress<'a> {
+    /// `index` counts from 0 among the `of` videos that are not done yet.
+    Video {
+        name: &'a str,
+        index: usize,
+        of: usize,
+        length_s: Option<f64>,
+    },
+    Reached {
+        t_s: f64,
+    },
+}
+
+/// An observer is told of each [`Progress`], and can end the extraction with an error.
+type Observer<'a> = &'a mut dyn FnMut(Progress) -> Result<()>;
+
+#[derive(Debug, Default, Serialize)]
+pub struct Extracted {
+    pub extracted: usize,
+    pub already_done: usize,
+    /// This counts the frames that went through the backbone in this run.
+    pub frames: u64,
+    #[serde(skip)]
+    pub failures: Vec<Error>,
+}
+
+impl Extraction<'_> {
+    /// Makes a featurizer for one video, which takes a frame for each row of features.
+    pub fn featurizer(&self) -> Featurizer {
+        Featurizer::new(self.backbone.clone(), self.rate_hz.recip())
+    }
+
+    /// Says where the features of the dataset at `data` are kept when no folder is named.
+    pub fn cache_for(&self, data: &Path) -> Result<PathBuf> {
+        let data = data.canonicalize().map_err(|error| Error::unreadable(error).in_file(data))?;
+        let extractor = &self.backbone.extractor;
+        let mut key = format!("{data:?} {} {}", extractor.identity(), self.rate_hz);
+        // Rounded features must never be taken for exact ones.
+        if let Some(compute) = &self.backbone.compute
+            && compute.precision != Precision::F32
+        {
+            key += &format!(" {}", compute.precision);
+        }
+        let name = data.file_name().unwrap_or_default().display();
+        let name = format!("{name}-{:08x}", crc32fast::hash(key.as_bytes()));
+        Ok(cache_folder()?.join("features").join(name))
+    }
+
+    /// Makes `out` the features of a dataset folder. A video that fails does not stop the others.
+    pub fn run(&self, footage: &[Footage], out: &Path, report: Observer) -> Result<Extracted> {
+        if let Some(frames) =
+            footage.iter().find(|video| video.path.is_dir() && self.frames_fps.is_none())
+        {
+            return Err(no_rate().in_file(&frames.path));
+        }
+        self.claim(out)?;
+        let mut jobs = Vec::new();
+        for video in footage {
+            let stamp = self
+                .stamp(&video.path)
+                .map_err(|error| Error::unreadable(error).in_file(&video.path))?;
+            let path = dataset::features_path(out, &video.name);
+            if !Draft::is_done(&path, &stamp) {
+                jobs.push((video, path, stamp));
+            }
+        }
+
+        let mut done =
+            Extracted { already_done: footage.len() - jobs.len(), ..Extracted::default() };
+        for (index, (video, path, stamp)) in jobs.iter().enumerate() {
+            let Some(mut draft) = Draft::open(path, stamp, self.backbone.dim)? else {
+                done.already_done += 1;
+                continue;
+            };
+            let mut was_ended = false;
+            let announce =
+                |length_s| Progress::Video { name: &video.name, index, of: jobs.len(), length_s };
+            let mut observe =
+                |progress: Progress| report(progress).inspect_err(|_| was_ended = true);
+            match self.fill(&mut draft, &video.path, announce, &mut observe) {
+                Ok(frames) => {
+                    draft.finish()?;
+                    (done.extracted, done.frames) = (done.extracted + 1, done.frames + frames);
+                }
+                Err(error) if was_ended => return Err(error),
+                Err(error) => done.failures.push(error.in_file(&video.path)),
+            }
+        }
+        Ok(done)
+    }
+
+    /// Refuses a folder that holds features of another kind.
+    pub fn claim(&self, out: &Path) -> Result<()> {
+        Manifest::of_videos(self.rate_hz, Some(self.backbone.extractor.clone())).claim(out)
+    }
+
+    pub fn is_done(&self, video: &Footage, out: &Path) -> bool {
+        let path = dataset::features_path(out, &video.name);
+        self.stamp(&video.path).is_ok_and(|stamp| Draft::is_done(&path, &stamp))
+    }
+
+    /// Starts a draft for a video that is still being recorded. Unless the draft is
+    /// [ended](Self::end), its rows are never used.
+    pub fn begin(&self, name: &str, out: &Path) -> Result<Draft> {
+        let (path, stamp) =
+            (dataset::features_path(out, name), format!("recording {}", rand::random::<u64>()));
+        Draft::open(&path, &stamp, self.backbone.dim)?
+            .ok_or_else(|| Error::bug("a new take has features"))
+    }
+
+    pub fn end(&self, mut draft: Draft, video: &Path) -> Result<()> {
+        draft.restamp(
+            &self.stamp(video).map_err(|error| Error::unreadable(error).in_file(video))?,
+        )?;
+        draft.finish()
+    }
+
+    /// Adds the rows that `draft` lacks. Returns how many frames that took.
+    fn fill<'a>(
+        &self,
+        draft: &mut Draft,
+        video: &Path,
+        announce: impl FnOnce(Option<f64>) -> Progress<'a>,
+        report: Observer,
+    ) -> Result<u64> {
+        let settings = CaptureSettings { fps: self.frames_fps, ..CaptureSettings::default() };
+        let mut capture = Location::on_disk(video)?.open(settings)?;
+        report(announce(capture.length_s()))?;
+        let mut featurizer = self.featurizer();
+        let (mut batch, mut frames) = (Vec::new(), 0);
+        loop {
+            let polled = capture.poll()?;
+            let has_ended = matches!(polled, Polled::End);
+            match polled {
+                Polled::Frame(frame) => {
+                    let sampled = featurizer.place(frame.t_s);
+                    if let Some(step) = sampled.step.filter(|step| step.index >= draft.rows()) {
+                        let picture = (frame.to_picture)()?;
+                        batch.push(featurizer.prepare(step, &picture::pixels(&picture)?)?);
+                    }
+                    report(Progress::Reached { t_s: sampled.t_s })?;
+                }
+                Polled::Incident(incident) => tracing::warn!("{}: {incident}", video.display()),
+                Polled::Nothing | Polled::End => {}
+            }
+            if batch.len() == self.batch_size || (has_ended && !batch.is_empty()) {
+                frames += batch.len() as u64;
+                self.store(draft, &batch)?;
+                batch.clear();
+            }
+            if has_ended {
+                let empty = || Error::new("it has no frames", "Check that it plays elsewhere");
+                return (draft.rows() > 0).then_some(frames).ok_or_else(empty);
+            }
+        }
+    }
+
+    /// Runs the backbone on `batch` and appends its rows. A step that was missed gets a row of NaN.
+    pub fn store(&self, draft: &mut Draft, batch: &[Prepared]) -> Result<()> {
+        let (frames, lost) = (self.backbone.extract(batch)?, vec![f32::NAN; self.backbone.dim]);
+        for (prepared, frame) in batch.iter().zip(&frames) {
+            let step = prepared.step().index;
+            let gap_s = (step - draft.rows()) as f64 / self.rate_hz;
+            if gap_s > LONGEST_GAP_S {
+                let cause = format!("its times jump ahead by {gap_s:.0} s");
+                return Err(Error::new(cause, "Split it there, or encode it again"));
+            }
+            (draft.rows()..step).try_for_each(|_| draft.append(&lost))?;
+            draft.append(&frame.features)?;
+        }
+        Ok(())
+    }
+
+    /// Returns a text that changes when the video does.
+    pub fn stamp(&self, video: &Path) -> std::io::Result<String> {
+        let is_folder = video.is_dir();
+        let files = if is_folder { folder::entries(video)? } else { vec![video.to_owned()] };
+        let (mut bytes, mut newest_s) = (0, 0.0);
+        for file in &files {
+            let found = fs::metadata(file)?;
+            let modified = found.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
+            (bytes, newest_s) = (bytes + found.len(), modified.as_secs_f64().max(newest_s));
+        }
+        let fps = self.frames_fps.filter(|_| is_folder).map(|fps| format!(", {fps} fps"));
+        Ok(format!(
+            "{} files, {bytes} bytes, modified {newest_s}{}",
+            files.len(),
+            fps.unwrap_or_default()
+        ))
+    }
+}
+
+/// Copies a dataset's labels to `out`, so that it is a dataset itself. Other labels there are kept.
+pub fn copy_labels(data: &Path, out: &Path) -> Result<()> {
+    let [from, to] = [data, out].map(|folder| folder.join(dataset::LABELS_FILE));
+    if !from.exists() {
+        return Ok(());
+    }
+    let labels = fs::read(&from).map_err(|error| Error::unreadable(error).in_file(&from))?;
+    match fs::read(&to) {
+        Ok(there) if there == labels => {}
+        Ok(_) => tracing::warn!("{} differs from {}, and is kept.", to.display(), from.display()),
+        Err(_) => atomic::write(&to, &labels)?,
+    }
+    Ok(())
+}

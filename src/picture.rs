@@ -1,0 +1,66 @@
+//! A `Picture` is one frame's pixels, as the application passes them between capture, pages and
+//! video files. This module resizes pictures, encodes them as JPEG, and lends them to the core as
+//! `Pixels`.
+
+use std::sync::Arc;
+
+use forelook_core::Pixels;
+pub use forelook_core::picture::require_size;
+use image::codecs::jpeg::JpegEncoder;
+
+use crate::{Error, Result};
+
+/// A picture is upright 8-bit RGB, with no padding between rows.
+pub type Picture = image::RgbImage;
+
+/// This size is enough for a projector, and cheap to queue and encode.
+const LONGEST_SHOWN_SIDE: u32 = 960;
+const JPEG_QUALITY: u8 = 82;
+
+/// Lends a picture to the core, without copying it.
+pub fn pixels(picture: &Picture) -> Result<Pixels<'_>> {
+    let (width, height) = picture.dimensions();
+    Pixels::rgb(picture.as_raw(), width, height, 3 * width as usize)
+}
+
+/// The filter is bilinear with antialiasing, as in Pillow and torchvision.
+pub fn resize(picture: &Picture, width: u32, height: u32) -> Result<Picture> {
+    let resized = pixels(picture)?.resized(width, height)?;
+    Picture::from_raw(width, height, resized)
+        .ok_or_else(|| Error::bug("a resized picture is short"))
+}
+
+/// Returns the largest size of the picture's shape that fits in `width` by `height`.
+pub fn size_within(picture: &Picture, width: u32, height: u32) -> (u32, u32) {
+    let (own_width, own_height) = (f64::from(picture.width()), f64::from(picture.height()));
+    let scale = (f64::from(width) / own_width).min(f64::from(height) / own_height);
+    [own_width, own_height].map(|side| ((side * scale).round() as u32).max(1)).into()
+}
+
+/// Returns the picture itself if neither side is over `longest`, and otherwise a copy that small.
+pub fn shrunk(picture: &Arc<Picture>, longest: u32) -> Result<Arc<Picture>> {
+    if picture.width().max(picture.height()) <= longest {
+        return Ok(picture.clone());
+    }
+    let (width, height) = size_within(picture, longest, longest);
+    resize(picture, width, height).map(Arc::new)
+}
+
+/// Shrinks a picture to the size at which pictures are shown and kept.
+pub fn shown(picture: &Arc<Picture>) -> Result<Arc<Picture>> {
+    shrunk(picture, LONGEST_SHOWN_SIDE)
+}
+
+pub fn jpeg(picture: &Picture) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut encoder = JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY);
+    encoder.encode_image(picture).map_err(Error::bug)?;
+    Ok(bytes)
+}
+
+/// This is the error for capturing, writing or drawing video in a build that cannot.
+#[cfg(not(feature = "video"))]
+pub fn video_absent() -> Error {
+    let cause = "video needs GStreamer, and this build has no `video` feature";
+    Error::new(cause, "Build with the default features: `make build`")
+}

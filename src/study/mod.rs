@@ -1,0 +1,140 @@
+//! A study repeats the paper's experiment on one dataset. It trains each method with several seeds,
+//! scores each model under every corruption, and writes reports. An interrupted study can be resumed.
+
+mod checksums;
+mod claims;
+mod estimate;
+mod folder;
+mod methods;
+mod paper;
+pub mod report;
+mod results;
+mod run;
+mod timeline;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use forelook_core::Model;
+use forelook_core::compute::Compute;
+
+use self::checksums::Checksums;
+use self::estimate::Row;
+use self::folder::Folder;
+use self::methods::{Method, ROWS};
+pub use self::results::Results;
+use self::run::{RunScores, Scores};
+use self::timeline::Timeline;
+use crate::corruption::{Condition, Severity};
+use crate::dataset::{Dataset, Split};
+use crate::evaluate::{Runner, Task, Trial, outside};
+use crate::progress::Observer;
+use crate::recipe::Recipe;
+use crate::train::{Examples, Saving, Trainer};
+use crate::{Error, Result};
+
+/// The recipe's keys that make one method differ from another.
+pub const VARIED_KEYS: [&str; 3] = ["ca", "trs", "frame_drop"];
+/// Every method of every study meets the same corruptions.
+const SUITE_SEED: u64 = 0;
+
+pub struct Study<'a> {
+    pub dataset: &'a Dataset,
+    /// The dataset's name in the reports.
+    pub name: String,
+    pub recipe: &'a Recipe,
+    /// The changes that `--set` made to the recipe.
+    pub changes: &'a [String],
+    pub seeds: &'a [u64],
+    /// Each method from outside has a name, and a file of predictions for each of its runs.
+    pub outside: &'a [(String, Vec<PathBuf>)],
+    pub compute: &'a Compute,
+    pub checkpoint_every: Duration,
+}
+
+impl Study<'_> {
+    /// Does whatever `out` does not hold yet, and writes the reports there.
+    pub fn run(&self, out: &Path, observer: Observer) -> Result<Results> {
+        let Self { dataset, recipe, seeds, .. } = *self;
+        let examples = Examples::load(dataset, recipe, observer)?;
+        let clips = &Task::of_recipe(recipe, dataset).clips(dataset, Split::Test, observer)?;
+        let conditions = &Condition::all(&Severity::RISING);
+        let trial = Trial { clips, conditions, seed: SUITE_SEED };
+        // These are scored before any training, so that a mistake in their files costs no time.
+        let outside = self.score_outside(trial)?;
+        let checksums = Checksums::of(recipe, &examples, clips, observer)?;
+        let folder = Folder::claim(out, recipe, checksums)?;
+
+        let methods = Method::all(recipe);
+        let jobs = seeds.iter().flat_map(|&seed| methods.iter().map(move |&method| (method, seed)));
+        let mut runs = Vec::new();
+        for (number, (method, seed)) in (1..).zip(jobs) {
+            let (finished, total) =
+                (folder.scores(method, seed, &trial)?, seeds.len() * methods.len());
+            let state = if finished.is_some() { ": done already" } else { "" };
+            tracing::info!("Run {number} of {total}, {} with seed {seed}{state}", method.name());
+            let scores = match finished {
+                Some(scores) => scores,
+                None => {
+                    let model = &self.model(&folder, &examples, method, seed, observer)?;
+                    let runner = Runner { model, compute: self.compute, observer };
+                    let scores = RunScores::of(
+                        runner,
+                        &trial,
+                        &examples,
+                        method,
+                        recipe.decoding.graph_smoothing,
+                        seed,
+                    )?;
+                    folder.keep(method, seed, &scores).map(|()| scores)?
+                }
+            };
+            runs.push((method, scores));
+        }
+
+        let ours = ROWS.iter().filter(|row| methods.contains(&row.0)).map(|&(method, graph)| {
+            let own = runs.iter().filter(|run| run.0 == method).map(|run| run.1.with(graph));
+            Ok(Row { name: methods::row_name(method, graph), runs: own.collect::<Result<_>>()? })
+        });
+        let rows = ours.chain(outside.into_iter().map(Ok)).collect::<Result<Vec<_>>>()?;
+        let results = Results::new(self, &examples, &trial, &rows, &runs)?;
+        let shown = if recipe.memory.enabled { Method::Stream } else { Method::TrsCa };
+        let model = self.model(&folder, &examples, shown, seeds[0], observer)?;
+        let timeline = Timeline::of(&model, clips, self.compute)?;
+        folder
+            .write_reports(&results, &report::html(&results, &model, &examples, &timeline))
+            .map(|()| results)
+    }
+
+    /// Loads a run's model from the folder, and first trains it if it is not there.
+    fn model(
+        &self,
+        folder: &Folder,
+        examples: &Examples,
+        method: Method,
+        seed: u64,
+        observer: Observer,
+    ) -> Result<Model> {
+        let path = folder.model_path(method, seed);
+        if !path.exists() {
+            let trainer = Trainer::new(method.recipe(self.recipe)?, seed, self.compute.clone())?;
+            let saving = Saving { model: &path, checkpoint_every: self.checkpoint_every };
+            trainer.train(examples, saving, observer)?;
+        }
+        Model::load(&path)
+    }
+
+    fn score_outside(&self, trial: Trial) -> Result<Vec<Row>> {
+        let trial = &Trial { conditions: &Condition::all(&[Severity::High]), ..trial };
+        let row = |(name, files): &(String, Vec<PathBuf>)| {
+            if ROWS.iter().any(|&(method, graph)| methods::row_name(method, graph) == *name) {
+                let cause = format!("the study has a row `{name}` of its own");
+                return Err(Error::new(cause, "Give yours another name").into_usage());
+            }
+            let score =
+                |path: &PathBuf| Scores::of(trial, &outside::score(trial, Severity::High, path)?);
+            Ok(Row { name: name.clone(), runs: files.iter().map(score).collect::<Result<_>>()? })
+        };
+        self.outside.iter().map(row).collect()
+    }
+}

@@ -1,0 +1,194 @@
+//! Training makes a model file from a recipe and a dataset. The network is trained first, in epochs
+//! that a checkpoint can resume. Then the graph's weight is calibrated and the memory is fitted.
+
+#[cfg(feature = "torch")]
+mod adamw;
+mod batch;
+pub mod checkpoint;
+mod examples;
+mod identity;
+#[cfg_attr(not(feature = "torch"), path = "learner_absent.rs")]
+mod learner;
+pub mod memory;
+mod run;
+mod stopping;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::Duration;
+
+use forelook_core::compute::{Compute, Target};
+use forelook_core::model::{FORMAT, Graph, Metadata, Weights};
+use forelook_core::{ErrorKind, Model};
+use serde::Serialize;
+
+pub use self::examples::Examples;
+use self::identity::Identity;
+use self::learner::Learner;
+pub use self::memory::Products;
+use self::run::Run;
+use crate::evaluate::Calibration;
+use crate::files::atomic;
+use crate::progress::{Observer, Progress};
+use crate::recipe::Recipe;
+use crate::{Error, Result, torch};
+
+/// How a model was made. It is stored in the model's file.
+#[derive(Clone, Debug, Serialize)]
+pub struct Training {
+    pub seed: u64,
+    pub train_clips: usize,
+    pub val_clips: usize,
+    pub segments_left_out: usize,
+    pub epochs: usize,
+    pub best_epoch: usize,
+    /// The percentage of clean validation clips with both verb and noun right, without RVG.
+    pub val_top1: f64,
+    pub calibration: Option<Calibration>,
+    pub settings: Recipe,
+    pub train_videos: BTreeSet<String>,
+}
+
+/// Where the model goes. Until the model is written, a checkpoint lies beside it.
+#[derive(Clone, Copy)]
+pub struct Saving<'a> {
+    pub model: &'a Path,
+    pub checkpoint_every: Duration,
+}
+
+impl Saving<'_> {
+    pub const USUAL_INTERVAL: Duration = Duration::from_secs(30);
+}
+
+pub struct Trainer {
+    recipe: Recipe,
+    seed: u64,
+    compute: Compute,
+    target: Target,
+    threads: usize,
+}
+
+impl Trainer {
+    pub fn new(recipe: Recipe, seed: u64, compute: Compute) -> Result<Self> {
+        Learner::check_available()?;
+        let (target, threads) =
+            (torch::find(compute.device)?, torch::thread_count(compute.threads));
+        Ok(Self { recipe, seed, compute, target, threads })
+    }
+
+    pub fn recipe(&self) -> &Recipe {
+        &self.recipe
+    }
+
+    /// Trains and writes a model. It resumes from a checkpoint with the same [`Identity`], if any.
+    pub fn train(
+        &self,
+        examples: &Examples,
+        saving: Saving,
+        observer: Observer,
+    ) -> Result<Training> {
+        let classes = &examples.classes;
+        let shape =
+            self.recipe.shape(examples.dataset().dim, classes.verbs.len(), classes.nouns.len());
+        shape.check()?;
+        memory::check(&self.recipe.memory, shape.dim)?;
+        let (train_clips, val_clips) = (examples.train.clips.len(), examples.val.clips.len());
+        let (parameters, target) = (shape.parameters(), self.target);
+        observer(Progress::Training { parameters, train_clips, val_clips, target })?;
+
+        let identity = Identity::of(examples, &self.recipe, self.seed, observer)?;
+        let paths = checkpoint::Paths::new(saving.model, identity);
+        for other in paths.others() {
+            tracing::warn!(
+                "{} is of a training with other data, recipe or seed. It is not used, and is left there.",
+                other.display()
+            );
+        }
+        let has_folder = !atomic::is_device_or_pipe(saving.model);
+        let checkpoint = has_folder.then_some((paths.used(), saving.checkpoint_every));
+        let mut run = Run::new(self, examples, shape, checkpoint)?;
+        let trained = run.finish(observer).inspect_err(|error| {
+            // Any other failure may have struck within a step, and spoilt the weights.
+            if error.kind() == ErrorKind::Interrupted {
+                run.save();
+            }
+        });
+        let (weights, stopping) = trained?;
+        let left_out =
+            [&examples.train, &examples.val].map(|split| split.clips.without_frames.len());
+        let train_segments = examples.train.clips.segments.iter();
+        let training = Training {
+            seed: self.seed,
+            train_clips,
+            val_clips,
+            segments_left_out: left_out.iter().sum(),
+            epochs: stopping.epochs,
+            best_epoch: stopping.best_epoch,
+            val_top1: stopping.best_score,
+            calibration: None,
+            settings: self.recipe.clone(),
+            train_videos: train_segments.map(|segment| segment.video.clone()).collect(),
+        };
+        let model = self.assemble(weights, examples);
+        let saved = self.calibrate_and_save(model, training, examples, saving.model, observer);
+        match &saved {
+            Ok(_) => paths.remove()?,
+            Err(_) => run.save(),
+        }
+        saved
+    }
+
+    /// Gives how many threads read and corrupt batches. One keeps ahead of a CPU, but not of a GPU.
+    fn readers(&self) -> usize {
+        if self.target == Target::Cpu { 1 } else { self.threads.min(8) }
+    }
+
+    fn assemble(&self, weights: Weights, examples: &Examples) -> Model {
+        let (recipe, manifest) = (&self.recipe, &examples.dataset().manifest);
+        let sampling = examples.train.clips.sampling;
+        let metadata = Metadata {
+            format: FORMAT,
+            verbs: examples.classes.verbs.clone(),
+            nouns: examples.classes.nouns.clone(),
+            heads: recipe.network.heads,
+            lambda: recipe.decoding.lambda,
+            step_s: sampling.step_s,
+            horizon_s: sampling.horizon_s,
+            policy: recipe.stream_policy(),
+            extractor: manifest.made_by(),
+            training_fps: Some(manifest.fps),
+            recipe: Some(recipe.name.clone()),
+            training: None,
+        };
+        Model {
+            metadata,
+            weights,
+            graph: Graph::of(&examples.pair_counts(recipe.decoding.graph_smoothing)),
+            memory: None,
+        }
+    }
+
+    fn calibrate_and_save(
+        &self,
+        mut model: Model,
+        mut training: Training,
+        examples: &Examples,
+        path: &Path,
+        observer: Observer,
+    ) -> Result<Training> {
+        if self.recipe.decoding.calibrate_lambda {
+            let (val, grid) = (&examples.val.clips, &self.recipe.decoding.lambda_grid);
+            let calibration = Calibration::run(&model, val, grid, &self.compute, observer)?;
+            model.metadata.lambda = calibration.lambda;
+            training.calibration = Some(calibration);
+        }
+        if self.recipe.memory.enabled {
+            let Self { recipe, seed, compute, .. } = self;
+            let (settings, trs_context) = (&recipe.memory, recipe.trs_context);
+            memory::Fitting { settings, trs_context, seed: *seed, compute, examples, observer }
+                .add_to(&mut model)?;
+        }
+        model.metadata.training = Some(serde_json::to_value(&training).map_err(Error::bug)?);
+        atomic::write(path, &model.to_bytes()?).map(|()| training)
+    }
+}

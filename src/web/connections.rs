@@ -1,0 +1,53 @@
+//! Accepts connections up to a limit, and closes those that fall idle. A client beyond the limit is
+//! told that the server is full.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::http::StatusCode;
+use axum::serve::Listener;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+
+/// An open page holds two connections, or a few more while it loads.
+const MAX_SERVED: usize = 512;
+/// This many more connections are told that the server is full. Any others are simply closed.
+const MAX_REFUSED: usize = 64;
+const MAX_HEAD_BYTES: usize = 64 << 10;
+/// A connection is closed if a request's headers have not come this long after the last answer,
+/// so that a page that has gone does not count towards the limit.
+const IDLE_AFTER: Duration = Duration::from_secs(20);
+
+pub async fn serve(mut listener: TcpListener, routes: Router) -> Infallible {
+    let full = format!("It has {MAX_SERVED} connections, which is its limit. Close another page.");
+    let refusal = Router::new().fallback(async || (StatusCode::SERVICE_UNAVAILABLE, full));
+    let pools = [(routes, MAX_SERVED, true), (refusal, MAX_REFUSED, false)].map(
+        |(routes, size, keep_alive)| {
+            (routes.with_state(()), Arc::new(Semaphore::new(size)), keep_alive)
+        },
+    );
+    loop {
+        let (socket, _) = Listener::accept(&mut listener).await;
+        let admitted = pools.iter().find_map(|(routes, permits, keep_alive): &(Router, _, _)| {
+            Some((routes.clone(), Arc::clone(permits).try_acquire_owned().ok()?, *keep_alive))
+        });
+        let Some((routes, permit, keep_alive)) = admitted else { continue };
+        let _ = socket.set_nodelay(true);
+        let connection = http1::Builder::new()
+            .timer(TokioTimer::new())
+            .header_read_timeout(IDLE_AFTER)
+            .max_header_size(MAX_HEAD_BYTES)
+            .keep_alive(keep_alive)
+            .serve_connection(TokioIo::new(socket), TowerToHyperService::new(routes));
+        tokio::spawn(async move {
+            // A client that breaks off its connection is not a failure of the run.
+            let _ = connection.await;
+            drop(permit);
+        });
+    }
+}

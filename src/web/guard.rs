@@ -1,0 +1,35 @@
+//! The middleware that every request passes through. It applies the access rules, and adds the
+//! security headers to every response, refusals included.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::header::{
+    CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, SET_COOKIE, X_CONTENT_TYPE_OPTIONS,
+};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::{IntoResponse, Redirect, Response};
+
+use super::access::{Access, Verdict};
+
+const POLICY: &str = "default-src 'self'; img-src data:; frame-ancestors 'self'; base-uri 'none'";
+
+pub fn guarded(routes: Router, access: Access) -> Router {
+    routes.layer(from_fn_with_state(Arc::new(access), guard))
+}
+
+async fn guard(State(access): State<Arc<Access>>, request: Request, next: Next) -> Response {
+    let response = match access.judge(request.method(), request.uri(), request.headers()) {
+        Verdict::Allow => next.run(request).await,
+        Verdict::SignIn { cookie } => ([(SET_COOKIE, cookie)], Redirect::to("/")).into_response(),
+        Verdict::Refuse(status, reason) => (status, reason).into_response(),
+    };
+    let headers = [
+        (CONTENT_SECURITY_POLICY, POLICY),
+        (CACHE_CONTROL, "no-store"),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (REFERRER_POLICY, "same-origin"),
+    ];
+    (headers, response).into_response()
+}
