@@ -181,10 +181,15 @@ fn sum_bytes<const ROWS: usize>(tile: &Tile<u8, ROWS>, weights: &[ByteLine]) -> 
                 }
             }
             for (wide, narrow) in wide.as_flattened_mut().iter_mut().zip(narrow.as_flattened()) {
-                let sum = _mm256_add_epi32(*wide, _mm256_madd_epi16(*narrow, ones));
-                // SAFETY: `wide` is a reference. The write is volatile, so that the sum takes no
-                // register.
-                unsafe { std::ptr::write_volatile(wide, sum) };
+                let widened = _mm256_madd_epi16(*narrow, ones);
+                // SAFETY: `wide` is a reference. Reading and writing it as volatile keeps it in memory,
+                // where a plain read would make the compiler carry a second copy in some builds.
+                unsafe {
+                    std::ptr::write_volatile(
+                        wide,
+                        _mm256_add_epi32(std::ptr::read_volatile(wide), widened),
+                    )
+                };
             }
         }
     }
