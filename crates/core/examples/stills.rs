@@ -18,8 +18,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         if let Some(prediction) =
             engine.push_picture(index as f64 / fps.parse::<f64>()?, &pixels)?
         {
-            let (t_s, next) = (prediction.t_s, &prediction.leading);
-            writeln!(stdout(), "{t_s:.2} s: {} {} ({})", next.verb, next.noun, next.p)?;
+            let (t_s, state, next) = (prediction.t_s, prediction.state, &prediction.leading);
+            writeln!(stdout(), "{t_s:.2} s, {state:?}: {} {} ({})", next.verb, next.noun, next.p)?;
         }
     }
     Ok(())

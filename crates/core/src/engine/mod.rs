@@ -165,6 +165,7 @@ impl Engine {
     /// Push every picture, at any rate. Each [step](Model::step_s) takes the last one at or before
     /// it, as training and `forelook run` do, and its prediction carries the step's time. The rest
     /// give `None` at once, and their pixels are never read.
+    /// If no picture came in time for a step, the first one after it stands in.
     ///
     /// # Errors
     ///
