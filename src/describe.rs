@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use forelook_core::model::{MemoryFacts, Metadata, Shape};
+use forelook_core::model::{MemoryFacts, Metadata, SceneFacts, Shape};
 use forelook_core::{Model, WINDOW};
 use serde::Serialize;
 
@@ -13,11 +13,13 @@ use crate::recipe::Recipe;
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "model")]
 pub struct ModelFacts {
+    pub format: u64,
     pub parameters: usize,
     pub trs_parameters: usize,
     pub window: usize,
     pub shape: Shape,
     pub memory: Option<MemoryFacts>,
+    pub scenes: Option<SceneFacts>,
     #[serde(flatten)]
     pub metadata: Metadata,
 }
@@ -26,6 +28,8 @@ impl ModelFacts {
     pub fn of(model: &Model) -> Self {
         let shape = model.shape();
         Self {
+            format: model.format(),
+            scenes: model.scenes.as_ref().map(|scenes| scenes.facts),
             parameters: shape.parameters(),
             trs_parameters: shape.trs_parameters(),
             window: WINDOW,

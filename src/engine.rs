@@ -22,7 +22,8 @@ impl Engine {
 
     /// Prepares `model` to take features as `options` say.
     pub fn with_options(model: &Model, options: Options) -> Result<Self> {
-        forelook_core::Engine::with(model, &options.compute(torch::ACCELERATOR)).map(Self)
+        let compute = options.compute(torch::ACCELERATOR);
+        forelook_core::Engine::with(model, &compute, options.setup()).map(Self)
     }
 
     /// Prepares `model` to take pictures, through the backbone that it was trained with.
@@ -31,7 +32,8 @@ impl Engine {
     /// first use, and your own is looked for at the path that the model records.
     pub fn for_pictures(model: &Model, weights: Option<&Path>, options: Options) -> Result<Self> {
         let compute = options.compute(torch::ACCELERATOR);
-        forelook_core::Engine::with_backbone(model, weights, &compute, hub::fetch).map(Self)
+        forelook_core::Engine::with_backbone(model, weights, &compute, options.setup(), hub::fetch)
+            .map(Self)
     }
 
     /// Takes the features of the frame at `t_s` seconds, and predicts if it is a step's frame.

@@ -62,8 +62,8 @@ pub use bench::cases::{Case, cases};
 pub use engine::Engine;
 #[doc(inline)]
 pub use forelook_core::{
-    Action, Device, Error, ErrorKind, Model, Options, Pixels, Precision, Prediction, Result, State,
-    WINDOW, YuvColour,
+    Action, Camera, Device, Error, ErrorKind, Model, Options, Pixels, Precision, Prediction,
+    Reason, Result, State, WINDOW, YuvColour,
 };
 
 /// The log target of lines that are no warning, but that `--quiet` must not hide.

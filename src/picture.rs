@@ -52,8 +52,18 @@ pub fn shown(picture: &Arc<Picture>) -> Result<Arc<Picture>> {
 }
 
 pub fn jpeg(picture: &Picture) -> Result<Vec<u8>> {
+    jpeg_of_quality(picture, JPEG_QUALITY)
+}
+
+/// Gives the picture as it is after a lossy codec.
+pub fn through_jpeg(picture: &Picture, quality: u8) -> Result<Picture> {
+    let decoded = image::load_from_memory(&jpeg_of_quality(picture, quality)?);
+    Ok(decoded.map_err(Error::bug)?.into_rgb8())
+}
+
+fn jpeg_of_quality(picture: &Picture, quality: u8) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let mut encoder = JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY);
+    let mut encoder = JpegEncoder::new_with_quality(&mut bytes, quality);
     encoder.encode_image(picture).map_err(Error::bug)?;
     Ok(bytes)
 }

@@ -20,14 +20,7 @@ const FPS: f64 = 4.0;
 pub fn write(folder: &Path, after_each: &dyn Fn() -> Result<()>) -> Result<()> {
     let name = |seed: u64| format!("take_{seed:02}");
     let take = |seed| Take { seed, duration_s: TAKE_S };
-    let mut labels = String::from("video,start_s,end_s,verb,noun\n");
-    for (seed, act) in
-        (0..TAKES).flat_map(|seed| take(seed).acts().into_iter().map(move |act| (seed, act)))
-    {
-        let (start_s, end_s, verb, noun) = (act.start_s, act.end_s, act.verb(), act.noun());
-        let _ = writeln!(labels, "{},{start_s:.2},{end_s:.2},{verb},{noun}", name(seed));
-    }
-    atomic::write(&folder.join(LABELS_FILE), labels.as_bytes())?;
+    write_labels(&folder.join(LABELS_FILE), (0..TAKES).map(|seed| (name(seed), take(seed))))?;
 
     (0..TAKES).try_for_each(|seed| {
         let path = folder.join(VIDEOS_FOLDER).join(name(seed) + ".webm");
@@ -39,4 +32,16 @@ pub fn write(folder: &Path, after_each: &dyn Fn() -> Result<()>) -> Result<()> {
         }
         writer.finish().and_then(|()| after_each())
     })
+}
+
+/// Each take comes with the name that its rows are to have.
+pub fn write_labels(path: &Path, takes: impl IntoIterator<Item = (String, Take)>) -> Result<()> {
+    let mut labels = String::from("video,start_s,end_s,verb,noun\n");
+    for (name, take) in takes {
+        for act in take.acts() {
+            let (start_s, end_s, verb, noun) = (act.start_s, act.end_s, act.verb(), act.noun());
+            let _ = writeln!(labels, "{name},{start_s:.2},{end_s:.2},{verb},{noun}");
+        }
+    }
+    atomic::write(path, labels.as_bytes())
 }

@@ -33,6 +33,10 @@ impl ArrayReader {
     }
 
     /// Refuses an array that is not `dim` wide. `owner` is what has that width, as in "the model".
+    pub fn rows(&self) -> usize {
+        self.layout.rows
+    }
+
     pub fn require_width(&self, dim: usize, owner: &str) -> Result<()> {
         self.layout.require_width(dim, owner).map_err(|error| error.in_file(&self.path))
     }

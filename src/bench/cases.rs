@@ -5,6 +5,7 @@ use std::hint::black_box;
 use std::num::NonZeroU16;
 use std::sync::Arc;
 
+use forelook_core::camera::Inspector;
 use forelook_core::compute::{Backend, Compute};
 use forelook_core::encoder::Logits;
 use forelook_core::engine::{Decoder, Embedder, Lead, Scorer};
@@ -60,13 +61,21 @@ pub fn cases() -> Result<Vec<Case>> {
             cases.extend(stages(recipe, precision)?);
         }
     }
-    let backbone = Backbone::thumbnail("224x126".parse().ok())?;
-    let mut featurizer = Featurizer::new(Arc::new(backbone), 0.25);
+    let backbone = Arc::new(Backbone::thumbnail("224x126".parse().ok())?);
+    let mut featurizer = Featurizer::new(backbone.clone(), 0.25);
     let step =
         featurizer.place(0.0).step.ok_or_else(|| Error::bug("the first frame is no step"))?;
-    let picture = Picture::from_fn(1280, 720, |x, y| [x as u8, y as u8, 0].into());
+    let draw = |width, height| Picture::from_fn(width, height, |x, y| [x as u8, y as u8, 0].into());
+    for (width, height) in [(720, 405), (1280, 720), (1920, 1080)] {
+        let (picture, mut inspector, mut t_s) = (draw(width, height), Inspector::default(), 0.0);
+        cases.push(case(format!("stage/checks/{width}x{height}"), None, move || {
+            t_s += 0.25;
+            inspector.inspect(t_s, &pixels(&picture)?).map(|evidence| _ = black_box(evidence))
+        }));
+    }
+    let picture = draw(1280, 720);
     cases.push(case("stage/scale/1280x720".to_owned(), None, move || {
-        featurizer.prepare(step, &pixels(&picture)?).map(drop)
+        backbone.prepare(step, &pixels(&picture)?).map(drop)
     }));
     Ok(cases)
 }
@@ -147,12 +156,12 @@ fn stages(recipe: &str, precision: Precision) -> Result<Vec<Case>> {
     };
     let embedder = Embedder::new(&model, &Backend::new(&model.weights, &compute)?)?;
     let (mut scorer, rows, mut steps) =
-        (Scorer::new(Arc::new(embedder), &model), RandomRows::new(&model), 0);
+        (Scorer::new(Arc::new(embedder), &model, Default::default()), RandomRows::new(&model), 0);
     let mut snapshot = scorer.blank_snapshot();
     let mut score = move |snapshot: &mut _| {
         steps += 1;
         let frame = rows.frame(steps);
-        scorer.push(frame.t_s, &frame.features).map(|_| scorer.snapshot(snapshot))
+        scorer.push(frame.t_s, &frame.features, None).map(|_| scorer.snapshot(snapshot))
     };
     (0..WINDOW).try_for_each(|_| score(&mut snapshot))?;
 

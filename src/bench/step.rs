@@ -19,7 +19,7 @@ const WARM_UP_STEPS: u64 = 50;
 const MAX_TIMED_STEPS: u64 = 10_000;
 
 pub fn time(bench: &Bench) -> Result<Distribution> {
-    let mut engine = Engine::with(bench.model, &bench.compute)?;
+    let mut engine = Engine::with(bench.model, &bench.compute, Default::default())?;
     let (rows, mut pacer) = (RandomRows::new(bench.model), Pacer::new(speed(bench)));
     let mut durations = Latencies::new()?;
     for step in 0..WARM_UP_STEPS + bench.frames.min(MAX_TIMED_STEPS) {

@@ -20,24 +20,25 @@ use crate::extract::{DEFAULT_BATCH_SIZE, Extraction};
 use crate::pipeline::source::{Settings, Speed};
 use crate::recipe::Recipe;
 use crate::run::{self, Outputs, Plan};
-use crate::scene::LONGEST_TAKE_S;
+use crate::scene::{LONGEST_TAKE_S, Take};
 use crate::stop::Stop;
 use crate::train::{Saving, Trainer};
+use crate::video::Location;
 use crate::{Error, Result, progress, synthetic};
 
-/// A few hundred clips are too few for TRS to learn from in the recipe's own epochs.
-const RECIPE_CHANGES: [&str; 3] = ["min_epochs=40", "trs_loss_weight=3", "test_fraction=0"];
+/// The streamed take is the demo's test, so none is held out.
+const RECIPE_CHANGES: [&str; 1] = ["test_fraction=0"];
 /// The streamed take is drawn from this seed, which no training take has.
 const UNSEEN_SEED: u64 = 100;
 const SHORT_TAKE_S: u32 = 40;
 /// The faults are injected in this order, one in each period, and then repeat.
-const FAULTS: [&str; 4] = ["blackout", "mask", "overexposure", "combined"];
+const FAULTS: [&str; 4] = ["occlusion", "motion-blur", "mask", "overexposure"];
 const FAULT_PERIOD_S: f64 = 9.0;
-const FAULT_S: f64 = 1.5;
+const FAULT_S: f64 = 2.5;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Keep the dataset, the model and a recording in this new folder, to try other commands on
+    /// Keep the dataset, the model, and a recording with its labels in this new folder, to try other commands on
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 
@@ -57,7 +58,7 @@ pub struct Args {
 }
 
 pub fn execute(args: Args, format: Format) -> Result<()> {
-    let recipe = Recipe::load("paper-small", &RECIPE_CHANGES.map(str::to_owned))?;
+    let recipe = Recipe::load(Recipe::DEFAULT, &RECIPE_CHANGES.map(str::to_owned))?;
     // So small a model gains little from a second thread, and on a busy machine loses much.
     let threads = args.device.threads.or(Some(NonZeroU16::MIN));
     let trainer = Trainer::new(recipe, 0, Compute { threads, ..args.device.compute() })?;
@@ -90,6 +91,13 @@ pub fn execute(args: Args, format: Format) -> Result<()> {
     let settings =
         Settings { speed: Some(args.speed), faults: faults(seconds)?, ..Settings::default() };
     let record = args.out.as_ref().map(|folder| folder.join("take.mcap"));
+    if let Some(folder) = &args.out {
+        let take = Take { seed: UNSEEN_SEED, duration_s: seconds.into() };
+        synthetic::write_labels(
+            &folder.join("take.csv"),
+            [(Location::Scene(take).to_string(), take)],
+        )?;
+    }
     let dashboard = args.serving.serving(true);
     let plan = Plan {
         sources: vec![(format!("scene:{UNSEEN_SEED}:{seconds}").into(), settings)],

@@ -3,9 +3,11 @@
 //! as streams.
 
 use std::path::PathBuf;
+use std::slice;
 
 use forelook_core::Model;
 
+use super::camera_suite::{CameraSuite, CameraSuiteFlag};
 use super::data::DataFlag;
 use super::extract::inputs_of;
 use super::flags::{BackboneFlags, ComputeFlags, RecipeFlags, TrialFlags, require_apart_from_json};
@@ -13,7 +15,7 @@ use super::meter::{STARTS_AFRESH, metered};
 use super::output::Format;
 use super::scores;
 use super::signals::stop_on_signal;
-use crate::evaluate::{self, Report, Runner, Task, Trial, outside, streaming};
+use crate::evaluate::{self, Report, Runner, Task, Trial, camera, outside, streaming};
 use crate::files::atomic;
 use crate::{Error, Result};
 
@@ -30,6 +32,9 @@ pub struct Args {
 
     #[command(flatten)]
     trial: TrialFlags,
+
+    #[command(flatten)]
+    camera_suite: CameraSuiteFlag,
 
     /// Also write the figures here
     #[arg(long, value_name = "FILE")]
@@ -125,7 +130,15 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
             atomic::write(path, &evaluate::to_csv(trial, &scored)?)?;
         }
         let precision = model.as_ref().map(|_| compute.precision);
+        let mut camera_suite = Vec::new();
+        if let Some(model) = model.as_ref().filter(|_| trial.conditions.len() > 1) {
+            let Args { camera_suite: flag, data, backbone, .. } = args;
+            let suite = CameraSuite { flag, data, backbone, compute };
+            let played = suite.play(model, clips, (severity, seed), observer)?;
+            camera_suite = camera::score(slice::from_ref(model), &played, compute)?;
+        }
         Ok(Report {
+            camera_suite,
             streaming: timing,
             trained_on,
             precision,

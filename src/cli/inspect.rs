@@ -4,8 +4,8 @@
 use std::borrow::Borrow;
 use std::path::PathBuf;
 
-use forelook_core::Model;
 use forelook_core::model::Shape;
+use forelook_core::{Camera, Model};
 
 use super::output::{Format, Row};
 use crate::dataset::{Dataset, Footage, Split};
@@ -55,6 +55,15 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
     }
 }
 
+fn camera(ignored_checks: &[Camera]) -> String {
+    let names: Vec<_> = ignored_checks.iter().map(|fault| fault.name()).collect();
+    if names.is_empty() {
+        "every check".to_owned()
+    } else {
+        format!("every check but {}", names.join(", "))
+    }
+}
+
 fn model_rows(facts: &ModelFacts) -> Vec<Row> {
     let Shape { dim, width, layers, heads, feed_forward, .. } = facts.shape;
     let metadata = &facts.metadata;
@@ -73,7 +82,7 @@ fn model_rows(facts: &ModelFacts) -> Vec<Row> {
             format!(
                 "recipe {}, format {}",
                 metadata.recipe.as_deref().unwrap_or(UNSTATED),
-                metadata.format
+                facts.format
             ),
         ),
         (
@@ -94,6 +103,15 @@ fn model_rows(facts: &ModelFacts) -> Vec<Row> {
         ),
         ("Verbs", count_and_first(&metadata.verbs)),
         ("Nouns", count_and_first(&metadata.nouns)),
+        ("Camera", camera(&metadata.ignored_checks)),
+        (
+            "Scenes",
+            facts
+                .scenes
+                .map_or("none kept, so it calls no scene unfamiliar".to_owned(), |scenes| {
+                    format!("familiar from a cosine of {:.2}", scenes.familiar_from)
+                }),
+        ),
         ("RVG", format!("lambda {}", metadata.lambda)),
         (
             "Memory",

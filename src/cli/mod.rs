@@ -3,6 +3,7 @@
 //! library's API.
 
 mod bench;
+mod camera_suite;
 mod completions;
 mod data;
 mod demo;

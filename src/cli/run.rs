@@ -4,6 +4,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use forelook_core::engine::Setup;
+
 use super::flags::{BatchFlag, ComputeFlags, ServingFlags};
 use super::output::Format;
 use super::signals::stop_on_signal;
@@ -70,6 +72,14 @@ struct InputFlags {
     #[arg(long, value_name = "KIND[:SEVERITY][@START-END]", value_delimiter = ',')]
     corrupt: Vec<Scheduled>,
 
+    /// Call no scene unfamiliar, to use the model in a place that it was not trained in
+    #[arg(long)]
+    any_scene: bool,
+
+    /// Call no picture frozen, for a camera that stands still. A model trained on one knows already
+    #[arg(long)]
+    tripod: bool,
+
     /// The model's backbone, if its file has moved or the model names none
     #[arg(long, value_name = "NAME|PATH")]
     backbone: Option<String>,
@@ -111,8 +121,17 @@ fn parse_part_size(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn execute(args: Args, format: Format) -> Result<()> {
-    let InputFlags { speed, live, fps, stdin_format, reconnect_for, corrupt, backbone } =
-        args.input;
+    let InputFlags {
+        speed,
+        live,
+        fps,
+        stdin_format,
+        reconnect_for,
+        corrupt,
+        any_scene,
+        tripod,
+        backbone,
+    } = args.input;
     let settings = Settings {
         fps,
         speed,
@@ -120,6 +139,7 @@ pub fn execute(args: Args, format: Format) -> Result<()> {
         pipe_format: stdin_format,
         reconnect_for,
         faults: corrupt,
+        setup: Setup { any_scene, tripod },
     };
     let OutputFlags { record, keep_video, part_size, annotate, labels, dashboard } = args.outputs;
     let dashboard = args.serving.serving(dashboard);

@@ -1,14 +1,14 @@
 //! This module lays out the report of `forelook eval` as text. It gives the facts of the split, a
-//! table of the conditions and the recall of each subset, with the streaming figures if there are
-//! any.
+//! table of the conditions and the recall of each subset, with the streaming figures and the
+//! camera suite's if there are any.
 
 use forelook_core::Precision;
 
 use super::output::{self, Row};
 use crate::dataset::PARTS;
-use crate::evaluate::Report;
 use crate::evaluate::streaming::Timing;
 use crate::evaluate::whole::WholeRecordings;
+use crate::evaluate::{Report, camera};
 use crate::report::table::{Table, figure, span};
 use crate::wording::{count, several};
 
@@ -31,6 +31,9 @@ pub fn text(report: &Report) -> String {
     parts.push(recall.to_text());
     parts
         .extend(report.streaming.as_ref().and_then(|timing| timing.whole.as_ref()).map(every_step));
+    if !report.camera_suite.is_empty() {
+        parts.push(camera::table(&report.camera_suite).to_text());
+    }
     parts.join("\n")
 }
 

@@ -4,6 +4,7 @@
 
 use std::path::PathBuf;
 
+use super::camera_suite::{CameraSuite, CameraSuiteFlag};
 use super::data::DataFlag;
 use super::flags::{BackboneFlags, CheckpointFlag, DeviceFlags, RecipeFlags};
 use super::meter::{RESUMES, metered};
@@ -34,6 +35,9 @@ pub struct Args {
     /// Repeat a name for each of its seeds
     #[arg(long, value_name = "NAME=FILE", value_parser = parse_row)]
     predictions: Vec<(String, PathBuf)>,
+
+    #[command(flatten)]
+    camera_suite: CameraSuiteFlag,
 
     #[command(flatten)]
     checkpoints: CheckpointFlag,
@@ -69,6 +73,8 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
         }
     }
     let folder = args.data.path().canonicalize().unwrap_or_default();
+    let Args { camera_suite: flag, data, backbone, .. } = args;
+    let camera_suite = CameraSuite { flag, data, backbone, compute };
     let study = Study {
         dataset,
         name: folder.file_name().unwrap_or_default().display().to_string(),
@@ -76,6 +82,7 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
         changes: &args.recipe.set,
         seeds: &args.seeds,
         outside: &outside,
+        play_videos: &|model, clips, how, observer| camera_suite.play(model, clips, how, observer),
         compute,
         checkpoint_every: args.checkpoints.every(),
     };

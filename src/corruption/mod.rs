@@ -6,10 +6,12 @@ mod camera;
 mod causal;
 mod fault;
 mod operators;
+mod spell;
 pub mod suite;
 
 pub use augment::{Augmentation, FrameDrop};
 pub use camera::FaultyCamera;
 pub use causal::CausalCorruptor;
 pub use fault::{Fault, Kind, Scheduled, Severity};
+pub use spell::{PictureFault, Spell};
 pub use suite::Condition;

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use forelook_core::Model;
+use forelook_core::{Camera, Model};
 use parking_lot::{Mutex, MutexGuard};
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use serde::Serialize;
@@ -60,6 +60,8 @@ pub struct StreamState {
     pub thumbnails: Strip<String>,
     pub history: VecDeque<HistoryPoint>,
     pub outages: u64,
+    /// How many times each of [`Camera::FAULTS`] has begun.
+    pub camera_faults: [u64; Camera::FAULTS.len()],
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -108,6 +110,7 @@ impl PublishedRun {
             thumbnails: Strip::new(model.step_s()),
             history: VecDeque::new(),
             outages: 0,
+            camera_faults: Default::default(),
         };
         let state = RunState {
             ledger: None,
@@ -187,6 +190,10 @@ impl StreamState {
         match event.happening {
             Happening::Notice(Notice::FaultStarted { fault }) => self.fault = Some(fault),
             Happening::Notice(Notice::FaultEnded) => self.fault = None,
+            Happening::CameraFaultStarted { camera } => {
+                let counts = Camera::FAULTS.into_iter().zip(&mut self.camera_faults);
+                counts.for_each(|(fault, count)| *count += u64::from(fault == camera));
+            }
             Happening::StreamEnded => (self.status, self.reason) = (StreamStatus::Ended, None),
             Happening::StreamFailed { .. } => self.halt(StreamStatus::Failed, event),
             Happening::EmptyWindow

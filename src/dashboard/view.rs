@@ -34,6 +34,7 @@ pub fn of_stream(run: &RunState, index: usize, version: u64) -> Option<Value> {
         "fault": stream.fault,
         "faults": Kind::ALL.map(describe),
         "prediction": prediction,
+        "doubt": prediction.and_then(PredictionRecord::doubt),
         "actions": prediction.map(|prediction| prediction.shown_actions().collect::<Vec<_>>()),
         "window": prediction.map(|prediction| window(stream, prediction)),
         "truth": truth,

@@ -2,6 +2,7 @@
 //! before the segment's action starts, and is what a model predicts from.
 
 use forelook_core::WINDOW;
+use forelook_core::camera::Evidence;
 use forelook_core::model::is_usable;
 
 use super::{Dataset, Manifest, Segment, Video};
@@ -66,6 +67,7 @@ pub struct Clip {
     /// work on.
     pub frames: Vec<f32>,
     pub padded: [bool; WINDOW],
+    pub evidence: [Option<Evidence>; WINDOW],
     /// This is the newest row of its video's features that the clip reaches.
     pub last_frame: usize,
 }
@@ -120,6 +122,11 @@ impl<'a> ClipSet<'a> {
         self.segments.len()
     }
 
+    pub fn videos(&self) -> Vec<&'a Video> {
+        let by_video = self.segments.chunk_by(|a, b| a.video == b.video);
+        by_video.map(|segments| self.dataset.video_of(segments[0])).collect()
+    }
+
     /// Gives the windows before a clip as far back as `reach_s`, oldest first. A window with no
     /// usable frame is `None`.
     pub fn past(&self, index: usize, reach_s: f64) -> impl Iterator<Item = Result<Option<Clip>>> {
@@ -162,11 +169,16 @@ impl Clip {
         for (row, frame) in rows.iter_mut().zip(frames) {
             *row = frame.map(|frame| video.frame(frame)).transpose()?.filter(|row| is_usable(row));
         }
+        let mut evidence = [None; WINDOW];
+        for (evidence, frame) in evidence.iter_mut().zip(frames) {
+            *evidence = frame.map_or(Ok(None), |frame| video.pictures.evidence(frame))?;
+        }
         let first_real = rows.iter().flatten().next();
         Ok(first_real.zip(frames.into_iter().flatten().max()).map(|(first_real, last_frame)| {
             Self {
                 frames: rows.each_ref().map(|row| row.as_deref().unwrap_or(first_real)).concat(),
                 padded: rows.each_ref().map(Option::is_none),
+                evidence,
                 last_frame,
             }
         }))

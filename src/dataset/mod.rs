@@ -11,6 +11,7 @@ pub mod labels;
 pub mod lmdb;
 mod manifest;
 mod names;
+mod picture_data;
 mod split;
 #[cfg(test)]
 mod tests;
@@ -27,6 +28,7 @@ pub use footage::Footage;
 pub use labels::{PARTS, Segment};
 pub use manifest::{Benchmark, Manifest};
 pub use names::loosely;
+pub use picture_data::PictureData;
 pub use split::{Split, SplitRule};
 pub use truth::{TrueAction, Truth};
 pub use videos::Video;
@@ -53,7 +55,7 @@ pub struct Dataset {
     /// sees.
     pub classes: Option<Classes>,
     labels_path: PathBuf,
-    /// These are the paths of the manifest and of any list of classes.
+    /// These are the paths of the manifest, any list of classes, and the videos' picture data.
     other_files: Vec<PathBuf>,
 }
 
@@ -95,9 +97,12 @@ impl Dataset {
             let remedy = "Run `forelook import` again, with --features where they are";
             return Err(Error::new(cause, remedy).in_file(folder));
         }
+        let dataset = Self::new(segments, labels_path, manifest, &features)?;
+        let of_pictures = dataset.videos.iter().filter_map(|video| PictureData::paths(&video.path));
+        let other_files = [folder.join(manifest::FILE_NAME)].into_iter().chain(classes_path);
         let other_files =
-            [folder.join(manifest::FILE_NAME)].into_iter().chain(classes_path).collect();
-        Ok(Self { classes, other_files, ..Self::new(segments, labels_path, manifest, &features)? })
+            other_files.chain(of_pictures.flatten().filter(|it| it.exists())).collect();
+        Ok(Self { classes, other_files, ..dataset })
     }
 
     fn new(

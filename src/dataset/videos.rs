@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use forelook_core::model::MAX_DIM;
 
-use super::Segment;
 use super::lmdb::Lmdb;
 use super::names::{self, Listing};
+use super::{PictureData, Segment};
 use crate::array::{self, MappedArray};
 use crate::files::folder;
 use crate::{Error, Result};
@@ -18,6 +18,7 @@ pub struct Video {
     pub name: String,
     pub path: PathBuf,
     pub frames: usize,
+    pub pictures: PictureData,
     features: Features,
 }
 
@@ -29,7 +30,13 @@ enum Features {
 
 impl Video {
     pub(super) fn unextracted(name: String, path: PathBuf, frames: usize) -> Self {
-        Self { name, path, frames, features: Features::Unextracted }
+        Self {
+            name,
+            path,
+            frames,
+            pictures: PictureData::default(),
+            features: Features::Unextracted,
+        }
     }
 
     /// Frames count from 0.
@@ -78,13 +85,12 @@ fn find_arrays(
     let arrays = names.iter().map(|name| MappedArray::open(&files[name]));
     let arrays = arrays.collect::<Result<Vec<_>>>()?;
     let dim = common_width(&arrays)?;
-    let video = |(name, array): (String, MappedArray)| Video {
-        path: files[&name].clone(),
-        name,
-        frames: array.rows(),
-        features: Features::Array(array),
+    let video = |(name, array): (String, MappedArray)| {
+        let (path, frames) = (files[&name].clone(), array.rows());
+        let pictures = PictureData::beside(&path, frames, dim)?;
+        Ok(Video { name, path, frames, pictures, features: Features::Array(array) })
     };
-    Ok((names.into_iter().zip(arrays).map(video).collect(), dim))
+    Ok((names.into_iter().zip(arrays).map(video).collect::<Result<_>>()?, dim))
 }
 
 fn find_in_store(path: PathBuf, segments: &mut [Segment]) -> Result<(Vec<Video>, usize)> {
@@ -95,6 +101,7 @@ fn find_in_store(path: PathBuf, segments: &mut [Segment]) -> Result<(Vec<Video>,
         name,
         path: path.clone(),
         frames,
+        pictures: PictureData::default(),
         features: Features::Store(store.clone()),
     };
     Ok((names.into_iter().zip(lengths).map(video).collect(), store.dim))

@@ -3,6 +3,7 @@
 //! gathered in a [`Report`].
 
 mod calibration;
+pub mod camera;
 pub mod export;
 pub mod metrics;
 pub mod outside;
@@ -150,13 +151,15 @@ impl<'a> Trial<'a> {
             model.memory.iter().flat_map(|memory| self.clips.past(index, memory.reach_s()))
         {
             match earlier? {
-                Some(clip) => encoder.push(&self.versions(&clip, index), &clip.padded)?,
+                Some(clip) => {
+                    encoder.push(&self.versions(&clip, index), &clip.padded, &clip.evidence)?
+                }
                 None => encoder.skip(WINDOW),
             }
         }
         let clip = self.clips.clip(index)?;
         let versions = self.versions(&clip, index);
-        encoder.push(&versions, &clip.padded).map(|()| (clip, versions))
+        encoder.push(&versions, &clip.padded, &clip.evidence).map(|()| (clip, versions))
     }
 
     /// Sums `values` for each video. There is one value for each segment.

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use forelook_core::Precision;
 use serde::{Deserialize, Serialize, Serializer};
 
+use super::camera::CameraFigures;
 use super::metrics::{auroc, calibration_error, class_mean, hit, interval, mean};
 use super::streaming::Timing;
 use super::{Outcome, Scored, Trial};
@@ -38,6 +39,8 @@ pub struct Report {
     pub rr: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub streaming: Option<Timing>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub camera_suite: Vec<CameraFigures>,
 }
 
 #[derive(Serialize)]
@@ -140,6 +143,7 @@ impl Report {
             avgc_interval: by_clip.and_then(interval),
             rr: avgc.filter(|_| clean > 0.0).map(|avgc| 100.0 * avgc / clean),
             streaming: None,
+            camera_suite: Vec::new(),
         }
     }
 }

@@ -8,6 +8,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
+use forelook_core::engine::Setup;
 use forelook_core::steps::StepGrid;
 use forelook_core::{Action, Engine, Model, WINDOW};
 use serde::Serialize;
@@ -142,7 +143,7 @@ pub fn score(
         },
     };
     let make_worker = || {
-        let mut engine = Engine::with(model, &compute.for_worker())?;
+        let mut engine = Engine::with(model, &compute.for_worker(), Setup::default())?;
         Ok(move |job: usize| {
             simulator.play(
                 &mut engine,
@@ -207,8 +208,9 @@ impl StreamSimulator<'_> {
             let (t_s, clean) = (self.manifest.time_s(frame), video.frame(frame)?);
             let mut features = clean.clone();
             corruptor.apply(condition.fault(), &mut features);
+            let evidence = video.pictures.evidence(frame)?;
             let began = Instant::now();
-            let Some(prediction) = engine.push(t_s, &features)? else { continue };
+            let Some(prediction) = engine.push_frame(t_s, &features, evidence)? else { continue };
             let latency_s = self.latency_s.unwrap_or(began.elapsed().as_secs_f64());
             let is_counted = condition == Condition::Clean || features != clean;
             if is_counted && self.model.scores_frames() && !prediction.padded[WINDOW - 1] {

@@ -55,7 +55,7 @@ impl StepOutcome {
         }
     }
 
-    fn is_right(&self) -> bool {
+    pub fn is_right(&self) -> bool {
         self.rank == Some(0)
     }
 }

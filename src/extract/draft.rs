@@ -1,4 +1,4 @@
-//! A draft holds one video's features while they are extracted. It keeps two hidden files beside
+//! A draft holds one of a video's arrays while it is extracted. It keeps two hidden files beside
 //! `NAME.npy`. `.NAME.source` says which video the features are of, and `.NAME.rows` holds raw
 //! float32 rows that a killed run leaves for the next.
 

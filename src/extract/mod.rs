@@ -3,6 +3,7 @@
 //! features. An extraction that is stopped goes on from where it was.
 
 mod draft;
+mod drafts;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -11,15 +12,16 @@ use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use forelook_core::Precision;
-use forelook_core::features::{Backbone, Featurizer, Prepared};
+use forelook_core::features::{Backbone, Featurizer};
 use forelook_core::file::cache_folder;
 use serde::Serialize;
 
 use self::draft::Draft;
+use self::drafts::Drafts;
 use crate::dataset::{self, Footage, Manifest};
 use crate::files::{atomic, folder};
 use crate::video::{CaptureSettings, Location, Polled, no_rate};
-use crate::{Error, Result, picture};
+use crate::{Error, Result};
 
 /// A longer hole in a file's times is damage, and padding it could fill the disk.
 const LONGEST_GAP_S: f64 = 3600.0;
@@ -122,7 +124,7 @@ impl Extraction<'_> {
                 .stamp(&video.path)
                 .map_err(|error| Error::unreadable(error).in_file(&video.path))?;
             let path = dataset::features_path(out, &video.name);
-            if !Draft::is_done(&path, &stamp) {
+            if !Drafts::are_done(&path, &stamp) {
                 jobs.push((video, path, stamp));
             }
         }
@@ -130,7 +132,7 @@ impl Extraction<'_> {
         let mut done =
             Extracted { already_done: footage.len() - jobs.len(), ..Extracted::default() };
         for (index, (video, path, stamp)) in jobs.iter().enumerate() {
-            let Some(mut draft) = Draft::open(path, stamp, self.backbone.dim)? else {
+            let Some(drafts) = Drafts::open(self, &video.name, path, stamp)? else {
                 done.already_done += 1;
                 continue;
             };
@@ -139,9 +141,8 @@ impl Extraction<'_> {
                 |length_s| Progress::Video { name: &video.name, index, of: jobs.len(), length_s };
             let mut observe =
                 |progress: Progress| report(progress).inspect_err(|_| was_ended = true);
-            match self.fill(&mut draft, &video.path, announce, &mut observe) {
+            match self.fill(drafts, &video.path, announce, &mut observe) {
                 Ok(frames) => {
-                    draft.finish()?;
                     (done.extracted, done.frames) = (done.extracted + 1, done.frames + frames);
                 }
                 Err(error) if was_ended => return Err(error),
@@ -158,29 +159,29 @@ impl Extraction<'_> {
 
     pub fn is_done(&self, video: &Footage, out: &Path) -> bool {
         let path = dataset::features_path(out, &video.name);
-        self.stamp(&video.path).is_ok_and(|stamp| Draft::is_done(&path, &stamp))
+        self.stamp(&video.path).is_ok_and(|stamp| Drafts::are_done(&path, &stamp))
     }
 
-    /// Starts a draft for a video that is still being recorded. Unless the draft is
-    /// [ended](Self::end), its rows are never used.
-    pub fn begin(&self, name: &str, out: &Path) -> Result<Draft> {
+    /// Starts the drafts of a video that is still being recorded. Unless they are
+    /// [ended](Self::end), their rows are never used.
+    pub fn begin<'a>(&'a self, name: &'a str, out: &Path) -> Result<Drafts<'a>> {
         let (path, stamp) =
             (dataset::features_path(out, name), format!("recording {}", rand::random::<u64>()));
-        Draft::open(&path, &stamp, self.backbone.dim)?
+        Drafts::open(self, name, &path, &stamp)?
             .ok_or_else(|| Error::bug("a new take has features"))
     }
 
-    pub fn end(&self, mut draft: Draft, video: &Path) -> Result<()> {
-        draft.restamp(
+    pub fn end(&self, mut drafts: Drafts, video: &Path) -> Result<()> {
+        drafts.restamp(
             &self.stamp(video).map_err(|error| Error::unreadable(error).in_file(video))?,
         )?;
-        draft.finish()
+        drafts.finish().map(drop)
     }
 
-    /// Adds the rows that `draft` lacks. Returns how many frames that took.
+    /// Adds the rows that `drafts` lack, and finishes them. Returns how many frames that took.
     fn fill<'a>(
         &self,
-        draft: &mut Draft,
+        mut drafts: Drafts,
         video: &Path,
         announce: impl FnOnce(Option<f64>) -> Progress<'a>,
         report: Observer,
@@ -188,49 +189,36 @@ impl Extraction<'_> {
         let settings = CaptureSettings { fps: self.frames_fps, ..CaptureSettings::default() };
         let mut capture = Location::on_disk(video)?.open(settings)?;
         report(announce(capture.length_s()))?;
-        let mut featurizer = self.featurizer();
-        let (mut batch, mut frames) = (Vec::new(), 0);
+        let (mut featurizer, mut has_frames) = (self.featurizer(), false);
         loop {
-            let polled = capture.poll()?;
-            let has_ended = matches!(polled, Polled::End);
-            match polled {
+            match capture.poll()? {
                 Polled::Frame(frame) => {
                     let sampled = featurizer.place(frame.t_s);
-                    if let Some(step) = sampled.step.filter(|step| step.index >= draft.rows()) {
-                        let picture = (frame.to_picture)()?;
-                        batch.push(featurizer.prepare(step, &picture::pixels(&picture)?)?);
+                    if let Some(step) = sampled.step {
+                        drafts.add(step, &Arc::new((frame.to_picture)()?))?;
+                        has_frames = true;
                     }
                     report(Progress::Reached { t_s: sampled.t_s })?;
                 }
                 Polled::Incident(incident) => tracing::warn!("{}: {incident}", video.display()),
-                Polled::Nothing | Polled::End => {}
-            }
-            if batch.len() == self.batch_size || (has_ended && !batch.is_empty()) {
-                frames += batch.len() as u64;
-                self.store(draft, &batch)?;
-                batch.clear();
-            }
-            if has_ended {
-                let empty = || Error::new("it has no frames", "Check that it plays elsewhere");
-                return (draft.rows() > 0).then_some(frames).ok_or_else(empty);
+                Polled::Nothing => {}
+                Polled::End if has_frames => return drafts.finish(),
+                Polled::End => {
+                    return Err(Error::new("it has no frames", "Check that it plays elsewhere"));
+                }
             }
         }
     }
 
-    /// Runs the backbone on `batch` and appends its rows. A step that was missed gets a row of NaN.
-    pub fn store(&self, draft: &mut Draft, batch: &[Prepared]) -> Result<()> {
-        let (frames, lost) = (self.backbone.extract(batch)?, vec![f32::NAN; self.backbone.dim]);
-        for (prepared, frame) in batch.iter().zip(&frames) {
-            let step = prepared.step().index;
-            let gap_s = (step - draft.rows()) as f64 / self.rate_hz;
-            if gap_s > LONGEST_GAP_S {
-                let cause = format!("its times jump ahead by {gap_s:.0} s");
-                return Err(Error::new(cause, "Split it there, or encode it again"));
-            }
-            (draft.rows()..step).try_for_each(|_| draft.append(&lost))?;
-            draft.append(&frame.features)?;
+    /// Appends `values` as the draft's `row`. Any row that was missed before it is of NaN.
+    fn put(&self, draft: &mut Draft, row: u64, values: &[f32]) -> Result<()> {
+        let gap_s = (row - draft.rows()) as f64 / self.rate_hz;
+        if gap_s > LONGEST_GAP_S {
+            let cause = format!("its times jump ahead by {gap_s:.0} s");
+            return Err(Error::new(cause, "Split it there, or encode it again"));
         }
-        Ok(())
+        (draft.rows()..row).try_for_each(|_| draft.append(&vec![f32::NAN; values.len()]))?;
+        draft.append(values)
     }
 
     /// Returns a text that changes when the video does.

@@ -38,7 +38,7 @@ pub fn standard_input(bytes: &[u8]) -> Result<()> {
     let model = MODEL.as_ref().map_err(Error::clone)?;
     let [raw, lines] = [PipeFormat::F32, PipeFormat::Jsonl].map(|format| {
         let mut source = piped::open(Cursor::new(bytes.to_vec()), format, None, model)?;
-        let mut engine = Engine::with(model, &on_cpu())?;
+        let mut engine = Engine::with(model, &on_cpu(), Default::default())?;
         while let Some(frame) = source.next_frame()? {
             if let Some(prediction) = engine.push(frame.t_s, &frame.features)? {
                 assert!(prediction.t_s.is_finite() && prediction.leading.p.is_finite());

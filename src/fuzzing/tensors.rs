@@ -35,7 +35,7 @@ pub fn array(bytes: &[u8]) -> Result<()> {
 pub fn model(bytes: &[u8]) -> Result<()> {
     let scratch = Scratch::new()?;
     let model = Model::load(with_header_refitted(&scratch, bytes)?)?;
-    let mut engine = Engine::with(&model, &on_cpu())?;
+    let mut engine = Engine::with(&model, &on_cpu(), Default::default())?;
     for step in 0..=WINDOW {
         let features = vec![step as f32 / 8.0; model.feature_dim()];
         if let Some(prediction) = engine.push(step as f64 * model.step_s(), &features)? {

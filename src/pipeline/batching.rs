@@ -143,8 +143,15 @@ mod tests {
 
     fn send(sender: &UpdateSender, seq: u64) {
         let window = Window::new(SMALL, false);
-        let snapshot =
-            Snapshot { t_s: 0.0, is_warming: true, window, recalled: Vec::new(), picture: None };
+        let snapshot = Snapshot {
+            t_s: 0.0,
+            is_warming: true,
+            window,
+            recalled: Vec::new(),
+            cameras: Default::default(),
+            camera_fault: None,
+            familiar: None,
+        };
         let step = ScoredStep { seq, arrived: Instant::now(), stages: Stages::default(), snapshot };
         assert!(sender.send(Vec::new(), Some(step)).is_ok());
     }

@@ -95,8 +95,10 @@ impl Pipeline<'_> {
         let start = Record::Event(self.start_event());
         let Self { model, backend, batch_wait, streams, sink, outputs, .. } = self;
         let embedder = Arc::new(Embedder::new(model, &backend)?);
-        let scorers: Vec<_> =
-            streams.iter().map(|_| Scorer::new(embedder.clone(), model)).collect();
+        let scorers: Vec<_> = streams
+            .iter()
+            .map(|stream| Scorer::new(embedder.clone(), model, stream.setup))
+            .collect();
         let ledger = Arc::new(Ledger::new(streams.len())?);
         let mut supervisor = Supervisor::new(stop.clone(), ledger.clone(), drain_timeout);
 

@@ -5,7 +5,7 @@ use std::fmt;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use forelook_core::compute::Description;
-use forelook_core::{Action, Model, State, WINDOW};
+use forelook_core::{Action, Camera, Model, Reason, State, WINDOW};
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::Percentiles;
@@ -54,11 +54,21 @@ pub struct PredictionRecord {
     pub leading: Action,
     pub reliability: [f32; WINDOW],
     pub padded: [bool; WINDOW],
+    pub camera: Option<Camera>,
+    pub camera_fault: Option<Camera>,
+    pub familiar: Option<bool>,
+    pub unsure_because: Vec<Reason>,
     pub latency_ms: f64,
     pub wall_time_s: f64,
 }
 
 impl PredictionRecord {
+    /// Says in plain words why it is unsure, by the first of its reasons.
+    pub fn doubt(&self) -> Option<&'static str> {
+        let first = self.unsure_because.first().map(|reason| reason.message());
+        self.camera_fault.map(Camera::message).or(first)
+    }
+
     /// Lists the actions as views show them: the leading action, and then the likeliest of the
     /// others.
     pub fn shown_actions(&self) -> impl Iterator<Item = &Action> {
@@ -94,6 +104,12 @@ pub enum Happening {
     },
     UnusableFrame,
     EmptyWindow,
+    CameraFaultStarted {
+        camera: Camera,
+    },
+    CameraFaultEnded {
+        camera: Camera,
+    },
     StreamEnded,
     StreamFailed {
         error: String,
@@ -147,6 +163,10 @@ impl fmt::Display for Happening {
             }
             Self::EmptyWindow => {
                 f.write_str("the whole window is lost: no predictions until a frame comes")
+            }
+            Self::CameraFaultStarted { camera } => f.write_str(&camera.message().to_lowercase()),
+            Self::CameraFaultEnded { camera } => {
+                write!(f, "the camera's fault ({}) ended", camera.name())
             }
             Self::StreamEnded => f.write_str("the stream ended"),
             Self::StreamFailed { error } => write!(f, "the stream failed: {error}"),

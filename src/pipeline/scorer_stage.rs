@@ -4,6 +4,7 @@
 use std::time::Instant;
 
 use crossbeam_channel::{Receiver, select_biased};
+use forelook_core::Camera;
 use forelook_core::engine::{Arrival, Outcome, Scorer};
 
 use super::Context;
@@ -126,8 +127,10 @@ impl ScorerStage {
             }
             self.corruptor.apply(fault, &mut frame.features);
         }
-        let arrival = self.scorer.admit(placement, &frame.features, frame.picture);
+        let camera_fault = self.scorer.camera_fault();
+        let arrival = self.scorer.admit(placement, &frame.features, frame.evidence);
         self.account_for(arrival, is_withheld);
+        self.report_camera(camera_fault);
 
         let seq = (arrival.outcome == Outcome::Ready).then_some(self.next_seq);
         self.next_seq += u64::from(seq.is_some());
@@ -169,6 +172,17 @@ impl ScorerStage {
         ];
         for happening in happenings.into_iter().flatten() {
             self.events.push(self.event(happening));
+        }
+    }
+
+    fn report_camera(&mut self, before: Option<Camera>) {
+        let now = self.scorer.camera_fault();
+        if now != before {
+            let ended = before.map(|camera| Happening::CameraFaultEnded { camera });
+            let started = now.map(|camera| Happening::CameraFaultStarted { camera });
+            for happening in ended.into_iter().chain(started) {
+                self.events.push(self.event(happening));
+            }
         }
     }
 

@@ -101,17 +101,20 @@ impl DecoderStage {
         let (stages, latency) =
             (Stages { decoder: started.elapsed(), ..step.stages }, step.arrived.elapsed());
         self.ledger.record_latency(latency, stages);
-        let Prediction { t_s, state, actions, leading, reliability, padded, .. } = prediction;
         Ok(Record::Prediction(PredictionRecord {
             stream: stream.into(),
             seq: step.seq,
-            t_s,
+            t_s: prediction.t_s,
             horizon_s: self.horizon_s,
-            state,
-            actions,
-            leading,
-            reliability,
-            padded,
+            state: prediction.state,
+            actions: prediction.actions,
+            leading: prediction.leading,
+            reliability: prediction.reliability,
+            padded: prediction.padded,
+            camera: prediction.camera,
+            camera_fault: prediction.camera_fault,
+            familiar: prediction.familiar,
+            unsure_because: prediction.unsure_because,
             latency_ms: milliseconds(latency),
             wall_time_s: wall_time_s(),
         }))

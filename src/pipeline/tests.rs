@@ -159,7 +159,7 @@ impl Run {
     }
 
     fn assert_agrees_with_the_engine(&self, stream: usize, frames: usize) {
-        let mut engine = Engine::with(&lively_model(SMALL, 0), &cpu()).unwrap();
+        let mut engine = Engine::with(&lively_model(SMALL, 0), &cpu(), Default::default()).unwrap();
         let push =
             |Frame { t_s, features, .. }| engine.push(t_s, &features).unwrap().unwrap().clone();
         let expected: Vec<_> = (0..frames).map(frame).map(push).collect();

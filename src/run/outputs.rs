@@ -53,6 +53,7 @@ pub fn open(plan: &Plan, model: &Model, streams: &[Stream]) -> Result<Opened> {
                 Input::Replay(replay) => replay.recorded.sampled_step_s,
             },
             has_video: wanted.keep_video && stream.has_pictures(),
+            setup: stream.setup,
         };
         let header =
             Header::new(model, plan.compute.precision, streams.iter().map(describe).collect());

@@ -32,6 +32,7 @@ fn is_pipeline(path: &Path) -> bool {
 fn apply(written: Table, settings: &mut Settings, outputs: &mut Outputs) -> Result<PathBuf> {
     let mut table = toml::toml! {
         source = "" speed = "" fps = "" reconnect_for = "" corrupt = "" live = false
+        any_scene = false tripod = false
         record = "" annotate = "" labels = "" listen = "" keep_video = false dashboard = false
     };
     for (key, value) in written {
@@ -42,6 +43,8 @@ fn apply(written: Table, settings: &mut Settings, outputs: &mut Outputs) -> Resu
     let is_on = |key: &str| table[key].as_bool() == Some(true);
 
     settings.is_live |= is_on("live");
+    settings.setup.any_scene |= is_on("any_scene");
+    settings.setup.tripod |= is_on("tripod");
     fill(&mut settings.speed, "speed", text("speed"), str::parse)?;
     fill(&mut settings.fps, "fps", text("fps"), parse_rate)?;
     fill(&mut settings.reconnect_for, "reconnect_for", text("reconnect_for"), parse_seconds)?;

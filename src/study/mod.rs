@@ -26,7 +26,8 @@ pub use self::results::Results;
 use self::run::{RunScores, Scores};
 use self::timeline::Timeline;
 use crate::corruption::{Condition, Severity};
-use crate::dataset::{Dataset, Split};
+use crate::dataset::{ClipSet, Dataset, Split};
+use crate::evaluate::camera::{self, Played};
 use crate::evaluate::{Runner, Task, Trial, outside};
 use crate::progress::Observer;
 use crate::recipe::Recipe;
@@ -38,6 +39,10 @@ pub const VARIED_KEYS: [&str; 3] = ["ca", "trs", "frame_drop"];
 /// Every method of every study meets the same corruptions.
 const SUITE_SEED: u64 = 0;
 
+/// Plays the clips' videos for the camera suite, through a model's backbone, if there are videos.
+type PlayVideos<'a> =
+    &'a dyn for<'c> Fn(&Model, &'c ClipSet, (Severity, u64), Observer) -> Result<Vec<Played<'c>>>;
+
 pub struct Study<'a> {
     pub dataset: &'a Dataset,
     /// The dataset's name in the reports.
@@ -48,6 +53,7 @@ pub struct Study<'a> {
     pub seeds: &'a [u64],
     /// Each method from outside has a name, and a file of predictions for each of its runs.
     pub outside: &'a [(String, Vec<PathBuf>)],
+    pub play_videos: PlayVideos<'a>,
     pub compute: &'a Compute,
     pub checkpoint_every: Duration,
 }
@@ -97,9 +103,18 @@ impl Study<'_> {
             Ok(Row { name: methods::row_name(method, graph), runs: own.collect::<Result<_>>()? })
         });
         let rows = ours.chain(outside.into_iter().map(Ok)).collect::<Result<Vec<_>>>()?;
-        let results = Results::new(self, &examples, &trial, &rows, &runs)?;
+        let mut results = Results::new(self, &examples, &trial, &rows, &runs)?;
         let shown = if recipe.memory.enabled { Method::Stream } else { Method::TrsCa };
         let model = self.model(&folder, &examples, shown, seeds[0], observer)?;
+        let played = (self.play_videos)(&model, clips, (Severity::High, SUITE_SEED), observer)?;
+        let compared = [Method::TrsCa, Method::Stream].into_iter();
+        for method in compared.filter(|method| methods.contains(method) && !played.is_empty()) {
+            let load = |seed: &u64| self.model(&folder, &examples, method, *seed, observer);
+            let models = seeds.iter().map(load).collect::<Result<Vec<_>>>()?;
+            results
+                .camera_suite
+                .insert(method.name(), camera::score(&models, &played, self.compute)?);
+        }
         let timeline = Timeline::of(&model, clips, self.compute)?;
         folder
             .write_reports(&results, &report::html(&results, &model, &examples, &timeline))

@@ -14,6 +14,7 @@ use super::run::RunScores;
 use super::{SUITE_SEED, Study};
 use crate::corruption::{Condition, Severity, suite};
 use crate::dataset::{Benchmark, ClipSet, Split};
+use crate::evaluate::camera::CameraFigures;
 use crate::evaluate::metrics::mean;
 use crate::evaluate::{Figures, SuiteUsed, Trial};
 use crate::recipe::Recipe;
@@ -36,6 +37,9 @@ pub struct Results {
     pub rows: Vec<Summary>,
     pub claims: Vec<Claim>,
     pub runs: Vec<RunFacts>,
+    /// These are by method, and are there only for a dataset with videos.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub camera_suite: BTreeMap<&'static str, Vec<CameraFigures>>,
 }
 
 #[derive(Serialize)]
@@ -117,6 +121,7 @@ impl Results {
                 .collect::<Result<_>>()?,
             claims: claims::test(rows, clips_by_video, with_paper),
             runs: runs.iter().map(facts).collect(),
+            camera_suite: BTreeMap::new(),
         })
     }
 }

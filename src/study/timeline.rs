@@ -42,7 +42,8 @@ impl Timeline {
             }
         };
 
-        let (mut engine, mut corruptor) = (Engine::with(model, compute)?, CausalCorruptor::new(0));
+        let (mut engine, mut corruptor) =
+            (Engine::with(model, compute, Default::default())?, CausalCorruptor::new(0));
         let play = |step: usize| {
             let condition = match step / SPAN_STEPS {
                 span if span % 2 == 1 => Condition::Corrupted(suite::ALL[span / 2], Severity::High),

@@ -5,15 +5,20 @@ use std::collections::HashMap;
 use std::slice;
 use std::sync::Arc;
 
-use forelook_core::ErrorKind;
+use forelook_core::camera::{Evidence, Judge};
+use forelook_core::{Camera, ErrorKind};
 use parking_lot::Mutex;
 
 use super::folder::Folder;
 use super::settings::Settings;
 use crate::array::MappedArray;
-use crate::dataset::{self, Dataset, Footage, Label, loosely};
+use crate::dataset::{self, Dataset, Footage, Label, PictureData, loosely};
 use crate::extract::Progress;
 use crate::{Error, Result};
+
+/// A take is warned of if its pictures are bad for this long, or for this share of it.
+const BAD_TAKE_S: f64 = 2.0;
+const BAD_TAKE_SHARE: f64 = 0.2;
 
 pub struct TakeFeatures {
     settings: Arc<Settings>,
@@ -72,6 +77,17 @@ impl TakeFeatures {
         Some(features.rows() as f64 * self.settings.recipe.clips.step_s)
     }
 
+    /// Says what is wrong with the take's pictures, if enough of them are bad to record it again.
+    pub fn warning_of(&self, take: &Footage) -> Option<String> {
+        let path = dataset::features_path(self.folder.path(), &take.name);
+        let features = self.are_whole(take).then(|| MappedArray::open(&path))?.ok()?;
+        let pictures = PictureData::beside(&path, features.rows(), features.columns());
+        bad_pictures(
+            &pictures.and_then(|it| it.all_evidence()).ok()?,
+            self.settings.recipe.clips.step_s,
+        )
+    }
+
     /// Fails unless the take's features are whole.
     pub fn require(&self, take: &Footage) -> Result<()> {
         match self.failure_of(take) {
@@ -103,5 +119,38 @@ impl TakeFeatures {
 
     fn are_whole(&self, take: &Footage) -> bool {
         self.settings.extraction().is_done(take, self.folder.path())
+    }
+}
+
+fn bad_pictures(evidence: &[Evidence], step_s: f64) -> Option<String> {
+    // A take may be from a tripod, but one that is dark from end to end is still a bad take.
+    let mut judge = Judge::of_training(evidence);
+    judge.ignored.retain(|fault| *fault == Camera::Frozen);
+    let count = |fault| evidence.iter().filter(|it| judge.verdict(it).camera == fault).count();
+    let commonest = Camera::FAULTS.into_iter().max_by_key(|fault| count(*fault))?;
+    let length_s = evidence.len() as f64 * step_s;
+    let bad_s = length_s - count(Camera::Ok) as f64 * step_s;
+    (bad_s > BAD_TAKE_S.min(BAD_TAKE_SHARE * length_s) && count(commonest) > 0)
+        .then(|| format!("{} for {bad_s:.0} s of {length_s:.0}", commonest.message()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_take_is_warned_of_only_if_its_pictures_are_bad_for_long() {
+        let warning = |covered_steps: usize, shake_px: f32| {
+            let step = |at| Evidence {
+                covered: f32::from(at < covered_steps),
+                frozen: f32::from(shake_px == 0.0),
+                shake_px,
+                ..Evidence::default()
+            };
+            bad_pictures(&(0..80).map(step).collect::<Vec<_>>(), 0.25)
+        };
+        assert_eq!(warning(20, 1.0).as_deref(), Some("The lens is covered for 5 s of 20"));
+        assert_eq!(warning(80, 1.0).as_deref(), Some("The lens is covered for 20 s of 20"));
+        assert_eq!([warning(4, 1.0), warning(0, 0.0)], [None, None]);
     }
 }

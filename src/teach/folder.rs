@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use parking_lot::Mutex;
 use tempfile::TempDir;
 
-use crate::dataset::{self, Edit, Footage, Label, LabelFile, VIDEOS_FOLDER, loosely};
+use crate::dataset::{self, Edit, Footage, Label, LabelFile, PictureData, VIDEOS_FOLDER, loosely};
 use crate::files::atomic::{self, Replacement};
 use crate::video::{Location, has_video_extension};
 use crate::{Error, Result};
@@ -145,7 +145,9 @@ impl Folder {
         }
         let moved = fs::create_dir_all(&folder).and_then(|()| fs::rename(&take.path, &destination));
         moved.map_err(|error| Error::io("move it", &error).in_file(&take.path))?;
-        let _ = fs::remove_file(dataset::features_path(&self.path, &take.name));
+        let features = dataset::features_path(&self.path, &take.name);
+        let extracted = PictureData::paths(&features).into_iter().flatten().chain([features]);
+        extracted.for_each(|path| _ = fs::remove_file(path));
         Ok(())
     }
 

@@ -48,6 +48,8 @@ struct Take {
     /// The length of the take's features. It is absent until they are whole.
     length_s: Option<f64>,
     failure: Option<String>,
+    /// What is wrong with its pictures.
+    warning: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -173,6 +175,7 @@ impl Library {
             name: take.name.clone(),
             length_s: self.features.length_s(take),
             failure: self.features.failure_of(take),
+            warning: self.features.warning_of(take),
         }
     }
 }

@@ -6,7 +6,7 @@ use std::thread;
 
 use crossbeam_channel::{Receiver, bounded};
 use forelook_core::ErrorKind;
-use forelook_core::features::Prepared;
+use forelook_core::features::Step;
 use parking_lot::Mutex;
 use serde::Serialize;
 
@@ -16,8 +16,9 @@ use super::library::Library;
 use super::settings::Settings;
 use super::threads::Threads;
 use crate::dataset::{Edit, Footage, Label};
+use crate::picture::Picture;
 use crate::video::gst::VideoWriter;
-use crate::{Error, Result, picture};
+use crate::{Error, Result};
 
 /// If the backbone falls this many steps behind, the features are made from the video afterwards.
 const WAITING_STEPS: usize = 40;
@@ -166,16 +167,15 @@ impl Recorder {
         events: Receiver<CameraEvent>,
     ) -> Result<()> {
         let extraction = self.settings.extraction();
-        let (to_backbone, waiting) = bounded::<Prepared>(WAITING_STEPS);
-        let (mut draft, mut to_backbone) =
+        let (to_backbone, waiting) = bounded::<(Step, Arc<Picture>)>(WAITING_STEPS);
+        let (mut drafts, mut to_backbone) =
             (extraction.begin(&take.name, self.folder.path())?, Some(to_backbone));
         let (mut featurizer, mut origin_s) = (extraction.featurizer(), None);
         let (written, is_whole) = thread::scope(|scope| {
             // The writer moves in here, so that the video is closed before its stamp is taken.
-            let (mut writer, draft, extraction) = (writer, &mut draft, &extraction);
-            let extract = move || {
-                waiting.iter().try_for_each(|prepared| extraction.store(draft, &[prepared]))
-            };
+            let (mut writer, drafts) = (writer, &mut drafts);
+            let extract =
+                move || waiting.iter().try_for_each(|(step, picture)| drafts.add(step, &picture));
             let extracting = thread::Builder::new()
                 .name("take-features".to_owned())
                 .spawn_scoped(scope, extract);
@@ -186,9 +186,9 @@ impl Recorder {
                     (recording.origin_s, recording.length_s) = (origin_s, t_s);
                 }
                 if let Some(step) = featurizer.place(t_s).step {
-                    let prepared = featurizer.prepare(step, &picture::pixels(&frame.picture)?)?;
+                    let waiting = (step, frame.picture.clone());
                     to_backbone =
-                        to_backbone.take().filter(|sender| sender.try_send(prepared).is_ok());
+                        to_backbone.take().filter(|sender| sender.try_send(waiting).is_ok());
                 }
                 writer.write(&frame.picture, t_s)
             });
@@ -198,7 +198,7 @@ impl Recorder {
         });
         // Otherwise the video is left without features, and the worker extracts them later.
         if written.is_ok() && is_whole && origin_s.is_some() {
-            extraction.end(draft, &take.path)?;
+            extraction.end(drafts, &take.path)?;
         }
         written
     }

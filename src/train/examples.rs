@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use forelook_core::model::PairCounts;
 
+use super::pictures::Pictures;
 use crate::dataset::{Classes, ClipSet, Dataset, Split};
 use crate::progress::{Observer, counter};
 use crate::recipe::Recipe;
@@ -14,6 +15,7 @@ pub struct Examples<'a> {
     pub classes: Classes,
     pub train: Labelled<'a>,
     pub val: Labelled<'a>,
+    pub pictures: Pictures<'a>,
 }
 
 pub struct Labelled<'a> {
@@ -65,7 +67,9 @@ impl<'a> Examples<'a> {
                 "no validation action occurs in training, so validation cannot tell when to stop"
             );
         }
-        Ok(Self { classes, train, val })
+        let pictures = Pictures::of(&train.clips)?;
+        pictures.report(recipe.trs_context);
+        Ok(Self { classes, train, val, pictures })
     }
 
     pub fn dataset(&self) -> &'a Dataset {

@@ -26,7 +26,14 @@ fn one_clip(shape: Shape, padded: [bool; WINDOW], corrupted: [bool; WINDOW], see
         frame.fill(f32::NAN);
     }
     let pairs = vec![Some((shape.verbs - 1, shape.nouns / 2))];
-    Batch { frames, padded: vec![padded], corrupted: vec![corrupted], context: Vec::new(), pairs }
+    Batch {
+        verdicts: Vec::new(),
+        frames,
+        padded: vec![padded],
+        corrupted: vec![corrupted],
+        context: Vec::new(),
+        pairs,
+    }
 }
 
 proptest! {

@@ -1,5 +1,6 @@
 //! Training makes a model file from a recipe and a dataset. The network is trained first, in epochs
-//! that a checkpoint can resume. Then the graph's weight is calibrated and the memory is fitted.
+//! that a checkpoint can resume. Then the graph's weight is calibrated, and the memory and the
+//! scenes are fitted.
 
 #[cfg(feature = "torch")]
 mod adamw;
@@ -10,7 +11,9 @@ mod identity;
 #[cfg_attr(not(feature = "torch"), path = "learner_absent.rs")]
 mod learner;
 pub mod memory;
+mod pictures;
 mod run;
+mod scenes;
 mod stopping;
 
 use std::collections::BTreeSet;
@@ -18,7 +21,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use forelook_core::compute::{Compute, Target};
-use forelook_core::model::{FORMAT, Graph, Metadata, Weights};
+use forelook_core::model::{Graph, Metadata, Weights};
 use forelook_core::{ErrorKind, Model};
 use serde::Serialize;
 
@@ -147,7 +150,6 @@ impl Trainer {
         let (recipe, manifest) = (&self.recipe, &examples.dataset().manifest);
         let sampling = examples.train.clips.sampling;
         let metadata = Metadata {
-            format: FORMAT,
             verbs: examples.classes.verbs.clone(),
             nouns: examples.classes.nouns.clone(),
             heads: recipe.network.heads,
@@ -155,6 +157,7 @@ impl Trainer {
             step_s: sampling.step_s,
             horizon_s: sampling.horizon_s,
             policy: recipe.stream_policy(),
+            ignored_checks: examples.pictures.judge.ignored.clone(),
             extractor: manifest.made_by(),
             training_fps: Some(manifest.fps),
             recipe: Some(recipe.name.clone()),
@@ -165,6 +168,7 @@ impl Trainer {
             weights,
             graph: Graph::of(&examples.pair_counts(recipe.decoding.graph_smoothing)),
             memory: None,
+            scenes: None,
         }
     }
 
@@ -187,6 +191,9 @@ impl Trainer {
             let (settings, trs_context) = (&recipe.memory, recipe.trs_context);
             memory::Fitting { settings, trs_context, seed: *seed, compute, examples, observer }
                 .add_to(&mut model)?;
+        }
+        if self.recipe.trs_context {
+            model.scenes = scenes::fit(examples)?;
         }
         model.metadata.training = Some(serde_json::to_value(&training).map_err(Error::bug)?);
         atomic::write(path, &model.to_bytes()?).map(|()| training)

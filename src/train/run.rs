@@ -19,6 +19,8 @@ use crate::{Error, Result, workers};
 pub struct Run<'a> {
     trainer: &'a Trainer,
     examples: &'a Examples<'a>,
+    /// A training clip is skipped if most of its pictures are bad.
+    is_skipped: Vec<bool>,
     learner: Learner,
     state: TrainingState,
     best: Weights,
@@ -51,7 +53,27 @@ impl<'a> Run<'a> {
                 (new_learner(&weights, None)?, TrainingState::default(), weights)
             }
         };
-        Ok(Self { trainer, examples, learner, state, best, checkpoint, saved_at: Instant::now() })
+        let clips = &examples.train.clips;
+        let is_bad =
+            |index| Ok(recipe.trs_context && examples.pictures.is_mostly_bad(clips, index)?);
+        let is_skipped = (0..clips.len()).map(is_bad).collect::<Result<Vec<_>>>()?;
+        if !is_skipped.contains(&false) {
+            let cause = "every training clip has mostly bad pictures";
+            return Err(Error::new(
+                cause,
+                "Record the videos again, or use `--config paper-small`",
+            ));
+        }
+        Ok(Self {
+            trainer,
+            examples,
+            is_skipped,
+            learner,
+            state,
+            best,
+            checkpoint,
+            saved_at: Instant::now(),
+        })
     }
 
     /// Trains until it is time to stop, and gives the best epoch's weights.
@@ -62,7 +84,8 @@ impl<'a> Run<'a> {
             if self.state.stopping.record(val_top1) {
                 self.best = self.learner.weights()?;
             }
-            let loss = self.state.loss_sum / self.examples.train.clips.len() as f64;
+            let clips = self.is_skipped.iter().filter(|is_skipped| !**is_skipped).count();
+            let loss = self.state.loss_sum / clips as f64;
             (self.state.batches_done, self.state.loss_sum) = (0, 0.0);
             let EarlyStopping { epochs: epoch, best_epoch, .. } = self.state.stopping;
             observer(Progress::Epoch { epoch, loss, val_top1, best_epoch })?;
@@ -85,18 +108,23 @@ impl<'a> Run<'a> {
     }
 
     fn learn_epoch(&mut self, observer: Observer) -> Result<()> {
-        let (Trainer { recipe, seed, .. }, train) = (self.trainer, &self.examples.train);
+        let (Trainer { recipe, seed, .. }, Examples { train, pictures, .. }) =
+            (self.trainer, self.examples);
         let epoch = self.state.stopping.epochs + 1;
         // A batch's draws depend on the seed and its position alone, so training can resume anywhere.
         let random =
             |purpose: &str, batch: usize| generator(*seed, &format!("{purpose} {epoch} {batch}"));
         let mut order: Vec<_> = (0..train.clips.len()).collect();
+        order.retain(|index| !self.is_skipped[*index]);
         order.shuffle(&mut random("order", 0));
         let batches: Vec<_> = order.chunks(recipe.optimiser.batch_size).collect();
         let prepare = |index: usize| {
-            Ok(Batch::read(train, batches[index])?
-                .augmented(recipe, &mut random("corruption", index))
-                .with_context(recipe.trs_context))
+            let mut batch = Batch::read(train, batches[index], &pictures.judge)?
+                .augmented(recipe, &mut random("corruption", index));
+            if recipe.trs_context && recipe.augmentation.enabled {
+                batch.spoil(pictures, &mut random("pictures", index))?;
+            }
+            Ok(batch.with_context(recipe.trs_context))
         };
         let to_do = self.state.batches_done..batches.len();
         workers::in_order(
@@ -126,11 +154,12 @@ impl<'a> Run<'a> {
     /// Gives the percentage of clean validation clips with both verb and noun right, without RVG.
     fn validate(&self, observer: Observer) -> Result<f64> {
         let (val, mut hits) = (&self.examples.val, 0);
-        let recipe = &self.trainer.recipe;
+        let (recipe, judge) = (&self.trainer.recipe, &self.examples.pictures.judge);
         let order: Vec<_> = (0..val.clips.len()).collect();
         let batches: Vec<_> = order.chunks(recipe.optimiser.batch_size).collect();
-        let read =
-            |index: usize| Ok(Batch::read(val, batches[index])?.with_context(recipe.trs_context));
+        let read = |index: usize| {
+            Ok(Batch::read(val, batches[index], judge)?.with_context(recipe.trs_context))
+        };
         workers::in_order(
             0..batches.len(),
             self.trainer.readers(),

@@ -74,6 +74,25 @@ fn the_page_shows_the_run_and_its_buttons_inject_faults() {
 
 #[test]
 #[ignore = "needs Chromium"]
+fn a_covered_lens_is_said_in_plain_words_and_dims_the_prediction() {
+    const OPACITY: &str = "getComputedStyle($('#actions')).opacity";
+    let (sandbox, browser) = (Sandbox::new(), Browser::start());
+    let mut run = Running::start(&mut sandbox.command("run scene:1 --model v --listen 0"));
+    browser.open(&run.logged("Dashboard: "));
+    let is_ready =
+        format!("$('#status').textContent === 'Ready' && $('#doubt').hidden && {OPACITY} === '1'");
+    browser.wait_for(&is_ready);
+    browser.click("[data-fault=occlusion]");
+    browser.wait_for(&format!(
+        "$('#doubt').innerText === 'The lens is covered' && !$('#doubt').hidden && {OPACITY} < 0.5 \
+         && $('#status').textContent === 'Unsure' && $('#window li:last-child').className === 'low'"
+    ));
+    browser.click("#clear");
+    browser.wait_for(&is_ready);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
 fn each_stream_has_its_own_view_and_features_have_no_camera_faults() {
     let (sandbox, browser) = (Sandbox::new(), Browser::start());
     let mut run =

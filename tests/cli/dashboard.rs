@@ -76,6 +76,24 @@ fn health_metrics_and_controls_follow_the_run() {
     assert_eq!(run.exit_code(), Some(0));
 }
 
+#[cfg(feature = "video")]
+#[test]
+fn metrics_count_a_camera_fault_and_say_why_the_prediction_is_unsure() {
+    let sandbox = Sandbox::new();
+    let command = "run scene:1 --model v --listen 0 --corrupt blackout@1-";
+    let mut run = Running::start(&mut sandbox.command(command));
+    let url = run.logged("Dashboard: ") + "metrics";
+    run.next("camera_fault_started");
+    for line in [
+        r#"forelook_camera_faults_total{stream="0",camera="dark"} 1"#,
+        r#"forelook_camera_faults_total{stream="0",camera="glare"} 0"#,
+        r#"forelook_camera_up{stream="0"} 0"#,
+        r#"forelook_unsure{stream="0",reason="camera"} 1"#,
+    ] {
+        eventually(line, || request(&url, &[], None).1.contains(line));
+    }
+}
+
 #[test]
 fn a_token_guards_every_route_and_is_never_printed() {
     const TOKEN: &str = "correct-horse-battery";

@@ -5,19 +5,24 @@ use crate::running::Running;
 use crate::sandbox::{Sandbox, assert_agree};
 
 #[test]
-fn the_demo_learns_its_synthetic_task_distrusts_a_blackout_and_ends_by_itself() {
+fn the_demo_learns_its_synthetic_task_catches_a_covered_and_a_blurred_lens_and_ends_by_itself() {
     let sandbox = Sandbox::new();
-    let demo = sandbox.run("demo --out demo --speed max --threads 1 --seconds 10 --listen 0");
+    let demo = sandbox.run("demo --out demo --speed max --threads 1 --seconds 20 --listen 0");
     assert!(
         demo.stderr.contains("scene is synthetic") && demo.stderr.contains("Dashboard: "),
         "{}",
         demo.stderr
     );
     let predictions = demo.predictions();
-    let blackout = predictions.iter().find(|prediction| prediction["t"] == 7.5).unwrap();
+    let at = |t_s: f64| predictions.iter().find(|prediction| prediction["t"] == t_s).unwrap();
     let trusted =
-        blackout["reliability"].as_array().unwrap().iter().map(|r| r.as_f64().unwrap() > 0.5);
-    assert!(trusted.eq((0..10).map(|position| position < 7)), "{blackout}");
+        at(7.5)["reliability"].as_array().unwrap().iter().map(|r| r.as_f64().unwrap() > 0.5);
+    assert!(trusted.eq((0..10).map(|position| position < 7)), "{}", at(7.5));
+    for (t_s, camera, state) in
+        [(9.0, "covered", "unsure"), (18.0, "blurred", "unsure"), (14.0, "ok", "ready")]
+    {
+        assert!(at(t_s)["camera"] == camera && at(t_s)["state"] == state, "{}", at(t_s));
+    }
 
     // Always guessing one action would score 10.
     let model = sandbox.run("inspect demo/model.safetensors").result();
@@ -29,6 +34,9 @@ fn the_demo_learns_its_synthetic_task_distrusts_a_blackout_and_ends_by_itself() 
         &predictions,
         0.0,
     );
+    let checked =
+        "run demo/take.mcap --model demo/model.safetensors --speed max --labels demo/take.csv";
+    sandbox.run(checked).result();
     sandbox.run("demo --out demo").assert_refused(1, &["demo: it is not empty"]);
 }
 

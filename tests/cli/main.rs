@@ -6,6 +6,7 @@ mod bad_input;
 mod benchmarking;
 #[cfg(feature = "video")]
 mod browser;
+mod camera;
 mod compatibility;
 mod dashboard;
 #[cfg(all(feature = "torch", feature = "video"))]

@@ -39,7 +39,7 @@ fn assert_resumes(run: &mut Running) {
     let jump_s = after["t"].as_f64().unwrap() - before["t"].as_f64().unwrap();
     assert!(jump_s > 0.0 && jump_s > away_s - 1.0, "{jump_s} s after {away_s} s away");
     assert!(jump_s < 0.5 || after["padded"][8] == true, "{after}");
-    run.next_where(|record| record["state"] == "ready");
+    run.next_where(|record| record["padded"] == serde_json::json!(vec![false; 10]));
 }
 
 #[cfg(all(feature = "test-server", unix))]

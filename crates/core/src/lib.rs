@@ -25,6 +25,8 @@
 #[doc(hidden)]
 pub mod backbones;
 #[doc(hidden)]
+pub mod camera;
+#[doc(hidden)]
 pub mod compute;
 #[doc(hidden)]
 pub mod encoder;
@@ -51,9 +53,11 @@ pub mod steps;
 pub mod testing;
 
 #[doc(inline)]
+pub use camera::Camera;
+#[doc(inline)]
 pub use compute::{Device, Precision};
 #[doc(inline)]
-pub use engine::{Action, Engine, Options, Prediction, State};
+pub use engine::{Action, Engine, Options, Prediction, Reason, State};
 #[doc(inline)]
 pub use error::{Error, ErrorKind, Result};
 #[doc(inline)]

@@ -67,10 +67,13 @@ function showHeader({ start, link, prediction }, stream) {
   showStatus(...STATUSES[link === "running" ? prediction.state : link]);
 }
 
-function showStage({ link, reason, has_pictures, fault }) {
+function showStage({ link, reason, has_pictures, fault, doubt, prediction }) {
   const usual = has_pictures ? null : "This stream has features, and no video.";
   showCurtain(reason ? sentence(reason) : link === "waiting" ? "Waiting for the first frame…" : usual);
   byId("video").hidden = !has_pictures;
+  // Set only on a change, so that a screen reader says it once.
+  if (byId("doubt").textContent !== (doubt ?? "")) setText("doubt", doubt ?? "");
+  Object.assign(byId("doubt"), { hidden: !doubt, className: prediction?.camera_fault ? "bad" : "" });
   const [kind, severity] = fault?.split(":") ?? [];
   Object.assign(byId("injected"), { textContent: fault ? `${faultName(kind)} · ${severity}` : "", hidden: !fault });
 }

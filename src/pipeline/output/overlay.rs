@@ -67,15 +67,25 @@ fn actions(prediction: &PredictionRecord) -> Vec<String> {
     let right = COLUMN_X + COLUMN_WIDTH;
     let mut parts = vec![
         text((right, 42), 18, QUIET, END, &format!("{t_s:.2} s, {}", state.name())),
-        text((COLUMN_X, 82), 16, QUIET, "", &format!("Next action, {horizon_s} s ahead")),
+        match prediction.doubt() {
+            Some(doubt) => {
+                let (size, trust) =
+                    prediction.camera_fault.map_or((15, Trust::Middling), |_| (20, Trust::Low));
+                text((COLUMN_X, 82), size, colour(trust), BOLD, doubt)
+            }
+            None => {
+                text((COLUMN_X, 82), 16, QUIET, "", &format!("Next action, {horizon_s} s ahead"))
+            }
+        },
     ];
+    let ink = if *state == State::Unsure { QUIET } else { INK };
     for (rank, Action { verb, noun, p, .. }) in (0..).zip(prediction.shown_actions()) {
         let is_leading = rank == 0 && *state != State::Unsure;
         let (fill, weight) = if is_leading { (ACCENT, BOLD) } else { (QUIET, "") };
         let y = 124 + 62 * rank;
         let track = Area { x: COLUMN_X, y: y + 12, width: COLUMN_WIDTH, height: 8 };
         parts.extend([
-            text((COLUMN_X, y), 22, INK, weight, &clipped(&format!("{verb} {noun}"), 20)),
+            text((COLUMN_X, y), 22, ink, weight, &clipped(&format!("{verb} {noun}"), 20)),
             text((right, y), 22, fill, END, &format!("{:.0}%", 100.0 * p)),
             rectangle(track, PANEL),
             rectangle(Area { width: (p * COLUMN_WIDTH as f32) as u32, ..track }, fill),

@@ -4,6 +4,8 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use forelook_core::camera::Evidence;
+use forelook_core::engine::Setup;
 use forelook_core::features::Frame;
 use forelook_core::file::{decode_little_endian, encode_little_endian, versioned};
 use forelook_core::model::Extractor;
@@ -42,6 +44,17 @@ pub struct RecordedStream {
     /// recorded.
     pub sampled_step_s: Option<f64>,
     pub has_video: bool,
+    #[serde(flatten)]
+    pub setup: Setup,
+}
+
+/// A frame's evidence is written just before its features, which keep the schema that readers know.
+#[derive(Serialize, Deserialize)]
+pub struct TimedEvidence {
+    #[serde(rename = "t")]
+    pub t_s: f64,
+    #[serde(flatten)]
+    pub evidence: Evidence,
 }
 
 impl Header {
@@ -63,6 +76,7 @@ pub fn damaged(cause: impl std::fmt::Display) -> Error {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Topic {
     Events,
+    Evidence(usize),
     Features(usize),
     Notices(usize),
     Predictions(usize),
@@ -72,6 +86,7 @@ impl Topic {
     pub fn name(self) -> String {
         match self {
             Self::Events => "/events".to_owned(),
+            Self::Evidence(stream) => format!("/streams/{stream}/evidence"),
             Self::Features(stream) => format!("/streams/{stream}/features"),
             Self::Notices(stream) => format!("/streams/{stream}/notices"),
             Self::Predictions(stream) => format!("/streams/{stream}/predictions"),
@@ -81,12 +96,11 @@ impl Topic {
     /// Recognises only the topics that a replay reads.
     pub fn parse(name: &str) -> Option<Self> {
         let stream = name.split('/').nth(2)?.parse().ok()?;
-        let all = [Self::Features(stream), Self::Notices(stream), Self::Predictions(stream)];
-        all.into_iter().find(|topic| topic.name() == name)
+        let all = [Self::Evidence, Self::Features, Self::Notices, Self::Predictions];
+        all.into_iter().map(|topic| topic(stream)).find(|topic| topic.name() == name)
     }
 }
 
-/// The facts about a frame's picture are not stored, so a replayed frame has none.
 pub fn encode_frame(Frame { t_s, features, .. }: &Frame, seq: Option<u64>) -> Vec<u8> {
     let (seq, count) = (seq.map_or(-1, |seq| seq as i64), features.len() as u32);
     let values = encode_little_endian(features);

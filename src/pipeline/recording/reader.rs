@@ -6,13 +6,14 @@ use std::fs::File;
 use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
+use forelook_core::camera::Evidence;
 use forelook_core::file::starts_with;
 use mcap::McapError;
 use mcap::records::Record;
 use mcap::sans_io::{LinearReadEvent, LinearReader, LinearReaderOptions};
 use serde::Deserialize;
 
-use super::format::{Files, HEADER_KEY, Header, Topic, damaged, decode_frame};
+use super::format::{Files, HEADER_KEY, Header, TimedEvidence, Topic, damaged, decode_frame};
 use crate::pipeline::output::Logged;
 use crate::{Error, Result, files};
 
@@ -49,6 +50,8 @@ pub struct Reader {
     /// Whether the recording ended without MCAP's footer, as when the run was killed.
     pub is_unclosed: bool,
     part: Part,
+    /// Each stream's evidence waits here for its frame, which may be in the next part.
+    evidence: HashMap<usize, Evidence>,
 }
 
 struct Part {
@@ -61,19 +64,25 @@ struct Part {
 enum Found {
     Header(Header),
     Entry(Entry),
+    Evidence { stream: usize, evidence: Evidence },
     End { is_closed: bool },
 }
 
 impl Reader {
     pub fn open(path: &Path) -> Result<Self> {
         let (part, header) = Part::open(path)?;
-        Ok(Self { files: Files::of(path, header.part), header, is_unclosed: false, part })
+        let files = Files::of(path, header.part);
+        Ok(Self { files, header, is_unclosed: false, part, evidence: HashMap::new() })
     }
 
     pub fn next_entry(&mut self) -> Result<Option<Entry>> {
         loop {
             match self.part.next().map_err(|error| error.in_file(&self.part.path))? {
-                Found::Entry(entry) if entry.stream < self.header.streams.len() => {
+                Found::Evidence { stream, evidence } => _ = self.evidence.insert(stream, evidence),
+                Found::Entry(mut entry) if entry.stream < self.header.streams.len() => {
+                    if let Body::Logged(Logged::Frame { frame, .. }) = &mut entry.body {
+                        frame.evidence = self.evidence.remove(&entry.stream);
+                    }
                     return Ok(Some(entry));
                 }
                 Found::Entry(_) | Found::Header(_) => {}
@@ -169,19 +178,22 @@ fn interpret(record: Record, topics: &mut HashMap<u16, Topic>) -> Result<Option<
         Record::Message { header, data } => {
             let Some(&topic) = topics.get(&header.channel_id) else { return Ok(None) };
             let unreadable = || damaged(format!("a message on {} is damaged", topic.name()));
-            let (stream, body) = decode(topic, &data).ok_or_else(unreadable)?;
-            Ok(Some(Found::Entry(Entry { stream, at_ns: header.log_time, body })))
+            decode(topic, &data, header.log_time).ok_or_else(unreadable).map(Some)
         }
         _ => Ok(None),
     }
 }
 
-fn decode(topic: Topic, data: &[u8]) -> Option<(usize, Body)> {
+fn decode(topic: Topic, data: &[u8], at_ns: u64) -> Option<Found> {
     #[derive(Deserialize)]
     struct Numbered {
         seq: u64,
     }
-    Some(match topic {
+    let (stream, body) = match topic {
+        Topic::Evidence(stream) => {
+            let TimedEvidence { evidence, .. } = serde_json::from_slice(data).ok()?;
+            return Some(Found::Evidence { stream, evidence });
+        }
         Topic::Features(stream) => {
             let (frame, seq) = decode_frame(data)?;
             (stream, Body::Logged(Logged::Frame { frame, seq }))
@@ -193,7 +205,8 @@ fn decode(topic: Topic, data: &[u8]) -> Option<(usize, Body)> {
             (stream, Body::Predicted { seq: serde_json::from_slice::<Numbered>(data).ok()?.seq })
         }
         Topic::Events => return None,
-    })
+    };
+    Some(Found::Entry(Entry { stream, at_ns, body }))
 }
 
 fn not_a_recording() -> Error {

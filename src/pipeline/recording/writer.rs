@@ -9,7 +9,9 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use mcap::records::{MessageHeader, Metadata};
 use mcap::{McapError, McapResult, WriteOptions};
 
-use super::format::{FEATURES_SCHEMA, Files, HEADER_KEY, Header, Topic, encode_frame};
+use super::format::{
+    FEATURES_SCHEMA, Files, HEADER_KEY, Header, TimedEvidence, Topic, encode_frame,
+};
 use crate::files::atomic;
 use crate::pipeline::output::{Logged, Note, Output, Subscription};
 use crate::pipeline::record::Record;
@@ -107,6 +109,10 @@ impl Output for Recorder {
         match note {
             Note::Logged { stream, arrived, logged: Logged::Frame { frame, seq } } => {
                 self.has_frames = true;
+                if let Some(evidence) = frame.evidence {
+                    let timed = TimedEvidence { t_s: frame.t_s, evidence };
+                    self.write_json(Topic::Evidence(stream), arrived, &timed)?;
+                }
                 self.write(Topic::Features(stream), arrived, &encode_frame(&frame, seq))
             }
             Note::Logged { stream, arrived, logged: Logged::Notice(notice) } => {

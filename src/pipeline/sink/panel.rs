@@ -111,13 +111,15 @@ impl StreamPanel {
         lines
             .push(format!("{t_s:.2} s   {state}   latency {latency_ms:.1} ms   {skipped} skipped"));
         lines.extend([
-            String::new(),
+            doubt(prediction),
             style(format!("Next action, {horizon_s} s ahead")).dim().to_string(),
         ]);
         let bar_columns = columns.saturating_sub(LABEL_COLUMNS + 8).min(MAX_BAR_COLUMNS);
+        let rest =
+            if prediction.state == State::Unsure { Style::new().dim() } else { Style::new() };
         for (rank, action) in prediction.shown_actions().enumerate() {
             let is_leading = rank == 0 && prediction.state != State::Unsure;
-            let look = if is_leading { Style::new().cyan().bold() } else { Style::new() };
+            let look = if is_leading { Style::new().cyan().bold() } else { rest.clone() };
             let name =
                 pad_str(&label(action), LABEL_COLUMNS, Alignment::Left, Some("…")).into_owned();
             let bar = "█".repeat((action.p * bar_columns as f32).round() as usize);
@@ -158,7 +160,15 @@ pub fn prediction_line(prediction: &PredictionRecord) -> String {
     let best =
         pad_str(&best.unwrap_or_default(), LABEL_COLUMNS, Alignment::Left, None).into_owned();
     let (gauges, state) = (gauges(prediction, 1).concat(), prediction.state.name());
-    format!("{}{best} {gauges} {state}", line_prefix(prediction.stream, Some(prediction.t_s)))
+    let prefix = line_prefix(prediction.stream, Some(prediction.t_s));
+    let why = prediction.doubt().map(|_| format!("  {}", doubt(prediction))).unwrap_or_default();
+    format!("{prefix}{best} {gauges} {state}{why}")
+}
+
+fn doubt(prediction: &PredictionRecord) -> String {
+    let look = Style::new().bold();
+    let look = if prediction.camera_fault.is_some() { look.red() } else { look.yellow() };
+    prediction.doubt().map(|doubt| look.apply_to(doubt).to_string()).unwrap_or_default()
 }
 
 pub fn event_line(event: &Event) -> String {
@@ -224,6 +234,10 @@ mod tests {
                 leading: Action::new("cut\x1b[2J", "tomato", 0.41),
                 reliability: [0.0, 0.02, 0.5, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0],
                 padded: std::array::from_fn(|position| position == 0),
+                camera: None,
+                camera_fault: None,
+                familiar: None,
+                unsure_because: Vec::new(),
                 latency_ms: 1.2,
                 wall_time_s: 0.0,
             }));
@@ -243,6 +257,13 @@ mod tests {
         {
             assert!(text.contains(part), "{text}");
         }
+    }
+
+    #[test]
+    fn a_camera_fault_is_said_in_plain_words_in_both_layouts() {
+        let mut panel = panel(1);
+        panel.streams[0].newest.as_mut().unwrap().camera_fault = Some(crate::Camera::Covered);
+        assert!([24, 3].iter().all(|rows| text(&panel, *rows).contains("The lens is covered")));
     }
 
     #[test]

@@ -9,6 +9,7 @@ mod rows;
 
 use std::sync::Arc;
 
+use forelook_core::engine::Setup;
 use forelook_core::features::{Backbone, Frame};
 pub use opener::{Opener, STANDARD_INPUT, Settings, parse_rate, parse_seconds};
 pub use pace::{Pacer, Speed};
@@ -28,6 +29,7 @@ pub struct Stream {
     pub speed: Speed,
     /// A live stream skips predictions to keep up. Any other waits, and loses nothing.
     pub is_live: bool,
+    pub setup: Setup,
     pub faults: Faults,
     pub forgetting: Forgetting,
     pub truth: Option<Truth>,
@@ -52,6 +54,7 @@ impl Stream {
             input,
             speed,
             is_live: false,
+            setup: Setup::default(),
             faults: Faults::default(),
             forgetting: Forgetting::default(),
             truth: None,

@@ -8,13 +8,15 @@ use std::time::Duration;
 
 use forelook_core::Model;
 use forelook_core::compute::Compute;
+use forelook_core::engine::Setup;
 use forelook_core::features::Backbone;
 
 use super::array::ArraySource;
 use super::{Input, PipeFormat, Speed, Stream, piped};
 use crate::corruption::Scheduled;
 use crate::dataset::Truth;
-use crate::pipeline::{Faults, recording};
+use crate::pipeline::Faults;
+use crate::pipeline::recording::{self, Replay};
 use crate::video::{CaptureSettings, Location, Timing};
 use crate::{Error, Result, array};
 
@@ -32,6 +34,7 @@ pub struct Settings {
     pub pipe_format: PipeFormat,
     pub reconnect_for: Option<Duration>,
     pub faults: Vec<Scheduled>,
+    pub setup: Setup,
 }
 
 pub struct Opener<'a> {
@@ -57,7 +60,11 @@ impl<'a> Opener<'a> {
             vec![self.standard_input(settings)?]
         } else if !is_url && recording::is_recording(written) {
             let replays = recording::open(written, self.model, self.compute.precision)?.into_iter();
-            replays.map(|replay| Stream::new(&name, Input::Replay(replay.into()), speed)).collect()
+            let stream = |replay: Replay| Stream {
+                setup: replay.recorded.setup,
+                ..Stream::new(&name, Input::Replay(replay.into()), speed)
+            };
+            replays.map(stream).collect()
         } else if !is_url && array::is_array(written) {
             let source = ArraySource::open(written, self.model, settings.fps)?;
             vec![Stream::new(name, Input::Features(Box::new(source)), speed)]
@@ -69,6 +76,8 @@ impl<'a> Opener<'a> {
             let faults = Faults::new(&settings.faults, matches!(stream.input, Input::Video(..)));
             stream.faults = faults.map_err(|error| error.at(&stream.name))?;
             stream.is_live |= settings.is_live;
+            stream.setup.any_scene |= settings.setup.any_scene;
+            stream.setup.tripod |= settings.setup.tripod;
         }
         Ok(streams)
     }

@@ -3,6 +3,7 @@
 
 use crate::corruption::{Condition, Severity};
 use crate::dataset::{PARTS, Split};
+use crate::evaluate::camera;
 use crate::report::table::{Table, figure, span};
 use crate::study::estimate::{Estimate, Measure};
 use crate::study::results::{Results, SplitUsed};
@@ -43,7 +44,8 @@ pub fn facts(results: &Results) -> [(&'static str, String); 4] {
 }
 
 pub fn headline(results: &Results) -> Vec<Section> {
-    vec![accuracy(results), graphs(results), claims(results)]
+    let of_paper = [accuracy(results), graphs(results), claims(results)];
+    of_paper.into_iter().chain(camera_suite(results)).collect()
 }
 
 pub fn details(results: &Results) -> Vec<Section> {
@@ -104,6 +106,17 @@ fn claims(results: &Results) -> Section {
     let note = "Each is a difference in points between two rows, on the same videos and seeds. It \
         holds if its whole interval is above zero. The intervals are not widened for being several.";
     Section { title: "The paper's claims", note: noted(note, results), table }
+}
+
+fn camera_suite(results: &Results) -> impl Iterator<Item = Section> {
+    let note = "Test videos streamed with a quarter of their pictures spoiled, over all seeds. Top-1 \
+        is of every step, with the checks of the picture and without. Caught is the percent of \
+        spoiled frames, from half a second in, whose reliability is under a half.";
+    results.camera_suite.iter().map(|(method, figures)| Section {
+        title: if *method == "stream" { "Camera faults: stream" } else { "Camera faults: TRS+CA" },
+        note: note.to_owned(),
+        table: camera::table(figures),
+    })
 }
 
 fn recall(results: &Results) -> Section {

@@ -48,12 +48,14 @@ function describe({ name, length_s, failure }) {
   return [`${clock(length_s)} · ${labels}`, count ? "" : "doubtful"];
 }
 
-function takeRow([name, failure, [facts, tone], isOpen]) {
+function takeRow([name, failure, warning, [facts, tone], isOpen]) {
   const open = make("button", "open", make("span", "take-name", name), make("small", "", make("span", tone, facts)));
+  if (warning) open.append(make("small", "warning", make("span", "bad", warning)));
   open.title = failure ?? name;
   open.addEventListener("click", () => {
     openTake(name);
     if (failure) notify(failure);
+    else if (warning) notify(`${warning}. Training skips bad pictures, so it may be better to record this take again.`);
     location.hash = "label";
   });
   const discard = Object.assign(make("button", "discard", "✕"), { title: "Discard", ariaLabel: `Discard ${name}` });
@@ -67,7 +69,7 @@ let shownTakes = "";
 
 export function showSidebar() {
   showHotkeys();
-  const rows = now.library.takes.map((take) => [take.name, take.failure, describe(take), now.view === "label" && take.name === now.take]);
+  const rows = now.library.takes.map((take) => [take.name, take.failure, take.warning, describe(take), now.view === "label" && take.name === now.take]);
   // Rebuilt only on a change, or a click could fall between two buttons.
   if (JSON.stringify(rows) !== shownTakes) byId("takes").replaceChildren(...rows.map(takeRow));
   shownTakes = JSON.stringify(rows);

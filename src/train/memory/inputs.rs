@@ -37,14 +37,9 @@ pub fn reach_s(recipe: &Recipe, examples: &Examples) -> f64 {
     Memory::untrained(recipe.shape(1, 1, 1), 1, half_lives_s).reach_s()
 }
 
-pub fn videos_of<'a>(clips: &ClipSet<'a>) -> Vec<&'a Video> {
-    let (dataset, by_video) = (clips.dataset, clips.segments.chunk_by(|a, b| a.video == b.video));
-    by_video.map(|segments| dataset.video_of(segments[0])).collect()
-}
-
 /// Gives the distance between the frames of a training video that the projection is fitted on.
 pub fn projection_stride(train: &ClipSet) -> usize {
-    let frames: usize = videos_of(train).iter().map(|video| video.frames).sum();
+    let frames: usize = train.videos().iter().map(|video| video.frames).sum();
     frames.div_ceil(MAX_SAMPLED_FRAMES).max(1)
 }
 

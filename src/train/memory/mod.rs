@@ -10,7 +10,7 @@ mod sampler;
 use std::collections::BTreeSet;
 
 use forelook_core::compute::Compute;
-use forelook_core::model::{Blend, Memory, MemoryFacts, is_usable};
+use forelook_core::model::{Blend, Memory, MemoryFacts};
 use forelook_core::{Model, WINDOW};
 use forelook_kernels::Affine;
 
@@ -98,7 +98,7 @@ impl Fitting<'_> {
     }
 
     fn warn_of_poor_data(&self) -> Result<()> {
-        let Examples { train, val, .. } = self.examples;
+        let Examples { train, val, pictures, .. } = self.examples;
         if val.clips.len() < FEW_VALIDATION_CLIPS {
             tracing::warn!(
                 "with under {FEW_VALIDATION_CLIPS} validation clips, probabilities and `unsure` are rough, and often too confident."
@@ -106,7 +106,7 @@ impl Fitting<'_> {
         }
         let sample: Vec<_> =
             (0..train.clips.len()).step_by(train.clips.len().div_ceil(100)).collect();
-        let batch = Batch::read(train, &sample)?.with_context(self.trs_context);
+        let batch = Batch::read(train, &sample, &pictures.judge)?.with_context(self.trs_context);
         let frames = batch.corrupted.as_flattened().iter().zip(batch.padded.as_flattened());
         let real = frames.filter(|(_, is_padded)| !**is_padded);
         let are_stale: Vec<bool> = real.map(|(is_stale, _)| *is_stale).collect();
@@ -114,7 +114,7 @@ impl Fitting<'_> {
             100 * are_stale.iter().filter(|is_stale| **is_stale).count() / are_stale.len();
         if percent >= 25 {
             tracing::warn!(
-                "{percent}% of training frames are blank or repeat another, and are distrusted. Check the features and their `fps`."
+                "{percent}% of training frames are bad, blank or repeat another, and are distrusted. Check the features and their `fps`."
             );
         }
         Ok(())
@@ -123,14 +123,14 @@ impl Fitting<'_> {
     /// Finds the principal components of frames spread over the training videos.
     fn projection(&self) -> Result<Affine<Vec<f32>>> {
         let clips = &self.examples.train.clips;
-        let (videos, stride) = (inputs::videos_of(clips), inputs::projection_stride(clips));
+        let (videos, stride) = (clips.videos(), inputs::projection_stride(clips));
         let mut products = Products::new(clips.dataset.dim, 1)?;
         // The clips are known to have usable frames, whatever the stride meets.
         products.add(&clips.clip(0)?.frames, &[0; WINDOW])?;
         for (done, video) in (1..).zip(&videos) {
-            let frames = (0..video.frames).step_by(stride).map(|frame| video.frame(frame));
-            let mut frames = frames.collect::<Result<Vec<_>>>()?;
-            frames.retain(|frame| is_usable(frame));
+            let read = |frame| self.examples.pictures.good_frame(video, frame).transpose();
+            let frames = (0..video.frames).step_by(stride).filter_map(read);
+            let frames = frames.collect::<Result<Vec<_>>>()?;
             products.add(&frames.concat(), &vec![0; frames.len()])?;
             counter(self.observer, "projecting")(done, videos.len())?;
         }

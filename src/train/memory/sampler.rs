@@ -83,7 +83,11 @@ impl MemorySampler<'_> {
             encoder.reset();
             for (step, &frame) in frames.iter().enumerate() {
                 let t_s = dataset.manifest.time_s(frame);
-                encoder.push(&[video.frame(frame)?], &[false])?;
+                encoder.push(
+                    &[video.frame(frame)?],
+                    &[false],
+                    &[video.pictures.evidence(frame)?],
+                )?;
                 let next_s = frames
                     .get(step + 1)
                     .map_or(f64::INFINITY, |&next| dataset.manifest.time_s(next));

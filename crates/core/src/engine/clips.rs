@@ -3,7 +3,8 @@
 
 use std::sync::Arc;
 
-use super::{Embedder, Outcome, Scorer};
+use super::{Embedder, Outcome, Scorer, Setup};
+use crate::camera::Evidence;
 use crate::compute::{Backend, Compute};
 use crate::encoder::Logits;
 use crate::{Error, Model, Result, WINDOW};
@@ -15,6 +16,8 @@ pub struct ClipEncoder {
     steps: usize,
     is_ready: bool,
     lost: Vec<f32>,
+    /// The paper's models are scored on clips as published, with no evidence.
+    takes_evidence: bool,
 }
 
 /// All that a stream gives the decoder.
@@ -28,13 +31,15 @@ impl ClipEncoder {
     pub fn new(model: &Model, compute: &Compute, versions: usize) -> Result<Self> {
         let backend = Backend::new(&model.weights, &compute.for_worker())?;
         let embedder = Arc::new(Embedder::new(model, &backend)?);
-        let scorers = (0..versions).map(|_| Scorer::new(embedder.clone(), model)).collect();
+        let scorers =
+            (0..versions).map(|_| Scorer::new(embedder.clone(), model, Setup::default())).collect();
         Ok(Self {
             scorers,
             backend,
             steps: 0,
             is_ready: false,
             lost: vec![f32::NAN; model.feature_dim()],
+            takes_evidence: model.metadata.policy.trs_context,
         })
     }
 
@@ -44,13 +49,20 @@ impl ClipEncoder {
     }
 
     /// Gives each stream its next frames, [steps, dim], but for those that are `padded`.
-    pub fn push(&mut self, versions: &[Vec<f32>], padded: &[bool]) -> Result<()> {
+    pub fn push(
+        &mut self,
+        versions: &[Vec<f32>],
+        padded: &[bool],
+        evidence: &[Option<Evidence>],
+    ) -> Result<()> {
         self.is_ready = true;
         for (scorer, frames) in self.scorers.iter_mut().zip(versions) {
             let mut outcome = Outcome::EmptyWindow;
             for (at, frame) in frames.chunks(self.lost.len()).enumerate() {
                 let t_s = (self.steps + at) as f64 * scorer.step_s();
-                outcome = scorer.push(t_s, if padded[at] { &self.lost } else { frame })?.outcome;
+                let frame = if padded[at] { &self.lost } else { frame };
+                let evidence = evidence[at].filter(|_| self.takes_evidence);
+                outcome = scorer.push(t_s, frame, evidence)?.outcome;
             }
             self.is_ready &= outcome == Outcome::Ready;
         }

@@ -5,10 +5,10 @@
 use std::sync::Arc;
 
 use super::prediction::TOP_ACTIONS;
-use super::{Action, Lead, Prediction, Snapshot, State};
+use super::{Action, Lead, Prediction, Reason, Snapshot, State};
 use crate::encoder::Logits;
 use crate::model::{Blend, StreamPolicy};
-use crate::{Error, ErrorKind, Model, Result, WINDOW};
+use crate::{Camera, Error, ErrorKind, Model, Result, WINDOW};
 
 /// A window with less reliability than this in all has not one frame more trusted than doubted.
 const MIN_TOTAL_RELIABILITY: f32 = 0.5;
@@ -56,11 +56,13 @@ impl Decoder {
         prediction.t_s = snapshot.t_s;
         prediction.reliability = snapshot.window.suppression.map(|suppression| 1.0 - suppression);
         prediction.padded = snapshot.window.padded;
-        let padded = prediction.padded.iter().filter(|&&is_padded| is_padded).count();
-        let is_mostly_lost = !snapshot.is_warming && padded > WINDOW / 2;
-        let is_distrusted = prediction.reliability.iter().sum::<f32>() < MIN_TOTAL_RELIABILITY;
-        let is_unlikely = f64::from(prediction.leading.p) < self.policy.unsure_below;
-        prediction.state = if is_mostly_lost || is_distrusted || is_unlikely {
+        (prediction.camera, prediction.camera_fault) =
+            (snapshot.cameras[WINDOW - 1], snapshot.camera_fault);
+        prediction.familiar = snapshot.familiar;
+        let reasons = self.reasons(snapshot, prediction);
+        prediction.unsure_because.clear();
+        prediction.unsure_because.extend(reasons);
+        prediction.state = if !prediction.unsure_because.is_empty() {
             State::Unsure
         } else if snapshot.is_warming {
             State::Warming
@@ -68,6 +70,25 @@ impl Decoder {
             State::Ready
         };
         Ok(())
+    }
+
+    fn reasons(
+        &self,
+        snapshot: &Snapshot,
+        prediction: &Prediction,
+    ) -> impl Iterator<Item = Reason> + use<> {
+        let padded = prediction.padded.iter().filter(|&&is_padded| is_padded).count();
+        let bad = snapshot.cameras.iter().flatten().filter(|camera| **camera != Camera::Ok).count();
+        let is_mostly_bad = 2 * bad > WINDOW - padded;
+        let is_mostly_lost = !snapshot.is_warming && padded > WINDOW / 2;
+        let is_distrusted = prediction.reliability.iter().sum::<f32>() < MIN_TOTAL_RELIABILITY;
+        let reasons = [
+            (Reason::Camera, is_mostly_bad || snapshot.camera_fault.is_some()),
+            (Reason::Unfamiliar, snapshot.familiar == Some(false)),
+            (Reason::LostFrames, is_mostly_lost || (is_distrusted && !is_mostly_bad)),
+            (Reason::LowProbability, f64::from(prediction.leading.p) < self.policy.unsure_below),
+        ];
+        reasons.into_iter().filter_map(|(reason, holds)| holds.then_some(reason))
     }
 
     /// The score of every pair, as [verbs, nouns], from the last decoding.

@@ -23,6 +23,7 @@ pub struct Embedder {
     trs: Option<PackedTrs>,
     /// The memory's projection and read-out.
     memory: Option<[Linear; 2]>,
+    scenes: Option<Linear>,
     /// This is present if the encoder is to be given its first q, k and v.
     first_qkv: Option<FirstQkv>,
 }
@@ -55,6 +56,9 @@ impl Embedder {
         let memory = model.memory.as_ref().map(|memory| {
             [&memory.projection, &memory.readout].map(|layer| packer.add(layer.borrowed(), format))
         });
+        let scenes = model.scenes.as_ref().map(|scenes| &scenes.frames[..]);
+        let bias = vec![0.0; scenes.map_or(0, <[f32]>::len) / model.feature_dim()];
+        let scenes = scenes.map(|weight| packer.add(Affine { weight, bias: &bias }, format));
         let arena = packer.finish()?;
         if let Some((packed, trs)) = trs.as_mut().zip(layers.trs.as_ref()) {
             let terms = &mut packed.position_terms;
@@ -74,6 +78,7 @@ impl Embedder {
             positions,
             trs,
             memory,
+            scenes,
             first_qkv,
         })
     }
@@ -106,6 +111,13 @@ impl Embedder {
     pub fn recall(&self, remembered: &[f32], scores: &mut [f32]) {
         if let Some([_, readout]) = self.memory {
             self.processor.float_linear(self.arena.panels(readout), remembered, scores);
+        }
+    }
+
+    /// Computes a frame's product with each of the model's scenes.
+    pub fn compare(&self, features: &[f32], products: &mut [f32]) {
+        if let Some(scenes) = self.scenes {
+            self.processor.float_linear(self.arena.panels(scenes), features, products);
         }
     }
 

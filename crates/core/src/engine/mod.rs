@@ -5,10 +5,13 @@
 //! the [`Decoder`] turn each into a [`Prediction`]. [`Engine`] runs the three in turn; the
 //! pipeline gives each a thread.
 
+#[cfg(test)]
+mod camera_tests;
 mod clips;
 mod context;
 mod decoder;
 mod embedder;
+mod familiarity;
 mod lead;
 mod memory;
 #[cfg(test)]
@@ -30,13 +33,14 @@ pub use context::context_logit;
 pub use decoder::{Decoder, score_pairs};
 pub use embedder::Embedder;
 pub use lead::Lead;
-pub use prediction::{Action, Prediction, State};
-pub use scorer::{Arrival, Outcome, Scorer, Snapshot, check_frame};
+pub use prediction::{Action, Prediction, Reason, State};
+pub use scorer::{Arrival, Outcome, Scorer, Setup, Snapshot, check_frame};
 
+use crate::camera::Evidence;
 use crate::compute::{Accelerator, Backend, Compute};
 use crate::encoder::Logits;
 use crate::features::{Backbone, Featurizer, Fetch, never_fetch};
-use crate::picture::{PictureFacts, Pixels};
+use crate::picture::Pixels;
 use crate::{Device, Error, ErrorKind, Model, Precision, Result};
 
 /// How an [`Engine`] computes. Start from the default, and change what you need.
@@ -49,19 +53,35 @@ pub struct Options {
     pub precision: Precision,
     /// The most threads that share a step, the caller's included. The default is one.
     pub threads: NonZeroU16,
+    /// Set this to use a model in a place that it was not trained in: no scene is then unfamiliar.
+    pub any_scene: bool,
+    /// Set this if the camera may stand still, though the model does not know it: no picture is
+    /// then called frozen.
+    pub tripod: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { device: Device::Auto, precision: Precision::F32, threads: NonZeroU16::MIN }
+        Self {
+            device: Device::Auto,
+            precision: Precision::F32,
+            threads: NonZeroU16::MIN,
+            any_scene: false,
+            tripod: false,
+        }
     }
 }
 
 impl Options {
     #[doc(hidden)]
     pub fn compute(self, accelerator: &'static dyn Accelerator) -> Compute {
-        let Self { device, precision, threads } = self;
+        let Self { device, precision, threads, .. } = self;
         Compute { device, precision, threads: Some(threads), accelerator, ..Compute::default() }
+    }
+
+    #[doc(hidden)]
+    pub fn setup(self) -> Setup {
+        Setup { any_scene: self.any_scene, tripod: self.tripod }
     }
 }
 
@@ -88,7 +108,7 @@ impl Engine {
 
     /// Prepares `model` to take features as `options` say.
     pub fn with_options(model: &Model, options: Options) -> Result<Self> {
-        Self::with(model, &options.compute(Compute::default().accelerator))
+        Self::with(model, &options.compute(Compute::default().accelerator), options.setup())
     }
 
     /// Prepares `model` to take pictures, through the backbone that it was trained with.
@@ -103,12 +123,8 @@ impl Engine {
     /// [`BackboneMissing`](ErrorKind::BackboneMissing) if the weights are not found, and
     /// [`WrongExtractor`](ErrorKind::WrongExtractor) if they are not those that it was trained with.
     pub fn for_pictures(model: &Model, weights: Option<&Path>, options: Options) -> Result<Self> {
-        Self::with_backbone(
-            model,
-            weights,
-            &options.compute(Compute::default().accelerator),
-            never_fetch,
-        )
+        let compute = options.compute(Compute::default().accelerator);
+        Self::with_backbone(model, weights, &compute, options.setup(), never_fetch)
     }
 
     #[doc(hidden)]
@@ -116,6 +132,7 @@ impl Engine {
         model: &Model,
         weights: Option<&Path>,
         compute: &Compute,
+        setup: Setup,
         fetch: Fetch,
     ) -> Result<Self> {
         let missing = |path: &Path| {
@@ -127,13 +144,13 @@ impl Engine {
             .map(|path| path.to_str().filter(|_| path.exists()).ok_or_else(|| missing(path)));
         let backbone = Backbone::for_model(model, choice.transpose()?, compute, fetch)?;
         let featurizer = Some(Featurizer::new(Arc::new(backbone), model.step_s()));
-        Ok(Self { featurizer, ..Self::with(model, compute)? })
+        Ok(Self { featurizer, ..Self::with(model, compute, setup)? })
     }
 
     #[doc(hidden)]
-    pub fn with(model: &Model, compute: &Compute) -> Result<Self> {
+    pub fn with(model: &Model, compute: &Compute, setup: Setup) -> Result<Self> {
         let backend = Backend::new(&model.weights, compute)?;
-        let scorer = Scorer::new(Arc::new(Embedder::new(model, &backend)?), model);
+        let scorer = Scorer::new(Arc::new(Embedder::new(model, &backend)?), model, setup);
         Ok(Self {
             featurizer: None,
             snapshot: scorer.blank_snapshot(),
@@ -157,7 +174,7 @@ impl Engine {
     /// [`FeatureWidth`](ErrorKind::FeatureWidth) if `features` is not [`Model::feature_dim`] long, and
     /// [`InvalidTime`](ErrorKind::InvalidTime) if `t_s` is no time in seconds. The stream is then as it was.
     pub fn push(&mut self, t_s: f64, features: &[f32]) -> Result<Option<&Prediction>> {
-        self.predict(t_s, features, None)
+        self.push_frame(t_s, features, None)
     }
 
     /// Takes the picture that was shot at `t_s` seconds, and predicts if it is a step's picture.
@@ -178,7 +195,7 @@ impl Engine {
         })?;
         scorer::check_time(t_s)?;
         let Some(frame) = featurizer.push(t_s, pixels)? else { return Ok(None) };
-        self.predict(frame.t_s, &frame.features, frame.picture)
+        self.push_frame(frame.t_s, &frame.features, frame.evidence)
     }
 
     /// The score of every pair in the last prediction, as [verbs, nouns].
@@ -187,14 +204,15 @@ impl Engine {
         self.decoder.scores()
     }
 
-    fn predict(
+    /// Takes features with the evidence that was stored of their picture.
+    #[doc(hidden)]
+    pub fn push_frame(
         &mut self,
         t_s: f64,
         features: &[f32],
-        picture: Option<PictureFacts>,
+        evidence: Option<Evidence>,
     ) -> Result<Option<&Prediction>> {
-        let placement = self.scorer.place(t_s, features)?;
-        if self.scorer.admit(placement, features, picture).outcome != Outcome::Ready {
+        if self.scorer.push(t_s, features, evidence)?.outcome != Outcome::Ready {
             return Ok(None);
         }
         self.scorer.snapshot(&mut self.snapshot);

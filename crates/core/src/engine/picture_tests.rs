@@ -51,16 +51,6 @@ fn each_step_predicts_from_the_last_picture_at_or_before_it() {
 }
 
 #[test]
-fn a_pictures_facts_reach_the_scorer_and_features_bring_none() {
-    let model = model_of(&thumbnail());
-    let mut engine = Engine::for_pictures(&model, None, Options::default()).unwrap();
-    stream(&mut engine, 1);
-    assert_eq!(engine.snapshot.picture, Some(PictureFacts { size: SIZE }));
-    engine.push(1.0, &vec![1.0; model.feature_dim()]).unwrap();
-    assert_eq!(engine.snapshot.picture, None);
-}
-
-#[test]
 fn after_a_reset_or_a_refused_time_pictures_give_what_a_new_engine_does() {
     let model = model_of(&thumbnail());
     let new = || Engine::for_pictures(&model, None, Options::default()).unwrap();

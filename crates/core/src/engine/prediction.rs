@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::WINDOW;
+use crate::{Camera, WINDOW};
 
 pub const TOP_ACTIONS: usize = 5;
 
@@ -26,6 +26,17 @@ pub struct Prediction {
     pub reliability: [f32; WINDOW],
     /// The positions that hold no frame: before the stream began, or lost.
     pub padded: [bool; WINDOW],
+    /// What is wrong with the newest picture. It is absent for features, and for a picture under
+    /// 128 by 72 pixels.
+    pub camera: Option<Camera>,
+    /// The fault to tell the wearer of. It begins and ends a little after `camera` shows it, so that
+    /// it does not flicker, and is never `Ok`.
+    pub camera_fault: Option<Camera>,
+    /// Whether the scene is like those that the model was trained on. It is absent if the model
+    /// keeps no scenes, if any scene is allowed, and until there has been a good frame.
+    pub familiar: Option<bool>,
+    /// Why `state` is `Unsure`. It is empty in any other state.
+    pub unsure_because: Vec<Reason>,
 }
 
 impl Prediction {
@@ -39,6 +50,10 @@ impl Prediction {
             leading: Action::new("", "", 0.0),
             reliability: [0.0; WINDOW],
             padded: [true; WINDOW],
+            camera: None,
+            camera_fault: None,
+            familiar: None,
+            unsure_because: Vec::with_capacity(Reason::ALL.len()),
         }
     }
 }
@@ -71,7 +86,7 @@ pub enum State {
     Warming,
     /// The window has filled.
     Ready,
-    /// Too little of the window can be trusted, or no action is likely enough, to act on it.
+    /// It should not be acted on, for the reasons in [`Prediction::unsure_because`].
     Unsure,
 }
 
@@ -82,6 +97,42 @@ impl State {
             Self::Warming => "warming",
             Self::Ready => "ready",
             Self::Unsure => "unsure",
+        }
+    }
+}
+
+/// Why a prediction is unsure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Reason {
+    /// The camera has a fault, or had one for most of the window.
+    Camera,
+    /// The scene is not like those that the model was trained on.
+    Unfamiliar,
+    /// Most of the window is lost, or none of it can be trusted.
+    LostFrames,
+    /// No action is likely enough.
+    LowProbability,
+}
+
+impl Reason {
+    #[doc(hidden)]
+    pub const ALL: [Self; 4] =
+        [Self::Camera, Self::Unfamiliar, Self::LostFrames, Self::LowProbability];
+
+    /// The word that the JSON output has, such as `lost_frames`.
+    pub fn name(self) -> &'static str {
+        ["camera", "unfamiliar", "lost_frames", "low_probability"][self as usize]
+    }
+
+    /// Plain words for the wearer. [`Camera::message`] says more while a fault lasts.
+    pub fn message(self) -> &'static str {
+        match self {
+            Self::Camera => "Too few recent pictures are good",
+            Self::Unfamiliar => "The model does not know this scene",
+            Self::LostFrames => "Too few recent frames can be trusted",
+            Self::LowProbability => "No action is likely enough",
         }
     }
 }

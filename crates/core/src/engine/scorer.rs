@@ -6,15 +6,17 @@ use std::sync::Arc;
 use forelook_kernels::add;
 use ringbuf::LocalRb;
 use ringbuf::storage::Heap;
+use serde::{Deserialize, Serialize};
 
 use super::Embedder;
 use super::context::context_logit;
+use super::familiarity::Familiarity;
 use super::memory::Means;
+use crate::camera::{Alarm, Evidence, Judge, Verdict};
 use crate::encoder::{FirstQkv, FirstQkvCache, Window};
 use crate::model::{Shape, is_usable};
-use crate::picture::PictureFacts;
 use crate::steps::{Placement, StepGrid};
-use crate::{Error, ErrorKind, Model, Result, WINDOW};
+use crate::{Camera, Error, ErrorKind, Model, Result, WINDOW};
 
 /// Past this, an f64 no longer holds a time to the millisecond.
 const MAX_TIME_S: f64 = 1e12;
@@ -26,7 +28,9 @@ pub struct Scorer {
     ring: LocalRb<Heap<Slot>>,
     first_qkv_cache: Option<FirstQkvCache>,
     newest_t_s: f64,
-    newest_picture: Option<PictureFacts>,
+    judge: Judge,
+    alarm: Alarm,
+    familiarity: Option<Familiarity>,
     has_context: bool,
     means: Option<Means>,
     /// These are the components of the frame that is being memorised.
@@ -41,6 +45,17 @@ struct Slot {
     /// The frame has a suppression for each position that it will pass through.
     suppression: [f32; WINDOW],
     padded: bool,
+    camera: Option<Camera>,
+}
+
+/// What a user says of a stream that its model cannot know.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Setup {
+    /// No scene is called unfamiliar.
+    pub any_scene: bool,
+    /// No picture is called frozen.
+    pub tripod: bool,
 }
 
 /// What became of a frame.
@@ -69,12 +84,17 @@ pub struct Snapshot {
     pub window: Window,
     /// The memory's score for each of its actions. It is empty for a model with no memory.
     pub recalled: Vec<f32>,
-    /// What is known of the newest frame's picture, if it came with one.
-    pub picture: Option<PictureFacts>,
+    /// What is wrong with each frame's picture, where it came with evidence.
+    pub cameras: [Option<Camera>; WINDOW],
+    pub camera_fault: Option<Camera>,
+    pub familiar: Option<bool>,
 }
 
 impl Scorer {
-    pub fn new(embedder: Arc<Embedder>, model: &Model) -> Self {
+    pub fn new(embedder: Arc<Embedder>, model: &Model, setup: Setup) -> Self {
+        let mut judge = model.judge();
+        judge.ignored.extend(setup.tripod.then_some(Camera::Frozen));
+        let scenes = model.scenes.as_ref().filter(|_| !setup.any_scene);
         let (has_context, memory) = (model.metadata.policy.trs_context, model.memory.as_ref());
         let mut ring = LocalRb::new(WINDOW);
         ring.push_iter(
@@ -83,6 +103,7 @@ impl Scorer {
                 projection: vec![0.0; embedder.shape().width],
                 suppression: [1.0; WINDOW],
                 padded: true,
+                camera: None,
             })
             .take(WINDOW),
         );
@@ -92,7 +113,9 @@ impl Scorer {
             grid: StepGrid::new(model.step_s()),
             ring,
             newest_t_s: 0.0,
-            newest_picture: None,
+            judge,
+            alarm: Alarm::default(),
+            familiarity: scenes.map(|it| Familiarity::new(it, model.feature_dim(), model.step_s())),
             has_context,
             means: memory.map(|memory| Means::new(memory, model.step_s())),
             components: vec![0.0; memory.map_or(0, |memory| memory.components())],
@@ -104,7 +127,15 @@ impl Scorer {
     pub fn blank_snapshot(&self) -> Snapshot {
         let window = Window::new(self.shape(), self.first_qkv_cache.is_some());
         let recalled = vec![0.0; self.memory_actions];
-        Snapshot { t_s: 0.0, is_warming: true, window, recalled, picture: None }
+        Snapshot {
+            t_s: 0.0,
+            is_warming: true,
+            window,
+            recalled,
+            cameras: [None; WINDOW],
+            camera_fault: None,
+            familiar: None,
+        }
     }
 
     pub fn shape(&self) -> Shape {
@@ -115,9 +146,19 @@ impl Scorer {
         self.grid.step_s
     }
 
-    pub fn push(&mut self, t_s: f64, features: &[f32]) -> Result<Arrival> {
+    /// The fault that the camera has had for the last few pictures, if any.
+    pub fn camera_fault(&self) -> Option<Camera> {
+        self.alarm.fault()
+    }
+
+    pub fn push(
+        &mut self,
+        t_s: f64,
+        features: &[f32],
+        evidence: Option<Evidence>,
+    ) -> Result<Arrival> {
         let placement = self.place(t_s, features)?;
-        Ok(self.admit(placement, features, None))
+        Ok(self.admit(placement, features, evidence))
     }
 
     /// This is the first half of a push. A step's features may be changed before they are admitted.
@@ -129,20 +170,23 @@ impl Scorer {
         &mut self,
         placement: Placement,
         features: &[f32],
-        picture: Option<PictureFacts>,
+        evidence: Option<Evidence>,
     ) -> Arrival {
         if !placement.is_step {
             return Arrival { placement, was_unusable: false, outcome: Outcome::BetweenSteps };
         }
         for _ in 0..placement.missed_steps.min(WINDOW as u64) {
-            self.advance(None);
+            self.advance(None, None);
         }
+        let verdict = evidence.map(|evidence| self.judge.verdict(&evidence));
+        self.alarm.note(verdict.map_or(Camera::Ok, |verdict| verdict.camera));
         if let Some(means) = &mut self.means {
-            means.age(placement.missed_steps.saturating_add(1));
+            // Time stands still for a bad picture, so that a bad spell leaves the memory as it was.
+            means.age(placement.missed_steps.saturating_add(u64::from(!is_suspect(verdict))));
         }
         let usable = is_usable(features).then_some(features);
-        self.advance(usable);
-        (self.newest_t_s, self.newest_picture) = (placement.t_s, picture);
+        self.advance(usable, verdict);
+        self.newest_t_s = placement.t_s;
         let is_empty = self.ring.iter().all(|slot| slot.padded);
         let outcome = if is_empty { Outcome::EmptyWindow } else { Outcome::Ready };
         Arrival { placement, was_unusable: usable.is_none(), outcome }
@@ -154,7 +198,9 @@ impl Scorer {
 
     pub fn reset(&mut self) {
         self.grid.reset();
-        (0..WINDOW).for_each(|_| self.advance(None));
+        (0..WINDOW).for_each(|_| self.advance(None, None));
+        self.alarm = Alarm::default();
+        self.familiarity.iter_mut().for_each(Familiarity::reset);
         self.forget();
     }
 
@@ -169,7 +215,8 @@ impl Scorer {
     }
 
     pub fn snapshot(&mut self, snapshot: &mut Snapshot) {
-        (snapshot.t_s, snapshot.picture) = (self.newest_t_s, self.newest_picture);
+        (snapshot.t_s, snapshot.camera_fault) = (self.newest_t_s, self.alarm.fault());
+        snapshot.familiar = self.familiarity.as_ref().and_then(Familiarity::is_familiar);
         snapshot.is_warming = self.grid.steps_so_far() < WINDOW as u64;
         if let Some(means) = &mut self.means {
             self.embedder.recall(means.features(), &mut snapshot.recalled);
@@ -180,6 +227,7 @@ impl Scorer {
             token.copy_from_slice(&slot.projection);
             suppression[position] = slot.suppression[position];
             padded[position] = slot.padded;
+            snapshot.cameras[position] = slot.camera;
         }
         match self.embedder.first_qkv().zip(self.first_qkv_cache.as_mut()) {
             // This is done here and not on arrival, so that frames which are only remembered cost
@@ -194,18 +242,25 @@ impl Scorer {
     }
 
     /// Reuses the oldest slot for the newest frame, or for padding.
-    fn advance(&mut self, features: Option<&[f32]>) {
+    fn advance(&mut self, features: Option<&[f32]>, verdict: Option<Verdict>) {
         let Some(mut slot) = self.ring.try_pop() else { return };
         slot.padded = features.is_none();
+        slot.camera = verdict.map(|verdict| verdict.camera);
         if let Some(features) = features {
             self.embedder.project(features, &mut slot.projection);
             let context = self.has_context.then(|| {
                 slot.features.copy_from_slice(features);
                 let before = self.ring.iter().filter(|slot| !slot.padded);
-                context_logit(features, before.map(|slot| &slot.features[..]))
+                context_logit(features, verdict, before.map(|slot| &slot.features[..]))
             });
-            slot.suppression = self.embedder.score(&slot.projection, context);
-            if let Some(means) = &mut self.means {
+            let is_good = !is_suspect(verdict);
+            let is_new = is_good && !context.is_some_and(|logit| logit > 0.0);
+            let likeness = if is_new { self.compare_with_scenes(features) } else { 1.0 };
+            // The verdict has the last word, since a model may never have seen a bad picture.
+            let least = verdict.map_or(0.0, |verdict| 1.0 - verdict.trust.min(likeness));
+            let suppression = self.embedder.score(&slot.projection, context);
+            slot.suppression = suppression.map(|it| if it < least { least } else { it });
+            if let Some(means) = self.means.as_mut().filter(|_| is_good) {
                 self.embedder.memorise(features, &mut self.components);
                 means.add(&self.components, 1.0 - slot.suppression[WINDOW - 1]);
             }
@@ -216,6 +271,18 @@ impl Scorer {
         self.ring.push_overwrite(slot);
         self.first_qkv_cache.iter_mut().for_each(FirstQkvCache::note_frame);
     }
+
+    /// Says how far the frame can be trusted, by how like it is to the model's scenes.
+    fn compare_with_scenes(&mut self, features: &[f32]) -> f32 {
+        self.familiarity.as_mut().map_or(1.0, |familiarity| {
+            self.embedder.compare(features, &mut familiarity.products);
+            familiarity.note(features)
+        })
+    }
+}
+
+fn is_suspect(verdict: Option<Verdict>) -> bool {
+    verdict.is_some_and(|verdict| verdict.is_suspect)
 }
 
 /// Refuses what no window could take. Unusable values are another matter: they are padded.

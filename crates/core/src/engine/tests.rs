@@ -43,7 +43,7 @@ fn skipping_snapshots_changes_no_later_window_at_any_precision() {
             let Engine { mut scorer, mut snapshot, .. } =
                 Engine::with_options(&model, options).unwrap();
             for (step, frame) in frames.iter().enumerate() {
-                scorer.push(0.25 * step as f64, frame).unwrap();
+                scorer.push(0.25 * step as f64, frame, None).unwrap();
                 if taken.contains(&step) {
                     scorer.snapshot(&mut snapshot);
                 }
@@ -108,7 +108,7 @@ fn a_step_on_the_cpu_allocates_nothing() {
     for compute in
         own.flat_map(|compute| [compute.clone(), Compute { precision: Precision::Int8, ..compute }])
     {
-        let mut engine = Engine::with(&model, &compute).unwrap();
+        let mut engine = Engine::with(&model, &compute, Default::default()).unwrap();
         let allocations = allocation_counter::measure(|| {
             for (step, frame) in frames.iter().enumerate() {
                 assert!(engine.push(0.3 * step as f64, frame).unwrap().is_some());

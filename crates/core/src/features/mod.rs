@@ -1,5 +1,5 @@
 //! This module is the one way from a stream of pictures to its features. It chooses each step's
-//! frame, prepares it, and runs the backbone.
+//! frame, inspects and prepares it, and runs the backbone.
 //!
 //! Live runs, extraction, teaching, benchmarks and the library all go through a [`Featurizer`], so a
 //! model meets the features that it was trained on. The work comes in three calls, so that a caller
@@ -20,33 +20,35 @@ pub use sampler::{Sampled, Step};
 
 use self::sampler::Sampler;
 use crate::Result;
-use crate::picture::{PictureFacts, Pixels};
+use crate::camera::{Evidence, Inspector};
+use crate::picture::Pixels;
 
 /// One moment of a stream, as the scorer takes it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Frame {
     pub t_s: f64,
     pub features: Vec<f32>,
-    /// This is absent where the features came without their picture, as from a file or a recording.
-    pub picture: Option<PictureFacts>,
+    /// This is absent where the features came without it, or their picture was too small to judge.
+    pub evidence: Option<Evidence>,
 }
 
 /// A step's picture, scaled and normalised for the backbone.
 pub struct Prepared {
     step: Step,
     input: Vec<f32>,
-    picture: PictureFacts,
+    evidence: Option<Evidence>,
 }
 
 /// One stream's way from pictures to features. Several streams can share a backbone.
 pub struct Featurizer {
     sampler: Sampler,
+    inspector: Inspector,
     backbone: Arc<Backbone>,
 }
 
 impl Featurizer {
     pub fn new(backbone: Arc<Backbone>, step_s: f64) -> Self {
-        Self { sampler: Sampler::new(step_s), backbone }
+        Self { sampler: Sampler::new(step_s), inspector: Inspector::default(), backbone }
     }
 
     /// Takes the time of every frame in turn, and says whether a step wants its picture.
@@ -55,24 +57,36 @@ impl Featurizer {
     }
 
     /// The result goes to [`Backbone::extract`].
-    pub fn prepare(&self, step: Step, pixels: &Pixels) -> Result<Prepared> {
-        let input = self.backbone.preprocessing.apply(pixels)?;
-        Ok(Prepared { step, input, picture: PictureFacts::of(pixels) })
+    pub fn prepare(&mut self, step: Step, pixels: &Pixels) -> Result<Prepared> {
+        // The picture is read twice, and converted once.
+        let (rgb, width) = (pixels.to_rgb()?, pixels.width());
+        let pixels = &Pixels::rgb(&rgb, width, pixels.height(), 3 * width as usize)?;
+        Ok(Prepared {
+            evidence: self.inspector.inspect(step.t_s, pixels)?,
+            ..self.backbone.prepare(step, pixels)?
+        })
     }
 
     /// Makes all three calls on the caller's thread. A picture that no step wants gives `None`.
     pub fn push(&mut self, source_s: f64, pixels: &Pixels) -> Result<Option<Frame>> {
-        let step = self.place(source_s).step;
-        step.map(|step| self.backbone.extract_one(&self.prepare(step, pixels)?)).transpose()
+        let Some(step) = self.place(source_s).step else { return Ok(None) };
+        let prepared = self.prepare(step, pixels)?;
+        self.backbone.extract_one(&prepared).map(Some)
     }
 
-    /// Forgets the stream's times, to start another.
+    /// Forgets the stream, to start another.
     pub fn reset(&mut self) {
         self.sampler.reset();
+        self.inspector = Inspector::default();
     }
 }
 
 impl Backbone {
+    /// Prepares a picture that is no part of a stream, and so has no evidence.
+    pub fn prepare(&self, step: Step, pixels: &Pixels) -> Result<Prepared> {
+        Ok(Prepared { step, input: self.preprocessing.apply(pixels)?, evidence: None })
+    }
+
     pub fn extract_one(&self, prepared: &Prepared) -> Result<Frame> {
         Ok(prepared.with_features(self.forward(&prepared.input)?))
     }
@@ -92,13 +106,13 @@ impl Prepared {
     }
 
     fn with_features(&self, features: Vec<f32>) -> Frame {
-        Frame { t_s: self.step.t_s, features, picture: Some(self.picture) }
+        Frame { t_s: self.step.t_s, features, evidence: self.evidence }
     }
 }
 
 impl Frame {
     /// A frame that came as features, with no picture.
     pub fn new(t_s: f64, features: Vec<f32>) -> Self {
-        Self { t_s, features, picture: None }
+        Self { t_s, features, evidence: None }
     }
 }

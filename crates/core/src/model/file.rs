@@ -7,7 +7,9 @@ use std::path::Path;
 use forelook_kernels::Affine;
 use serde::{Deserialize, Serialize};
 
-use super::{FORMAT, Graph, Memory, MemoryFacts, Metadata, Model, Shape, Weights};
+use super::{
+    FORMAT, Graph, Memory, MemoryFacts, Metadata, Model, SceneFacts, Scenes, Shape, Weights,
+};
 use crate::file::tensors::{self, TensorFile};
 use crate::file::{encode_little_endian, versioned};
 use crate::{Error, ErrorKind, Result};
@@ -19,10 +21,13 @@ const IF_NO_MODEL: &str = "Give a model that `forelook train` wrote";
 
 #[derive(Serialize, Deserialize)]
 struct Header {
+    format: u64,
     #[serde(flatten)]
     metadata: Metadata,
     #[serde(skip_serializing_if = "Option::is_none")]
     memory: Option<MemoryFacts>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    scenes: Option<SceneFacts>,
     /// Safetensors has no checksum, and damaged values would still give plausible predictions.
     tensors_crc32: Option<u32>,
 }
@@ -34,10 +39,15 @@ pub fn to_bytes(model: &Model) -> Result<Vec<u8>> {
         .map(|tensor| (tensor.spec.name.clone(), tensor.spec.dims.clone(), &tensor.values[..]))
         .chain([(GRAPH.to_owned(), vec![shape.verbs, shape.nouns], &model.graph.values[..])])
         .chain(model.memory.iter().flat_map(Memory::tensors))
+        .chain(model.scenes.iter().map(|Scenes { frames, .. }| {
+            (Scenes::TENSOR.to_owned(), vec![frames.len() / shape.dim, shape.dim], &frames[..])
+        }))
         .map(|(name, dims, values)| (name, dims, encode_little_endian(values)))
         .collect();
     let header = Header {
+        format: model.format(),
         metadata: model.metadata.clone(),
+        scenes: model.scenes.as_ref().map(|scenes| scenes.facts),
         memory: model.memory.as_ref().map(|memory| memory.facts.clone()),
         tensors_crc32: Some(checksum(
             encoded.iter().map(|(name, _, bytes)| (&name[..], &bytes[..])).collect(),
@@ -55,15 +65,17 @@ fn parse(bytes: &[u8]) -> Result<Model> {
     let file = TensorFile::parse(bytes, IF_DAMAGED)?;
     let json = file.metadata(METADATA_KEY);
     let json = json.ok_or_else(|| Error::new("it has no `forelook` metadata", IF_NO_MODEL))?;
-    let Header { metadata, memory, tensors_crc32 } = parse_header(json)?;
+    let Header { metadata, memory, scenes, tensors_crc32, .. } = parse_header(json)?;
 
     let shape = infer_shape(&file, &metadata)?;
     let weights = Weights::collect(shape, |spec| file.floats(&spec.name, &spec.dims))?;
     let graph = Graph { values: file.floats(GRAPH, &[shape.verbs, shape.nouns])? };
     let memory = memory.map(|facts| read_memory(&file, facts, shape.dim)).transpose()?;
+    let scenes = scenes.map(|facts| read_scenes(&file, facts, shape.dim)).transpose()?;
     let is_known = |name: &str| {
         let mut of_memory = memory.iter().flat_map(Memory::tensors);
         name == GRAPH
+            || (name == Scenes::TENSOR && scenes.is_some())
             || weights.tensors().iter().any(|t| t.spec.name == name)
             || of_memory.any(|(known, ..)| known == name)
     };
@@ -78,7 +90,7 @@ fn parse(bytes: &[u8]) -> Result<Model> {
             "Copy it again or, if you edited them, remove `tensors_crc32` from its metadata",
         ));
     }
-    Ok(Model { metadata, weights, graph, memory })
+    Ok(Model { metadata, weights, graph, memory, scenes })
 }
 
 fn read_memory(file: &TensorFile, facts: MemoryFacts, dim: usize) -> Result<Memory> {
@@ -93,6 +105,11 @@ fn read_memory(file: &TensorFile, facts: MemoryFacts, dim: usize) -> Result<Memo
         readout: layer("readout", facts.actions.len(), facts.half_lives_s.len() * components)?,
         facts,
     })
+}
+
+fn read_scenes(file: &TensorFile, facts: SceneFacts, dim: usize) -> Result<Scenes> {
+    let count = file.view(Scenes::TENSOR)?.shape().first().map_or(1, |size| (*size).max(1));
+    Ok(Scenes { frames: file.floats(Scenes::TENSOR, &[count, dim])?, facts })
 }
 
 fn parse_header(json: &str) -> Result<Header> {

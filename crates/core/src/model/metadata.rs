@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Extractor;
+use crate::Camera;
 
-/// The version of the model file that this release writes, and the newest that it reads.
-pub const FORMAT: u64 = 1;
+/// The newest version of the model file. The second added the scenes.
+pub const FORMAT: u64 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Metadata {
-    pub format: u64,
     pub verbs: Vec<Arc<str>>,
     pub nouns: Vec<Arc<str>>,
     pub heads: usize,
@@ -24,6 +24,9 @@ pub struct Metadata {
     pub horizon_s: f64,
     #[serde(flatten)]
     pub policy: StreamPolicy,
+    /// These checks of the picture do not suit the camera that it was trained on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ignored_checks: Vec<Camera>,
     /// This is absent if the dataset did not say what made its features.
     pub extractor: Option<Extractor>,
     /// The rate of the features that it was trained on.

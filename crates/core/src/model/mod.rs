@@ -7,6 +7,7 @@ mod graph;
 mod layers;
 mod memory;
 mod metadata;
+mod scenes;
 mod shape;
 #[cfg(test)]
 mod tests;
@@ -21,9 +22,11 @@ pub use graph::{Graph, PairCounts};
 pub use layers::{Block, Layers};
 pub use memory::{Blend, MAX_HALF_LIVES, Memory, MemoryFacts};
 pub use metadata::{FORMAT, Metadata, StreamPolicy};
+pub use scenes::{SceneFacts, Scenes};
 pub use shape::{MAX_DIM, Shape, TRS_HIDDEN, WINDOW};
 pub use weights::Weights;
 
+use crate::camera::Judge;
 use crate::{Error, ErrorKind, Result};
 
 /// This is added to the variance in every LayerNorm.
@@ -57,6 +60,8 @@ pub struct Model {
     pub graph: Graph,
     #[doc(hidden)]
     pub memory: Option<Memory>,
+    #[doc(hidden)]
+    pub scenes: Option<Scenes>,
 }
 
 impl Model {
@@ -76,7 +81,6 @@ impl Model {
     pub fn untrained(shape: Shape, seed: u64) -> Self {
         let numbered = |kind, count| (0..count).map(|i| format!("{kind}{i}").into()).collect();
         let metadata = Metadata {
-            format: FORMAT,
             verbs: numbered("verb", shape.verbs),
             nouns: numbered("noun", shape.nouns),
             heads: shape.heads,
@@ -84,13 +88,14 @@ impl Model {
             step_s: 0.25,
             horizon_s: 1.0,
             policy: StreamPolicy::default(),
+            ignored_checks: Vec::new(),
             extractor: None,
             training_fps: None,
             recipe: None,
             training: None,
         };
         let graph = Graph::of(&PairCounts::new([], shape.verbs, shape.nouns, 1.0));
-        Self { metadata, weights: Weights::fresh(shape, seed), graph, memory: None }
+        Self { metadata, weights: Weights::fresh(shape, seed), graph, memory: None, scenes: None }
     }
 
     /// The number of values in one frame's features.
@@ -153,7 +158,16 @@ impl Model {
         both.map_or(Ok(()), |(found, trained)| found.require_same(trained))
     }
 
-    /// Whether its reliabilities say anything.
+    pub fn judge(&self) -> Judge {
+        Judge { ignored: self.metadata.ignored_checks.clone() }
+    }
+
+    /// The oldest version of the file that can hold it, so that older releases read what they can.
+    pub fn format(&self) -> u64 {
+        if self.scenes.is_some() { FORMAT } else { 1 }
+    }
+
+    /// Whether its reliabilities say anything of features alone.
     pub fn scores_frames(&self) -> bool {
         self.shape().trs || self.metadata.policy.trs_context
     }

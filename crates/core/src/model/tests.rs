@@ -76,7 +76,7 @@ fn each_kind_of_damage_is_named_with_the_file() {
         (edited(|_, m| m["nouns"] = json!(["a", "a"])), "`nouns` repeats"),
         (edited(|_, m| m["heads"] = json!(0)), "`heads` cannot be 0"),
         (edited(|_, m| m["step_s"] = json!(0)), "`step_s`"),
-        (edited(|_, m| *m = json!({"format": 2})), "Upgrade Forelook"),
+        (edited(|_, m| *m = json!({"format": FORMAT + 1})), "Upgrade Forelook"),
     ] {
         let error = load(&bytes).unwrap_err();
         let is_newer = cause == "Upgrade Forelook";

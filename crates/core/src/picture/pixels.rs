@@ -172,11 +172,15 @@ impl<'a> Pixels<'a> {
     ///
     /// The filter is bilinear with antialiasing, as in Pillow and torchvision.
     pub fn resized(&self, width: u32, height: u32) -> Result<Vec<u8>> {
+        self.resized_by(ResizeAlg::Convolution(FilterType::Bilinear), width, height)
+    }
+
+    pub(crate) fn resized_by(&self, method: ResizeAlg, width: u32, height: u32) -> Result<Vec<u8>> {
         let (rgb, mut resized) = (self.to_rgb()?, vec![0; 3 * width as usize * height as usize]);
         let from = TypedImageRef::<U8x3>::from_buffer(self.width, self.height, &rgb)
             .map_err(Error::bug)?;
         let mut to = TypedImage::from_buffer(width, height, &mut resized).map_err(Error::bug)?;
-        let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Bilinear));
+        let options = ResizeOptions::new().resize_alg(method);
         Resizer::new().resize_typed(&from, &mut to, &options).map_err(Error::bug)?;
         Ok(resized)
     }

@@ -5,6 +5,7 @@
 pub mod backbones;
 pub mod encoders;
 pub mod oracle;
+pub mod pictures;
 pub mod streams;
 
 use std::convert::Infallible;

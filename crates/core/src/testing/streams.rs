@@ -122,7 +122,7 @@ pub fn streaming_equals_batch_with_any_padding(computes: &[Compute]) {
     proptest!(seeded(64), |(shape in any_shape(), steps in any_steps(), seed in any::<u64>())| {
         let (model, frames) = (lively_model(shape, seed), frames(shape, steps.len(), seed));
         for compute in computes {
-            let mut engine = Engine::with(&model, compute).unwrap();
+            let mut engine = Engine::with(&model, compute, Default::default()).unwrap();
             for (now, (step, frame)) in steps.iter().zip(&frames).enumerate() {
                 let mut frame = frame.clone();
                 match *step {
@@ -171,7 +171,7 @@ pub fn a_stream_with_gaps_equals_the_definition_on_every_encoder(computes: &[Com
         expected.sort_by(|a, b| b.total_cmp(a));
         let expected = expected.iter().take(5).map(|weight| weight / total).collect::<Vec<_>>();
         for compute in computes {
-            let said = last(&mut Engine::with(&model, compute).unwrap(), frames.clone());
+            let said = last(&mut Engine::with(&model, compute, Default::default()).unwrap(), frames.clone());
             assert_close(&chances(&said), &expected, 2e-4);
         }
     });
