@@ -99,7 +99,9 @@ impl Checks<'_> {
     /// The picture has what only a decoder or a dead input makes: streaks, seams or snow.
     pub fn damaged(&self) -> f32 {
         let (now, usual) = (self.now, self.usual.map(|usual| usual.quality));
-        let streaks = (now.streaked - usual.map_or(0.25, |usual| usual.streaked)) / 0.25;
+        let streaks = (now.streaked - usual.map_or(0.4, |usual| usual.streaked)) / 0.22;
+        // Motion blur leaves streaks too, and is judged by how long it lasts.
+        let streaks = if self.blurred() < 1.0 { streaks } else { 0.0 };
         let seams = (now.seams - usual.map_or(0.6, |usual| usual.seams)) / 0.5;
         let risen = usual.map_or(0.0, |usual| {
             all([now.noise / (3.0 * usual.noise + 1.0), self.graininess() / 0.45])

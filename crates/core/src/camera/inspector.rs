@@ -115,10 +115,6 @@ impl Inspector {
 /// One fault can trip another's check. This moves such a score to the fault that explains it.
 fn with_likeliest_cause(mut scores: Evidence, checks: &Checks, spell: Spell) -> Evidence {
     let Evidence { covered, dark, glare, blurred, damaged, .. } = &mut scores;
-    if *blurred >= 1.0 && checks.blurred() >= 1.0 {
-        // Long motion blur leaves streaks too.
-        *blurred = blurred.max(take(damaged));
-    }
     if *covered >= 1.0 && checks.is_drawn() {
         *damaged = damaged.max(*covered);
     } else if *dark >= 1.0 && checks.is_red() {

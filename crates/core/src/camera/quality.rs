@@ -43,8 +43,9 @@ impl Quality {
         };
         let (fine, coarse) = (level(|tile| tile.fine), level(|tile| tile.coarse));
         let weakest = |values: [f32; 4]| values.into_iter().fold(f32::INFINITY, f32::min);
-        let is_streaked = |Tile { coarse: [across, down, ..], .. }: &Tile| {
-            across.min(*down) < (0.02 * across.max(*down)).min(3.0) && across.max(*down) > 4.0
+        // A decoder fills a lost part from above, so streaks that run down need be less pure.
+        let is_streaked = |&Tile { coarse: [across, down, ..], .. }: &Tile| {
+            across.max(down) > 4.0 && (down < 0.05 * across || across < (0.02 * down).min(3.0))
         };
         Self {
             light,
