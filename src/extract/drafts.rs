@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use forelook_core::camera::{Evidence, Inspector, is_large_enough};
+use forelook_core::camera::{CHECKS_VERSION, Evidence, Inspector, is_large_enough};
 use forelook_core::features::{Prepared, Step};
 use forelook_core::random::generator;
 use rand::RngExt;
@@ -21,8 +21,6 @@ use crate::{Error, Result};
 const SPOILED_EVERY: u64 = 8;
 /// A picture is spoiled at about the largest size that a backbone takes.
 const SPOILED_SIDE: u32 = 480;
-/// This changes when the checks do, so that stored evidence is made again.
-const CHECKS_VERSION: u32 = 1;
 
 pub struct Drafts<'a> {
     extraction: &'a Extraction<'a>,

@@ -6,10 +6,41 @@
 use super::measures::{TILES, Tile, luma, mean, quantile};
 use super::quality::{Quality, Usual, is_flat, share};
 
+/// The brightest parts of a picture have more luma than this. Up to the second level, they must
+/// also stand out from the noise.
+const DARKEST_SCENE: f32 = 22.0;
+const DIMMEST_NOISY_SCENE: f32 = 60.0;
+const MOST_CLIPPED: f32 = 0.42;
+
+/// These are shares of the picture. A cover is this much flat surface of a new colour, where the
+/// picture has also grown this much flatter than usual.
+const NEW_SURFACE: f32 = 0.38;
+const FLATNESS_GAINED: f32 = 0.3;
+/// Each of these is enough alone: flatness that came in one step, a new surface that is coloured like
+/// a cover, and any surface that is.
+const FLATNESS_GAINED_AT_ONCE: f32 = 0.42;
+const NEW_COVER: f32 = 0.5;
+const ANY_COVER: f32 = 0.75;
 /// Two colours this far apart, in RGB from 0 to 255, are of different things.
 const OTHER_COLOUR_FROM: f32 = 22.0;
 /// A flat part of the picture with less light than this is in the shadow of something.
 const DARKEST_WALL: f32 = 40.0;
+
+/// A blurred picture keeps under these shares of its usual sharpness and detail. A veiled one may
+/// stay sharp, and so must lose more detail.
+const BLURRED_SHARPNESS: f32 = 0.66;
+const BLURRED_DETAIL: f32 = 0.55;
+const VEILED_DETAIL: f32 = 0.44;
+const LEAST_SHARPNESS: f32 = 0.17;
+
+/// A damaged picture has this much more of each than is usual.
+const STREAKS_GAINED: f32 = 0.22;
+const SEAMS_GAINED: f32 = 0.5;
+/// These stand in for the usual until a stream has had a good picture.
+const MOST_STREAKS: f32 = 0.4;
+const MOST_SEAMS: f32 = 0.6;
+/// Snow has at least this standard deviation, in levels of luma.
+const SNOW_NOISE: f32 = 7.0;
 
 /// One picture, with what it is held against.
 pub struct Checks<'a> {
@@ -36,11 +67,11 @@ impl Checks<'_> {
     pub fn dark(&self) -> f32 {
         let brightest = self.brightest();
         let noise = all([self.graininess() / 0.5, under(self.now.flat, 0.9)]);
-        under(brightest, 22.0).max(all([under(brightest, 60.0), noise]))
+        under(brightest, DARKEST_SCENE).max(all([under(brightest, DIMMEST_NOISY_SCENE), noise]))
     }
 
     pub fn glare(&self) -> f32 {
-        self.clipped() / 0.42
+        self.clipped() / MOST_CLIPPED
     }
 
     pub fn clipped(&self) -> f32 {
@@ -62,12 +93,12 @@ impl Checks<'_> {
             let shadow = DARKEST_WALL.min(0.35 * self.brightest());
             let is_cover =
                 |colour| (is_like_skin(colour) || luma(colour) < shadow) && is_new(colour);
-            let by_colour = self.flat_share(is_cover) / 0.5;
-            all([self.flat_share(is_new) / 0.38, gained / 0.3])
-                .max(gained_at_once / 0.42)
+            let by_colour = self.flat_share(is_cover) / NEW_COVER;
+            all([self.flat_share(is_new) / NEW_SURFACE, gained / FLATNESS_GAINED])
+                .max(gained_at_once / FLATNESS_GAINED_AT_ONCE)
                 .max(by_colour)
         });
-        against_usual.max(self.flat_share(is_like_a_cover) / 0.75)
+        against_usual.max(self.flat_share(is_like_a_cover) / ANY_COVER)
     }
 
     /// The share of the picture that is flat, and coloured like skin or shadow.
@@ -83,30 +114,31 @@ impl Checks<'_> {
     /// Edges have spread, as by defocus or motion.
     pub fn blurred(&self) -> f32 {
         let against_usual = self.usual.map_or(0.0, |Usual { quality: usual, .. }| {
-            let sharpness = under(self.now.sharpness, 0.66 * usual.sharpness);
-            all([sharpness, under(self.now.detail, 0.55 * usual.detail)])
+            let sharpness = under(self.now.sharpness, BLURRED_SHARPNESS * usual.sharpness);
+            all([sharpness, under(self.now.detail, BLURRED_DETAIL * usual.detail)])
         });
-        against_usual.max(under(self.now.sharpness, 0.17))
+        against_usual.max(under(self.now.sharpness, LEAST_SHARPNESS))
     }
 
     /// Detail has faded everywhere, as behind steam or grease.
     pub fn veiled(&self) -> f32 {
         // A wall comes into view bit by bit, so the picture before it is already plain.
         let detailed = self.usual.filter(|usual| self.last_good.flat < usual.quality.flat + 0.25);
-        detailed.map_or(0.0, |usual| under(self.now.detail, 0.44 * usual.quality.detail))
+        detailed.map_or(0.0, |usual| under(self.now.detail, VEILED_DETAIL * usual.quality.detail))
     }
 
     /// The picture has what only a decoder or a dead input makes: streaks, seams or snow.
     pub fn damaged(&self) -> f32 {
         let (now, usual) = (self.now, self.usual.map(|usual| usual.quality));
-        let streaks = (now.streaked - usual.map_or(0.4, |usual| usual.streaked)) / 0.22;
+        let streaks =
+            (now.streaked - usual.map_or(MOST_STREAKS, |usual| usual.streaked)) / STREAKS_GAINED;
         // Motion blur leaves streaks too, and is judged by how long it lasts.
         let streaks = if self.blurred() < 1.0 { streaks } else { 0.0 };
-        let seams = (now.seams - usual.map_or(0.6, |usual| usual.seams)) / 0.5;
+        let seams = (now.seams - usual.map_or(MOST_SEAMS, |usual| usual.seams)) / SEAMS_GAINED;
         let risen = usual.map_or(0.0, |usual| {
             all([now.noise / (3.0 * usual.noise + 1.0), self.graininess() / 0.45])
         });
-        let snow = all([now.noise / 7.0, risen.max(self.graininess() / 0.8)]);
+        let snow = all([now.noise / SNOW_NOISE, risen.max(self.graininess() / 0.8)]);
         streaks.max(seams).max(snow)
     }
 
@@ -142,7 +174,7 @@ fn is_like_skin([red, green, blue]: [f32; 3]) -> bool {
 
 fn is_absent(colour: [f32; 3], among: &[[f32; 3]]) -> bool {
     let square = |other: &[f32; 3]| (0..3).map(|c| (colour[c] - other[c]).powi(2)).sum::<f32>();
-    // A scene seldom lacks a shadow, so one tile of the colour does not make it known.
+    // Most scenes have a little of any dull colour, so a few tiles do not make it known.
     among.iter().filter(|other| square(other) < OTHER_COLOUR_FROM.powi(2)).count() <= TILES / 8
 }
 

@@ -11,6 +11,8 @@ use super::quality::{Quality, Usual, without_border};
 const USUAL_HALF_LIFE_S: f64 = 5.0;
 /// Bad pictures move what is usual too, slowly, so that no mistake lasts for ever.
 const HALF_LIFE_IN_A_FAULT_S: f64 = 120.0;
+/// One picture counts for at most this long, however long the gap before it.
+const LONGEST_STEP_S: f64 = 2.0;
 /// A turn of the head blurs, and a wearer holds still, for less than this.
 const LASTING_S: f64 = 0.45;
 /// A wholly new view that is plain but lit is taken for a wall after this long.
@@ -98,7 +100,8 @@ impl Inspector {
             && t_s - spell.since_s >= NEW_VIEW_AFTER_S
             && checks.cover_share() < 0.25
             && (Checks { usual: None, ..checks }).find_nothing();
-        let share = |half_life_s: f64| 1.0 - 0.5f64.powf(step_s / half_life_s) as f32;
+        let share =
+            |half_life_s: f64| 1.0 - 0.5f64.powf(step_s.min(LONGEST_STEP_S) / half_life_s) as f32;
         match &mut self.usual {
             Some(usual) if is_good => usual.learn(now, &measures.tiles, share(USUAL_HALF_LIFE_S)),
             Some(usual) if !is_wall => usual.approach(now, share(HALF_LIFE_IN_A_FAULT_S)),

@@ -19,6 +19,9 @@ pub use judge::{Judge, Verdict};
 use serde::{Deserialize, Serialize};
 pub use view::is_large_enough;
 
+/// Raise this when a check changes, so that extraction makes its stored evidence again.
+pub const CHECKS_VERSION: u32 = 1;
+
 /// What is wrong with a picture, if anything.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
