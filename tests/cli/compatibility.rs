@@ -109,6 +109,20 @@ fn its_study_of_pictures_goes_on_from_its_checkpoint() {
 }
 
 #[test]
+fn a_model_with_scenes_and_the_stored_evidence_give_the_same_predictions() {
+    let sandbox = stored_by("2");
+    let then = stored_predictions(&sandbox, "0");
+    let words =
+        |record: &Value| ["camera", "familiar", "unsure_because"].map(|key| record[key].clone());
+    assert!(then[20]["camera"] == "covered" && then[20]["familiar"] == true);
+    for command in [REPLAY, "run data/features/c.npy --model model.safetensors --speed max"] {
+        let now = sandbox.run(command).predictions();
+        assert_same_predictions(&now, &then);
+        assert!(now.iter().map(words).eq(then.iter().map(words)));
+    }
+}
+
+#[test]
 fn a_newer_file_asks_for_an_upgrade() {
     let assert_asks = |suffix: &str, old: &str, arguments: &str| {
         let sandbox = first_release();
