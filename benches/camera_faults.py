@@ -1,50 +1,148 @@
-"""How well a model's reliabilities show faults that are applied to a video's pixels.
+"""How well Forelook catches camera faults, with each video of a dataset left out in turn.
 
-    camera_faults.py FORELOOK MODEL VIDEO...
+    camera_faults.py FORELOOK DATA CLIPS WORK [FLAGS FOR EXTRACT...]
 
-Each video is played clean, and then once with the faults taking turns. AUROC sets each fault's
-frames against the clean ones. A frame is flagged if its reliability on arrival is under a half.
+DATA is a dataset folder of videos, and CLIPS a folder of videos of other places with no fault.
+WORK keeps the features, models and spoiled videos, so a second run makes only what is gone.
+A frame is flagged if its reliability on arrival is under a half. `docs/camera.md` has the figures.
 """
 
-import json
-import subprocess
+import csv
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
 from statistics import fmean
+from typing import Any
 
-FAULTS = ("blackout", "camera-freeze", "occlusion", "motion-blur")
-FAULT_S = 3
-PERIOD_S = 4
-LONGEST_S = 600
-FLAGGED_BELOW = 0.5
+import numpy as np
+from camera import videos
+from camera.faults import TUNED
+from camera.painting import Fault, Picture
+from camera.unseen import UNSEEN
+
+from command import ask, records
+
+SEVERITIES = ("low", "medium", "high")
+SPELLS_A_VIDEO = (1, 1, 2)
+# These are in pictures. A spell starts between two steps, as a real one would.
+LEAD, SPELL, PERIOD = 25, 16, 36
+CAUGHT_FROM_S, CLEAR_AFTER_S = 0.5, 1.0
+BRIGHTNESSES = (0.6, 1.25)
+
+Tally = defaultdict[str, list[Any]]
 
 
-def play(forelook: str, model: str, video: str, flags: list[str]) -> dict[str, list[float]]:
-    """Each frame's reliability, by the fault that was in force."""
-    command = [forelook, "run", video, "--model", model, "--speed=max", *flags]
-    output = subprocess.run(command, capture_output=True, check=True).stdout
-    found, fault = defaultdict(list), "none"
-    for record in map(json.loads, output.splitlines()):
-        if record["type"] == "prediction":
-            found[fault].append(record["reliability"][-1])
-        elif record.get("event") in ("fault_started", "fault_ended"):
-            fault = record.get("fault", "none").partition(":")[0]
-    return found
+@dataclass
+class Bench:
+    forelook: str
+    work: Path
+
+    def run(self, model: Path, video: Path) -> list[Any]:
+        played = records(self.forelook, "run", video, "--model", model, "--speed=max")
+        return [record for record in played if record["type"] == "prediction"]
+
+    def train_without(self, data: Path, name: str) -> tuple[Path, Path]:
+        """Gives a dataset folder whose test split is that one video, and a model of it."""
+        fold = self.work / f"without-{name}"
+        model = fold / "model.safetensors"
+        if not fold.exists():
+            fold.mkdir()
+            for part in [*(self.work / "features").iterdir(), data / "videos"]:
+                if part.name != "labels.csv":
+                    (fold / part.name).symlink_to(part.resolve())
+            with (data / "labels.csv").open() as labels, (fold / "labels.csv").open("w") as out:
+                columns = ["video", "start_s", "end_s", "verb", "noun", "split"]
+                writer = csv.DictWriter(out, columns, extrasaction="ignore")
+                writer.writeheader()
+                for row in csv.DictReader(labels):
+                    is_left_out = Path(row["video"]).stem == name
+                    writer.writerow(row | {"split": "test" if is_left_out else "train"})
+        if not model.exists():
+            ask(self.forelook, "train", "--data", fold, "--out", model)
+        return fold, model
+
+    def spoil(self, pictures: Picture, name: str, severity: int, faults: list[Fault]) -> Path:
+        video = self.work / f"{name}.mp4"
+        random = np.random.default_rng(list(name.encode()))
+
+        def spoiled() -> Iterator[Picture]:
+            yield from pictures[:LEAD]
+            for turn, fault in enumerate(faults):
+                own = pictures[LEAD + turn * PERIOD :][:PERIOD]
+                spell = fault(random, severity, own[0].astype(np.float32))
+                for at, picture in enumerate(own[:SPELL]):
+                    yield spell(picture.astype(np.float32), at / videos.FPS)
+                yield from own[SPELL:]
+
+        if not video.exists():
+            videos.write(video, spoiled(), crf=int(random.integers(22, 30)))
+        return video
+
+    def faults(self, model: Path, pictures: Picture, name: str, tally: Tally) -> None:
+        room = (len(pictures) - LEAD) // PERIOD
+        for severity, level in enumerate(SEVERITIES):
+            for group, kinds in (("tuned", TUNED), ("unseen", UNSEEN)):
+                every = kinds * SPELLS_A_VIDEO[severity]
+                for first in range(0, len(every), room):
+                    faults = every[first : first + room]
+                    video = self.spoil(
+                        pictures, f"{name}-{level}-{group}-{first}", severity, faults
+                    )
+                    for said in self.run(model, video):
+                        turn, at = divmod(round(said["t"] * videos.FPS) - LEAD, PERIOD)
+                        if 0 <= turn < len(faults):
+                            note(tally, f"{faults[turn].__name__} {level}", at, said)
+
+    def clean(self, model: Path, original: Path, pictures: Picture, tally: Tally) -> None:
+        tally["as filmed"] += self.run(model, original)
+        for gain in BRIGHTNESSES:
+            video = self.work / f"{original.stem}-{gain}.mp4"
+            if not video.exists():
+                videos.write(video, (picture * np.float32(gain) for picture in pictures), crf=23)
+            tally[f"at {gain} times the brightness"] += self.run(model, video)
 
 
-def main(forelook: str, model: str, *videos: str) -> None:
-    schedule = [
-        f"--corrupt={FAULTS[turn % len(FAULTS)]}@{start_s}-{start_s + FAULT_S}"
-        for turn, start_s in enumerate(range(1, LONGEST_S, PERIOD_S))
-    ]
-    clean = [it for video in videos for it in play(forelook, model, video, [])["none"]]
-    runs = [play(forelook, model, video, schedule) for video in videos]
-    print(f"clean: {100 * fmean(it < FLAGGED_BELOW for it in clean):.1f}% of {len(clean)} flagged")
-    for fault in FAULTS:
-        own = [it for run in runs for it in run[fault]]
-        auroc = fmean((it < other) + (it == other) / 2 for it in own for other in clean)
-        flagged = 100 * fmean(it < FLAGGED_BELOW for it in own)
-        print(f"{fault}: AUROC {auroc:.2f}, {flagged:.1f}% of {len(own)} flagged")
+def note(tally: Tally, key: str, at: int, said: Any) -> None:
+    if CAUGHT_FROM_S * videos.FPS <= at < SPELL:
+        tally[key].append(said)
+    elif at >= SPELL + CLEAR_AFTER_S * videos.FPS:
+        tally["a second after any fault"].append(said)
+
+
+def show(title: str, tally: Tally) -> None:
+    print(f"\n{title}: frames, % flagged, % with a camera fault, % familiar, and the faults named")
+    for key, said in sorted(tally.items()):
+        flagged = fmean(it["reliability"][-1] < 0.5 for it in said)
+        named = Counter(it["camera"] for it in said if it["camera"] != "ok")
+        shares = flagged, named.total() / len(said), fmean(it["familiar"] is True for it in said)
+        print(f"{key:32}{len(said):6}", *(f"{100 * it:6.1f}" for it in shares), dict(named))
+
+
+def main(forelook: str, data: str, clips: str, work: str, *flags: str) -> None:
+    bench = Bench(forelook, Path(work))
+    ask(forelook, "extract", "--data", data, "--out", bench.work / "features", *flags)
+    faults, clean, foreign, suite = (Tally(list) for _ in range(4))
+    for original in sorted(Path(data, "videos").iterdir()):
+        fold, model = bench.train_without(Path(data), original.stem)
+        pictures = videos.read(original)
+        bench.faults(model, pictures, original.stem, faults)
+        bench.clean(model, original, pictures, clean)
+        for row in ask(forelook, "eval", "--data", fold, "--model", model)["camera_suite"]:
+            suite[row["fault"]].append(row)
+    for clip in sorted(Path(clips).iterdir()):
+        views = videos.split_across(clip, 5, bench.work) if "5up" in clip.stem else [clip]
+        foreign[clip.stem] += [said for view in views for said in bench.run(model, view)]
+
+    show("Faults", faults)
+    show("Clean videos", clean)
+    show("Other places, with the last model", foreign)
+    print("\nThe camera suite of `eval`, as the mean over the videos")
+    for fault, rows in suite.items():
+        keys = ("top1", "top1_without_checks", "caught", "delay_s", "false_alarms_per_min")
+        known = {key: [row[key] for row in rows if row[key] is not None] for key in keys}
+        print(f"{fault:12}", *(f"{key} {fmean(it):.2f} " for key, it in known.items() if it))
 
 
 if __name__ == "__main__":

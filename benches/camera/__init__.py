@@ -1,0 +1,1 @@
+"""Synthetic camera faults and the videos that carry them, for `camera_faults.py`."""
