@@ -21,7 +21,6 @@ from camera import videos
 from camera.faults import TUNED
 from camera.painting import Fault, Picture
 from camera.unseen import UNSEEN
-
 from command import ask, records
 
 SEVERITIES = ("low", "medium", "high")

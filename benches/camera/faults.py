@@ -5,6 +5,7 @@ The picture checks were tuned on these kinds. Each spell draws its own shape, co
 
 import cv2
 import numpy as np
+
 from .painting import (
     Fault,
     Picture,

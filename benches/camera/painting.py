@@ -4,14 +4,14 @@ A picture is float32 RGB from 0 to 255. Sizes are shares of its width.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Picture = NDArray[Any]
-Random = np.random.Generator
+Picture: TypeAlias = NDArray[Any]
+Random: TypeAlias = np.random.Generator
 # One spell of a fault takes each of its pictures, with the seconds since the spell began.
 Spell = Callable[[Picture, float], Picture]
 # A fault draws a spell from a generator, a severity from 0 to 2, and the spell's first picture.
