@@ -82,11 +82,19 @@ def most_frequent(rows: Rows, folds: list[list[str]], clips: Rows) -> str:
 
 
 def every_step(reports: list[Any]) -> str:
-    wholes = [report["streaming"]["whole"] for report in reports]
-    keys = [key for key in wholes[0] if key != "steps" and None not in (it[key] for it in wholes)]
-    steps = [whole["steps"] for whole in wholes]
-    means = (f"{key} {fmean([whole[key] for whole in wholes], steps):.1f}" for key in keys)
-    return "  every step, as the mean of the folds: " + ", ".join(means)
+    """Gives each streaming figure as the mean of the folds, weighted by their steps."""
+    lines = []
+    for part in ("whole", "now", "wait", "then"):
+        folds = [it["streaming"] for it in reports if it["streaming"].get(part)]
+        means = []
+        for key in folds[0][part] if folds else ():
+            values = [fold[part][key] for fold in folds]
+            steps = [fold["now" if part == "now" else "whole"]["steps"] for fold in folds]
+            places = zip(*values, strict=True) if isinstance(values[0], list) else [values]
+            figures = [f"{fmean(own, steps):.1f}" for own in places if None not in own]
+            means += [f"{key} {'/'.join(figures)}"] if figures and key != "steps" else []
+        lines += [f"  {part}: {', '.join(means)}"] if means else []
+    return "\n".join(lines)
 
 
 def main(forelook: str, data: str, count: str, *choices: str) -> None:
@@ -109,7 +117,8 @@ def main(forelook: str, data: str, count: str, *choices: str) -> None:
                 ask(forelook, *score, "--csv", folder / "clips.csv")
                 clips += read(folder / "clips.csv")
                 if "--streaming" in choices:
-                    streamed.append(ask(forelook, *score, "--streaming", "--clean-only"))
+                    flags = ["--streaming", "--clean-only", "--latency-ms=0"]
+                    streamed.append(ask(forelook, *score, *flags))
             first = first or clips
             print(
                 f"{title}: top-1 {top(clips, ('clean',)):.1f}, top-5 {top(clips, ('clean',), 5):.1f},",

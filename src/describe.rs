@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use forelook_core::model::{MemoryFacts, Metadata, SceneFacts, Shape};
+use forelook_core::model::{AnnouncingTrial, MemoryFacts, Metadata, Procedure, SceneFacts, Shape};
 use forelook_core::{Model, WINDOW};
 use serde::Serialize;
 
@@ -19,9 +19,18 @@ pub struct ModelFacts {
     pub window: usize,
     pub shape: Shape,
     pub memory: Option<MemoryFacts>,
+    pub follower: Option<FollowerFacts>,
     pub scenes: Option<SceneFacts>,
     #[serde(flatten)]
     pub metadata: Metadata,
+}
+
+#[derive(Serialize)]
+pub struct FollowerFacts {
+    pub actions: usize,
+    pub takes: usize,
+    pub pace_s: f64,
+    pub announcing: Vec<AnnouncingTrial>,
 }
 
 impl ModelFacts {
@@ -30,6 +39,12 @@ impl ModelFacts {
         Self {
             format: model.format(),
             scenes: model.scenes.as_ref().map(|scenes| scenes.facts),
+            follower: model.procedure.as_ref().map(|Procedure { facts, .. }| FollowerFacts {
+                actions: facts.actions.len(),
+                takes: facts.takes.len(),
+                pace_s: facts.pace_s,
+                announcing: facts.calibration.announcing.clone(),
+            }),
             parameters: shape.parameters(),
             trs_parameters: shape.trs_parameters(),
             window: WINDOW,

@@ -63,7 +63,7 @@ pub use engine::Engine;
 #[doc(inline)]
 pub use forelook_core::{
     Action, Camera, Device, Error, ErrorKind, Model, Options, Pixels, Precision, Prediction,
-    Reason, Result, State, WINDOW, YuvColour,
+    Reason, Result, State, WINDOW, Wait, YuvColour,
 };
 
 /// The log target of lines that are no warning, but that `--quiet` must not hide.

@@ -28,6 +28,17 @@ impl MappedArray {
         Ok(Self { path: path.to_owned(), layout, start, map: OnceLock::new() })
     }
 
+    /// Reads an array of [dim, frames] as [frames, dim].
+    pub fn transposed(self) -> Result<Self> {
+        let Layout { rows, columns, column_major, .. } = self.layout;
+        if rows == 0 {
+            return Err(Error::new("it has no values", HOW_TO_SAVE).in_file(&self.path));
+        }
+        let layout =
+            Layout { rows: columns, columns: rows, column_major: !column_major, ..self.layout };
+        Ok(Self { layout, ..self })
+    }
+
     pub fn rows(&self) -> usize {
         self.layout.rows
     }

@@ -177,7 +177,7 @@ fn stages(recipe: &str, precision: Precision) -> Result<Vec<Case>> {
     if precision == Precision::F32 {
         let (mut decoder, snapshot, logits) =
             (Decoder::new(&model), snapshot.clone(), Logits::new(model.shape()));
-        let (mut lead, mut prediction) = (Lead::default(), Prediction::blank());
+        let (mut lead, mut prediction) = (Lead::of(&model), Prediction::blank());
         cases.push(case(name("decoder"), None, move || {
             decoder.decode(&snapshot, &logits, &mut lead, &mut prediction)
         }));

@@ -17,9 +17,11 @@ use super::scores;
 use super::signals::stop_on_signal;
 use crate::evaluate::{self, Report, Runner, Task, Trial, camera, outside, streaming};
 use crate::files::atomic;
+use crate::pipeline::source::parse_precision;
 use crate::{Error, Result};
 
 const MAX_LATENCY_MS: f64 = 1e7;
+const USUAL_PRECISION: f64 = 0.8;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -56,6 +58,10 @@ pub struct Args {
     #[arg(long, value_name = "SHARE", requires = "streaming", value_parser = parse_share, help_heading = "Streaming")]
     join_at: Option<f64>,
 
+    /// Score announcements at this precision; by default at 0.8, if the model can reach that
+    #[arg(long, value_name = "PRECISION", requires = "streaming", value_parser = parse_precision, help_heading = "Streaming")]
+    announce: Option<f64>,
+
     /// Score this CSV of predictions for the clips of `forelook export`, in place of a model
     #[arg(long, value_name = "FILE", conflicts_with_all = ["model", "streaming"], help_heading = "Your own method")]
     predictions: Option<PathBuf>,
@@ -82,6 +88,21 @@ fn parse_share(text: &str) -> Result<f64, &'static str> {
         .ok()
         .filter(|share| (0.0..=0.9).contains(share))
         .ok_or("give a share from 0 to 0.9")
+}
+
+impl Args {
+    fn playing(&self, model: &Model) -> streaming::Playing {
+        let asked = self.announce.unwrap_or(USUAL_PRECISION);
+        let reached = model.announcing(asked);
+        if let Some(error) = reached.as_ref().err().filter(|_| self.announce.is_some()) {
+            tracing::warn!("no announcements are scored: {error}");
+        }
+        streaming::Playing {
+            latency_s: self.latency_ms.map(|ms| ms / 1e3),
+            unseen: self.join_at.unwrap_or(0.0),
+            announce: reached.is_ok().then_some(asked),
+        }
+    }
 }
 
 pub fn execute(args: &Args, format: Format) -> Result<()> {
@@ -115,10 +136,9 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
             model.as_ref().is_some_and(|model| evaluate::was_trained_on(model, clips, split));
         let (scored, timing) = match (&model, &args.predictions) {
             (Some(model), _) => {
-                let (runner, latency_s) =
-                    (Runner { model, compute, observer }, args.latency_ms.map(|ms| ms / 1e3));
+                let runner = Runner { model, compute, observer };
                 match args.streaming {
-                    true => streaming::score(runner, trial, latency_s, args.join_at.unwrap_or(0.0))
+                    true => streaming::score(runner, trial, args.playing(model))
                         .map(|(scored, timing)| (scored, Some(timing)))?,
                     false => (runner.score(trial)?, None),
                 }

@@ -17,7 +17,8 @@ use crate::wording::{count, several};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A folder of RULSTM's label files, or of the official ones of EK100 or EGTEA; or a labels.csv
+    /// A folder of RULSTM's label files; of the official ones of EK100, EGTEA or CaptainCook4D; or of
+    /// per-frame labels in groundTruth/. Or a labels.csv
     #[arg(long, value_name = "PATH")]
     labels: PathBuf,
 
@@ -29,11 +30,11 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
 
-    /// Which of EGTEA's three splits; 1 by default
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=3))]
+    /// Which of the dataset's splits, where it has several; 1 by default
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..))]
     split: Option<u8>,
 
-    /// Rows of features a second. An LMDB has 30 by default
+    /// Frames of features, and of per-frame labels, a second. An LMDB has 30 by default
     #[arg(long, value_parser = parse_rate)]
     fps: Option<f64>,
 

@@ -4,12 +4,13 @@
 use std::borrow::Borrow;
 use std::path::PathBuf;
 
+use forelook_core::engine::action_name;
 use forelook_core::model::Shape;
 use forelook_core::{Camera, Model};
 
 use super::output::{Format, Row};
 use crate::dataset::{Dataset, Footage, Split};
-use crate::describe::{DatasetFacts, ModelFacts};
+use crate::describe::{DatasetFacts, FollowerFacts, ModelFacts};
 use crate::pipeline::recording::is_recording;
 use crate::recipe::Recipe;
 use crate::video::has_video_extension;
@@ -64,6 +65,22 @@ fn camera(ignored_checks: &[Camera]) -> String {
     }
 }
 
+fn follower(facts: &FollowerFacts) -> String {
+    let assured =
+        facts.announcing.iter().map(|trial| (100.0 * trial.assured_precision()).floor() / 100.0);
+    let (actions, takes) = (several(facts.actions, "action"), several(facts.takes, "take"));
+    format!(
+        "{actions} in {takes}; announces at a precision of up to {}",
+        assured.fold(0.0, f64::max)
+    )
+}
+
+fn nouns(names: &[impl Borrow<str>]) -> Option<Row> {
+    let named: Vec<&str> =
+        names.iter().map(Borrow::borrow).filter(|name| !name.is_empty()).collect();
+    (!named.is_empty()).then(|| ("Nouns", count_and_first(&named)))
+}
+
 fn model_rows(facts: &ModelFacts) -> Vec<Row> {
     let Shape { dim, width, layers, heads, feed_forward, .. } = facts.shape;
     let metadata = &facts.metadata;
@@ -71,12 +88,13 @@ fn model_rows(facts: &ModelFacts) -> Vec<Row> {
     let training = metadata.training.as_ref().and_then(|training| {
         let (seed, kept, epochs) =
             (&training["seed"], &training["best_epoch"], &training["epochs"]);
-        let top1 = training["val_top1"].as_f64()?;
-        Some(format!(
-            "seed {seed}, epoch {kept} of {epochs}, {top1:.1}% validation top-1 without RVG"
-        ))
+        let (top1, by) = match training["validation"]["top1"].as_f64() {
+            Some(top1) => (top1, "the whole model"),
+            None => (training["val_top1"].as_f64()?, "the encoder alone, without RVG"),
+        };
+        Some(format!("seed {seed}, epoch {kept} of {epochs}, {top1:.1}% validation top-1 by {by}"))
     });
-    vec![
+    let mut rows = vec![
         (
             "Model",
             format!(
@@ -97,12 +115,14 @@ fn model_rows(facts: &ModelFacts) -> Vec<Row> {
         (
             "Window",
             format!(
-                "{} frames {} s apart, predicting {} s ahead",
+                "{} frames {} s apart, naming the first action that starts {} s or more later",
                 facts.window, metadata.step_s, metadata.horizon_s
             ),
         ),
         ("Verbs", count_and_first(&metadata.verbs)),
-        ("Nouns", count_and_first(&metadata.nouns)),
+    ];
+    rows.extend(nouns(&metadata.nouns));
+    rows.extend([
         ("Camera", camera(&metadata.ignored_checks)),
         (
             "Scenes",
@@ -122,8 +142,10 @@ fn model_rows(facts: &ModelFacts) -> Vec<Row> {
                 format!("half-lives {} s, for {actions}", half_lives.join(", "))
             }),
         ),
+        ("Follower", facts.follower.as_ref().map_or("none".to_owned(), follower)),
         ("Training", training.unwrap_or(UNSTATED.to_owned())),
-    ]
+    ]);
+    rows
 }
 
 fn dataset_rows(facts: &DatasetFacts) -> Vec<Row> {
@@ -133,7 +155,7 @@ fn dataset_rows(facts: &DatasetFacts) -> Vec<Row> {
     let actions: Vec<_> = facts
         .actions
         .iter()
-        .map(|action| format!("{} {} ({})", action.verb, action.noun, action.segments))
+        .map(|action| format!("{} ({})", action_name(&action.verb, &action.noun), action.segments))
         .collect();
     let features = facts.dim.map_or("to be extracted from the videos".to_owned(), |dim| {
         let sparse = if facts.sparse { ", in a sparse store" } else { "" };
@@ -150,9 +172,9 @@ fn dataset_rows(facts: &DatasetFacts) -> Vec<Row> {
         ),
         ("Features", features),
         ("Verbs", count_and_first(&facts.verbs.keys().cloned().collect::<Vec<_>>())),
-        ("Nouns", count_and_first(&facts.nouns.keys().cloned().collect::<Vec<_>>())),
-        ("Actions", count_and_first(&actions)),
     ];
+    rows.extend(nouns(&facts.nouns.keys().cloned().collect::<Vec<_>>()));
+    rows.push(("Actions", count_and_first(&actions)));
     rows.extend(facts.splits.iter().map(|(split, facts)| {
         let (videos, clips) = (several(facts.videos.len(), "video"), several(facts.clips, "clip"));
         let left_out = several(facts.segments - facts.clips, "segment");

@@ -11,7 +11,9 @@ use super::output::Format;
 use super::signals::stop_on_signal;
 use crate::Result;
 use crate::corruption::Scheduled;
-use crate::pipeline::source::{PipeFormat, Settings, Speed, parse_rate, parse_seconds};
+use crate::pipeline::source::{
+    PipeFormat, Settings, Speed, parse_precision, parse_rate, parse_seconds,
+};
 use crate::run::{self, Outputs, Plan};
 
 #[derive(clap::Args)]
@@ -25,6 +27,11 @@ pub struct Args {
     /// A model from `forelook train`
     #[arg(long)]
     model: PathBuf,
+
+    /// Raise an `announce` event for each next action that is worth saying, so that about this share
+    /// of them are right, such as 0.8
+    #[arg(long, value_name = "PRECISION", value_parser = parse_precision)]
+    announce: Option<f64>,
 
     #[command(flatten)]
     input: InputFlags,
@@ -139,7 +146,7 @@ pub fn execute(args: Args, format: Format) -> Result<()> {
         pipe_format: stdin_format,
         reconnect_for,
         faults: corrupt,
-        setup: Setup { any_scene, tripod },
+        setup: Setup { any_scene, tripod, announce: args.announce },
     };
     let OutputFlags { record, keep_video, part_size, annotate, labels, dashboard } = args.outputs;
     let dashboard = args.serving.serving(dashboard);

@@ -10,7 +10,7 @@ use super::flags::{BackboneFlags, CheckpointFlag, DeviceFlags, RecipeFlags};
 use super::meter::{RESUMES, metered};
 use super::output::Format;
 use super::signals::stop_on_signal;
-use crate::study::{Study, VARIED_KEYS, report};
+use crate::study::{Folder, Study, VARIED_KEYS, report};
 use crate::text::printable;
 use crate::train::Trainer;
 use crate::{Error, Result};
@@ -59,7 +59,8 @@ fn parse_row(text: &str) -> Result<(String, PathBuf), &'static str> {
 
 pub fn execute(args: &Args, format: Format) -> Result<()> {
     args.check()?;
-    let (recipe, compute) = (&args.recipe.load()?, &args.device.compute());
+    let (recipe, compute) =
+        (&Folder::recipe_for(&args.out, args.recipe.load()?)?, &args.device.compute());
     // A build or a device that cannot train is refused before the long work of extraction.
     Trainer::new(recipe.clone(), 0, compute.clone())?;
     let stop = stop_on_signal()?;

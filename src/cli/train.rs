@@ -68,18 +68,11 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
     let saving = Saving { model: &args.out, checkpoint_every: args.checkpoints.every() };
     let training = train_and_save(&trainer, &dataset, saving, &stop)?;
 
-    let Training { best_epoch, epochs, val_top1, val_clips, segments_left_out, .. } = training;
+    let Training { best_epoch, epochs, segments_left_out, .. } = training;
     let model = args.out.display().to_string();
     let mut rows = vec![
         ("Model", model.clone()),
         ("Kept", format!("epoch {best_epoch} of {epochs}")),
-        (
-            "Validation",
-            format!(
-                "{val_top1:.1}% top-1 on {}, by the encoder alone, without the verb-noun graph",
-                several(val_clips, "clean clip")
-            ),
-        ),
         (
             "Left out",
             format!("{} with no usable frame in the window", several(segments_left_out, "segment")),
@@ -89,6 +82,13 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
         let each = training.settings.decoding.lambda_grid.iter().zip(&calibration.top1);
         let each: Vec<_> = each.map(|(lambda, top1)| format!("{top1:.1}% at {lambda}")).collect();
         rows.push(("Lambda", format!("{}, from {}", calibration.lambda, each.join(", "))));
+    }
+    if let Some(validation) = &training.validation {
+        rows.extend([
+            ("Protocol", validation.protocol.to_string()),
+            ("Guessing", validation.fixed_guess.to_string()),
+            ("Validation", validation.to_string()),
+        ]);
     }
     format.print(&Report { model, training }, &rows)
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::state::{RunState, StreamState};
 use crate::corruption::Kind;
-use crate::pipeline::record::PredictionRecord;
+use crate::pipeline::record::{PredictionRecord, in_sequence};
 use crate::pipeline::trust::Trust;
 
 pub fn of_stream(run: &RunState, index: usize, version: u64) -> Option<Value> {
@@ -36,10 +36,20 @@ pub fn of_stream(run: &RunState, index: usize, version: u64) -> Option<Value> {
         "prediction": prediction,
         "doubt": prediction.and_then(PredictionRecord::doubt),
         "actions": prediction.map(|prediction| prediction.shown_actions().collect::<Vec<_>>()),
+        "words": prediction.map(words),
         "window": prediction.map(|prediction| window(stream, prediction)),
         "truth": truth,
         "history": stream.history,
     }))
+}
+
+fn words(prediction: &PredictionRecord) -> Value {
+    json!({
+        "done": prediction.done.as_deref().map(in_sequence),
+        "now": prediction.now_in_words(),
+        "wait": prediction.starts_in_s.map(|wait| wait.to_string()),
+        "then": prediction.then.as_deref().map(in_sequence),
+    })
 }
 
 fn window(stream: &StreamState, prediction: &PredictionRecord) -> Vec<Value> {

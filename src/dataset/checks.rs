@@ -1,6 +1,8 @@
 //! Checks a dataset for mistakes that show only when its labels and features are put together. What
 //! must be wrong is refused, and what may be wrong gets a warning.
 
+use std::collections::HashSet;
+
 use super::{Dataset, Segment, Video};
 use crate::{Error, Result};
 
@@ -38,6 +40,15 @@ impl Dataset {
             };
             tracing::warn!(
                 "{labels}: no label reaches past {percent:.0}% of its video. Check that {suspect}."
+            );
+        }
+
+        let (bare, with_nouns): (Vec<_>, Vec<_>) =
+            self.segments.iter().partition(|it| it.noun.is_empty());
+        let verbs: HashSet<_> = with_nouns.iter().map(|segment| &segment.verb).collect();
+        if let Some(Segment { line, verb, .. }) = bare.iter().find(|it| verbs.contains(&it.verb)) {
+            tracing::warn!(
+                "{labels}: line {line} has no noun, though `{verb}` has one elsewhere. It counts as an action of its own."
             );
         }
 

@@ -1,6 +1,8 @@
 //! Cuts a clip for each labelled segment. A clip is the window of frames that ends one horizon
 //! before the segment's action starts, and is what a model predicts from.
 
+use std::ops::Range;
+
 use forelook_core::WINDOW;
 use forelook_core::camera::Evidence;
 use forelook_core::model::is_usable;
@@ -30,24 +32,12 @@ impl Sampling {
         video: &Video,
         manifest: &Manifest,
     ) -> [Option<usize>; WINDOW] {
-        self.earlier_frames(segment, 0, video, manifest)
-    }
-
-    /// Gives the frames of the window that lies `windows_back` whole windows before the segment's
-    /// own.
-    fn earlier_frames(
-        self,
-        segment: &Segment,
-        windows_back: usize,
-        video: &Video,
-        manifest: &Manifest,
-    ) -> [Option<usize>; WINDOW] {
         let Manifest { fps, first_frame_s, rulstm_sampling, .. } = *manifest;
         let newest = ((segment.start_s - self.horizon_s - first_frame_s) * fps + ROUNDING).floor();
         // What a sparse store lacks is an error, and not the end of its video.
         let end = if video.is_sparse() { f64::from(u32::MAX) } else { video.frames as f64 };
         std::array::from_fn(|position| {
-            let back_s = ((windows_back + 1) * WINDOW - 1 - position) as f64 * self.step_s;
+            let back_s = (WINDOW - 1 - position) as f64 * self.step_s;
             let frame = if rulstm_sampling {
                 // The arithmetic must be in exactly this order, since a sparse store holds only the
                 // frames that it gives.
@@ -127,17 +117,29 @@ impl<'a> ClipSet<'a> {
         by_video.map(|segments| self.dataset.video_of(segments[0])).collect()
     }
 
-    /// Gives the windows before a clip as far back as `reach_s`, oldest first. A window with no
-    /// usable frame is `None`.
-    pub fn past(&self, index: usize, reach_s: f64) -> impl Iterator<Item = Result<Option<Clip>>> {
+    /// Gives the indices of each video's clips.
+    pub fn by_video(&self) -> Vec<Range<usize>> {
+        let by_video = self.segments.chunk_by(|a, b| a.video == b.video);
+        let range =
+            |end: &mut usize, own: &[_]| Some(std::mem::replace(end, *end + own.len())..*end);
+        by_video.scan(0, range).collect()
+    }
+
+    /// Counts the steps from the start of its video to the clip at `index`. They are its past.
+    pub fn steps_before(&self, index: usize) -> usize {
         let (segment, manifest) = (self.segments[index], &self.dataset.manifest);
-        let span_s = reach_s.min(segment.start_s - manifest.first_frame_s);
-        let windows = (span_s / self.sampling.step_s / WINDOW as f64).ceil() as usize;
-        let video = self.dataset.video_of(segment);
-        let read = move |back| {
-            Clip::read(video, self.sampling.earlier_frames(segment, back, video, manifest))
-        };
-        (1..=windows).rev().map(read)
+        let first = self.sampling.frames(segment, self.dataset.video_of(segment), manifest)[0];
+        (first.unwrap_or(0) as f64 / (self.sampling.step_s * manifest.fps)).round() as usize
+    }
+
+    /// Gives one of the windows that the past of the clip at `index` is cut into, counting from the
+    /// start of its video. A window with no usable frame is `None`.
+    pub fn past_window(&self, index: usize, window: usize) -> Result<Option<Clip>> {
+        let video = self.dataset.video_of(self.segments[index]);
+        let frames_per_step = self.sampling.step_s * self.dataset.manifest.fps;
+        let frame =
+            |position| ((window * WINDOW + position) as f64 * frames_per_step + ROUNDING) as usize;
+        Clip::read(video, std::array::from_fn(|at| Some(frame(at)).filter(|it| *it < video.frames)))
     }
 
     pub fn clip(&self, index: usize) -> Result<Clip> {

@@ -23,6 +23,7 @@ pub struct Segment {
     pub start_s: f64,
     pub end_s: f64,
     pub verb: String,
+    /// This is empty for an action that has no noun.
     pub noun: String,
     /// The split is given for all segments or for none.
     pub split: Option<Split>,
@@ -113,7 +114,7 @@ fn parse(
     has_splits: bool,
 ) -> Result<Segment> {
     let filled = REQUIRED.len() + usize::from(has_splits);
-    if let Some(empty) = cells[..filled].iter().position(String::is_empty) {
+    if let Some(empty) = (0..filled).find(|&at| cells[at].is_empty() && COLUMNS[at] != "noun") {
         let cause = format!("`{}` is empty", COLUMNS[empty]);
         return Err(Error::new(cause, "Fill it in, or remove the row"));
     }

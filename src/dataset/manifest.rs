@@ -40,6 +40,9 @@ pub struct Manifest {
     /// If this is set, each frame is picked by RULSTM's own arithmetic, with its rounding errors.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub rulstm_sampling: bool,
+    /// If this is set, the arrays of features are [dim, frames].
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub transposed: bool,
     #[serde(skip)]
     details: Option<Extractor>,
 }
@@ -135,7 +138,7 @@ impl Manifest {
         let has_fps = written.contains_key("fps");
         let mut table = toml::toml! {
             fps = 1.0 first_frame_s = 0.0 extractor = "" features = "" classes = "" benchmark = ""
-            rulstm_sampling = false
+            rulstm_sampling = false transposed = false
         };
         settings::overlay(&mut table, written)?;
         if !has_fps {

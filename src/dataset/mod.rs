@@ -111,7 +111,8 @@ impl Dataset {
         manifest: Manifest,
         features: &Path,
     ) -> Result<Self> {
-        let (videos, dim) = videos::find(features, &mut segments, &labels_path)?;
+        let (videos, dim) =
+            videos::find(features, manifest.transposed, &mut segments, &labels_path)?;
         let other_files = Vec::new();
         let dataset =
             Self { manifest, dim, videos, segments, classes: None, labels_path, other_files };
@@ -141,6 +142,16 @@ impl Dataset {
     /// `segment` must be one of this dataset's.
     pub fn video_of(&self, segment: &Segment) -> &Video {
         &self.videos[self.videos.partition_point(|video| video.name < segment.video)]
+    }
+
+    /// `video` must be one of this dataset's.
+    pub fn segments_in(&self, video: &Video) -> &[Segment] {
+        let from = &self.segments[self.segments.partition_point(|it| it.video < video.name)..];
+        &from[..from.partition_point(|segment| segment.video == video.name)]
+    }
+
+    pub fn has_nouns(&self) -> bool {
+        self.segments.iter().any(|segment| !segment.noun.is_empty())
     }
 
     /// Gives each video with its segments, in the order of `segments`.

@@ -39,6 +39,19 @@ impl Video {
         }
     }
 
+    /// Opens the features at `path` of a video that has no labels.
+    pub fn open(name: &str, path: &Path, dim: usize) -> Result<Self> {
+        let array = MappedArray::open(path)?;
+        array.require_width(dim, "the rest of the dataset")?;
+        Self::of_array(name.to_owned(), path.to_owned(), array)
+    }
+
+    fn of_array(name: String, path: PathBuf, array: MappedArray) -> Result<Self> {
+        let (frames, pictures) =
+            (array.rows(), PictureData::beside(&path, array.rows(), array.columns())?);
+        Ok(Self { name, path, frames, pictures, features: Features::Array(array) })
+    }
+
     /// Frames count from 0.
     pub fn frame(&self, frame: usize) -> Result<Vec<f32>> {
         match &self.features {
@@ -58,12 +71,13 @@ impl Video {
 /// Segments take their file's name, and are sorted.
 pub fn find(
     features: &Path,
+    are_transposed: bool,
     segments: &mut [Segment],
     labels_path: &Path,
 ) -> Result<(Vec<Video>, usize)> {
     let (videos, dim) = match Lmdb::file_at(features) {
         Some(path) => find_in_store(path, segments)?,
-        None => find_arrays(features, segments, labels_path)?,
+        None => find_arrays(features, are_transposed, segments, labels_path)?,
     };
     if dim > MAX_DIM {
         let cause = format!("they have {dim} values a frame, over the limit of {MAX_DIM}");
@@ -75,6 +89,7 @@ pub fn find(
 
 fn find_arrays(
     features: &Path,
+    are_transposed: bool,
     segments: &mut [Segment],
     labels_path: &Path,
 ) -> Result<(Vec<Video>, usize)> {
@@ -83,12 +98,12 @@ fn find_arrays(
         .map_err(|error| error.in_file(labels_path))?;
     let names = sorted_names(segments);
     let arrays = names.iter().map(|name| MappedArray::open(&files[name]));
+    let arrays = arrays.map(|array| if are_transposed { array?.transposed() } else { array });
     let arrays = arrays.collect::<Result<Vec<_>>>()?;
     let dim = common_width(&arrays)?;
     let video = |(name, array): (String, MappedArray)| {
-        let (path, frames) = (files[&name].clone(), array.rows());
-        let pictures = PictureData::beside(&path, frames, dim)?;
-        Ok(Video { name, path, frames, pictures, features: Features::Array(array) })
+        let path = files[&name].clone();
+        Video::of_array(name, path, array)
     };
     Ok((names.into_iter().zip(arrays).map(video).collect::<Result<_>>()?, dim))
 }

@@ -63,6 +63,20 @@ pub fn grouped<K: Ord>(values: impl IntoIterator<Item = (K, f64)>) -> Vec<(f64, 
     groups.into_values().collect()
 }
 
+/// Gives the percentage of `answers` that are among the `count` commonest. No fixed guess does better.
+pub fn commonest_share<K: Ord>(answers: impl IntoIterator<Item = K>, count: usize) -> f64 {
+    let groups = grouped(answers.into_iter().map(|answer| (answer, 0.0)));
+    let mut sizes: Vec<f64> = groups.into_iter().map(|(_, size)| size).collect();
+    sizes.sort_by(|a, b| b.total_cmp(a));
+    100.0 * sizes.iter().take(count).sum::<f64>() / sizes.iter().sum::<f64>()
+}
+
+/// Gives the percentage of `outcomes` that are true, if there are any.
+pub fn percent(outcomes: impl IntoIterator<Item = bool>) -> Option<f64> {
+    let each = outcomes.into_iter().map(|outcome| 100.0 * f64::from(u8::from(outcome)));
+    Some(mean(each)).filter(|share| share.is_finite())
+}
+
 /// Gives the mean of each class's mean, over the classes that are present.
 pub fn class_mean<K: Ord>(values: impl IntoIterator<Item = (K, f64)>) -> f64 {
     mean(grouped(values).into_iter().map(|(sum, count)| sum / count))

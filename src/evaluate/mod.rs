@@ -5,11 +5,14 @@
 mod calibration;
 pub mod camera;
 pub mod export;
+pub mod following;
 pub mod metrics;
 pub mod outside;
 mod per_clip;
+mod presenter;
 mod report;
 mod runner;
+mod segmentation;
 pub mod streaming;
 pub mod submission;
 pub mod whole;
@@ -17,10 +20,9 @@ pub mod whole;
 use std::collections::BTreeSet;
 
 pub use calibration::Calibration;
-use forelook_core::engine::ClipEncoder;
-use forelook_core::{Action, Model, WINDOW};
+use forelook_core::{Action, Model};
 pub use per_clip::to_csv;
-pub use report::{Figures, Report, SuiteUsed};
+pub use report::{Figures, FixedGuess, Protocol, Report, SuiteUsed};
 pub use runner::Runner;
 
 use crate::corruption::Condition;
@@ -136,30 +138,6 @@ impl<'a> Trial<'a> {
             frames
         };
         self.conditions.iter().map(corrupted).collect()
-    }
-
-    /// Streams the clip at `index` through `encoder` under each condition, and gives it with
-    /// its versions. A memory gets the past first, with each window of it corrupted alone.
-    fn show(
-        &self,
-        index: usize,
-        model: &Model,
-        encoder: &mut ClipEncoder,
-    ) -> Result<(Clip, Vec<Vec<f32>>)> {
-        encoder.reset();
-        for earlier in
-            model.memory.iter().flat_map(|memory| self.clips.past(index, memory.reach_s()))
-        {
-            match earlier? {
-                Some(clip) => {
-                    encoder.push(&self.versions(&clip, index), &clip.padded, &clip.evidence)?
-                }
-                None => encoder.skip(WINDOW),
-            }
-        }
-        let clip = self.clips.clip(index)?;
-        let versions = self.versions(&clip, index);
-        encoder.push(&versions, &clip.padded, &clip.evidence).map(|()| (clip, versions))
     }
 
     /// Sums `values` for each video. There is one value for each segment.

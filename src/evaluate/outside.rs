@@ -13,7 +13,8 @@ use crate::dataset::{Classes, Segment};
 use crate::text::table::{self, Row};
 use crate::{Error, Result};
 
-const COLUMNS: [&str; 5] = ["id", "condition", "verb", "noun", "p"];
+/// The last is not needed where no action has a noun.
+const COLUMNS: [&str; 5] = ["id", "condition", "verb", "p", "noun"];
 
 /// Holds one row of the file. Names are in lower case.
 struct Guess {
@@ -25,10 +26,13 @@ struct Guess {
 
 /// Every clip needs a row under each of the trial's conditions, which are at `severity`.
 pub fn score(trial: &Trial, severity: Severity, path: &Path) -> Result<Scored> {
-    let (ids, rows) = (clip_ids(trial, severity), table::read(path, COLUMNS, COLUMNS.len())?.rows);
+    let dataset = trial.clips.dataset;
+    let required = COLUMNS.len() - usize::from(!dataset.has_nouns());
+    let needs_noun = dataset.segments.iter().all(|segment| !segment.noun.is_empty());
+    let (ids, rows) = (clip_ids(trial, severity), table::read(path, COLUMNS, required)?.rows);
     let place_of: HashMap<&str, usize> = ids.iter().map(String::as_str).zip(0..).collect();
     let mut guesses = HashMap::<(usize, String), Vec<Guess>>::new();
-    for Row { line, cells: [id, condition, verb, noun, p] } in rows {
+    for Row { line, cells: [id, condition, verb, p, noun] } in rows {
         let condition = condition.to_lowercase();
         let parse = || {
             let clip = place_of.get(id.as_str()).ok_or_else(|| unknown_id(&id, &ids[0]))?;
@@ -36,7 +40,7 @@ pub fn score(trial: &Trial, severity: Severity, path: &Path) -> Result<Scored> {
                 let remedy = "Give the name of an exported array, such as clean or mask";
                 return Err(Error::new(format!("`{condition}` is no condition"), remedy));
             }
-            if verb.is_empty() || noun.is_empty() {
+            if verb.is_empty() || (needs_noun && noun.is_empty()) {
                 return Err(Error::new(
                     "`verb` or `noun` is empty",
                     "Fill it in, or remove the row",

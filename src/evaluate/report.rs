@@ -2,16 +2,17 @@
 //! `docs/evaluation.md` describes them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
-use forelook_core::Precision;
+use forelook_core::{Precision, WINDOW};
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::camera::CameraFigures;
-use super::metrics::{auroc, calibration_error, class_mean, hit, interval, mean};
+use super::metrics::{auroc, calibration_error, class_mean, commonest_share, hit, interval, mean};
 use super::streaming::Timing;
 use super::{Outcome, Scored, Trial};
 use crate::corruption::{Condition, Severity, suite};
-use crate::dataset::{PARTS, Segment, Split};
+use crate::dataset::{PARTS, Sampling, Segment, Split};
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "evaluation")]
@@ -21,6 +22,9 @@ pub struct Report {
     pub trained_on: bool,
     /// The precision is absent for another method's predictions.
     pub precision: Option<Precision>,
+    #[serde(flatten)]
+    pub protocol: Protocol,
+    pub fixed_guess: FixedGuess,
     pub videos: usize,
     pub clips: usize,
     pub segments_left_out: usize,
@@ -43,6 +47,47 @@ pub struct Report {
     pub camera_suite: Vec<CameraFigures>,
 }
 
+/// Results compare only if these are the same.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Protocol {
+    pub horizon_s: f64,
+    pub step_s: f64,
+    pub window: usize,
+}
+
+/// This is the accuracy of always naming the commonest of the scored actions.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct FixedGuess {
+    pub top1: f64,
+    pub top5: f64,
+}
+
+impl Protocol {
+    pub fn of(Sampling { horizon_s, step_s }: Sampling) -> Self {
+        Self { horizon_s, step_s, window: WINDOW }
+    }
+}
+
+impl fmt::Display for Protocol {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Self { horizon_s, window, .. }, step_s) = (self, (1e3 * self.step_s).round() / 1e3);
+        write!(f, "horizon {horizon_s} s, step {step_s} s, window of {window} frames")
+    }
+}
+
+impl FixedGuess {
+    pub fn of<'a>(segments: impl Iterator<Item = &'a Segment> + Clone) -> Self {
+        let actions = segments.map(|segment| (&segment.verb, &segment.noun));
+        Self { top1: commonest_share(actions.clone(), 1), top5: commonest_share(actions, 5) }
+    }
+}
+
+impl fmt::Display for FixedGuess {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the commonest actions score top-1 {:.1}, top-5 {:.1}", self.top1, self.top5)
+    }
+}
+
 #[derive(Serialize)]
 pub struct SuiteUsed {
     pub version: u32,
@@ -57,7 +102,8 @@ pub struct Figures {
     pub action: Accuracy,
     pub top1_interval: Option<[f64; 2]>,
     pub verb: Accuracy,
-    pub noun: Accuracy,
+    /// This is absent where no action has a noun.
+    pub noun: Option<Accuracy>,
     /// This is the calibration error of the best action's probability, in points.
     pub calibration_error: Option<f64>,
     pub trs_auroc: Option<f64>,
@@ -103,7 +149,7 @@ impl Report {
             let figures = Figures {
                 action: accuracy(&outcomes, 0),
                 verb: accuracy(&outcomes, 1),
-                noun: accuracy(&outcomes, 2),
+                noun: trial.clips.dataset.has_nouns().then(|| accuracy(&outcomes, 2)),
                 top1_interval: interval(scored.outcomes[at].iter().map(Outcome::top1).collect()),
                 calibration_error: calibration_error(
                     scored.outcomes[at].iter().filter_map(|outcome| {
@@ -132,6 +178,8 @@ impl Report {
             split,
             trained_on: false,
             precision: None,
+            protocol: Protocol::of(trial.clips.sampling),
+            fixed_guess: FixedGuess::of(trial.segments()),
             videos: clips_by_video.len(),
             clips,
             segments_left_out: trial.clips.without_frames.len() - clips_without_frames,
@@ -155,12 +203,23 @@ impl SuiteUsed {
 }
 
 impl Figures {
-    /// Gives the mean top-5 recall of each of [`PARTS`], in a subset or overall.
-    pub fn recalls(&self, subset: Option<&str>) -> [Option<f64>; 3] {
-        let overall = [&self.action, &self.verb, &self.noun].map(Some);
+    /// Gives those of [`PARTS`] that the actions have.
+    pub fn parts(&self) -> &'static [&'static str] {
+        &PARTS[..PARTS.len() - usize::from(self.noun.is_none())]
+    }
+
+    /// Gives the top-1 of the verb, and of the noun if there is one.
+    pub fn top1_of_parts(&self) -> impl Iterator<Item = f64> {
+        [self.verb.top1].into_iter().chain(self.noun.as_ref().map(|noun| noun.top1))
+    }
+
+    /// Gives the mean top-5 recall of each of the [`parts`](Self::parts), in a subset or overall.
+    pub fn recalls(&self, subset: Option<&str>) -> impl Iterator<Item = Option<f64>> + use<> {
+        let overall = [Some(&self.action), Some(&self.verb), self.noun.as_ref()];
         let within =
             |name| PARTS.map(|part| Some(&self.subsets.get(name)?.get(part)?.as_ref()?.accuracy));
-        subset.map_or(overall, within).map(|part| part.map(|accuracy| accuracy.mean_top5_recall))
+        let all = subset.map_or(overall, within);
+        all.map(|part| Some(part?.mean_top5_recall)).into_iter().take(self.parts().len())
     }
 }
 

@@ -1,10 +1,13 @@
 //! Runs a model on a trial's clips, and ranks the true labels among its predictions. The clips are
 //! spread over the machine's cores.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use forelook_core::compute::Compute;
-use forelook_core::engine::{ClipEncoder, Decoder, Encoded};
+use forelook_core::engine::{Decoder, Encoded};
 use forelook_core::{Model, WINDOW};
 
+use super::presenter::{Presented, Presenter};
 use super::{Outcome, Scored, Trial, classes_of, metrics};
 use crate::corruption::Condition;
 use crate::progress::{Observer, counter};
@@ -28,19 +31,20 @@ impl Runner<'_> {
     pub fn score_with(&self, trial: &Trial, bonuses: &[Vec<f32>]) -> Result<Vec<Scored>> {
         let Self { model, compute, observer } = *self;
         let find = &classes_of(model).finder();
+        let (runs, done) = (&Presenter::runs(trial, model), &AtomicUsize::new(0));
         let make_worker = || {
-            let mut encoder = ClipEncoder::new(model, compute, trial.conditions.len())?;
+            let mut presenter = Presenter::new(*trial, model, compute)?;
             let decoders = bonuses.iter().map(|bonus| Decoder::with_bonus(model, bonus.clone()));
             let (mut decoders, mut actions) = (decoders.collect::<Vec<_>>(), Vec::new());
-            Ok(move |index: usize| {
-                let (segment, (clip, versions)) =
-                    (trial.clips.segments[index], trial.show(index, model, &mut encoder)?);
-                let encoded = encoder.encode().map_err(|error| error.at(&segment.video))?;
+            let mut score = move |index: usize, Presented { clip, versions, encoded }| {
+                let segment = trial.clips.segments[index];
                 let truth = find(&segment.verb, &segment.noun);
                 let mut by_condition = Vec::new();
-                for (at, Encoded { logits, recalled, reliability }) in encoded.iter().enumerate() {
+                for (at, Encoded { logits, recalled, expected, reliability }) in
+                    encoded.iter().enumerate()
+                {
                     let mut decode = |decoder: &mut Decoder| {
-                        decoder.rank(logits, recalled, &mut actions)?;
+                        decoder.rank(logits, recalled, expected, &mut actions)?;
                         let ranks = metrics::ranks(decoder.scores(), model.nouns().len(), truth);
                         Ok(Outcome { best: actions.first().cloned(), ranks })
                     };
@@ -53,17 +57,16 @@ impl Runner<'_> {
                     by_condition
                         .push((outcomes, counted.map(|j| reliability[j]).collect::<Vec<_>>()));
                 }
-                Ok(by_condition)
-            })
+                let done = done.fetch_add(1, Ordering::Relaxed) + 1;
+                counter(observer, "scoring")(done, trial.clips.len()).map(|()| by_condition)
+            };
+            Ok(move |run: usize| presenter.present(runs[run].clone(), &mut score))
         };
 
         let mut results: Vec<_> =
             bonuses.iter().map(|_| Scored::blank(trial, Some(model))).collect();
-        workers::in_order(
-            0..trial.clips.len(),
-            compute.workers()?,
-            make_worker,
-            |index, by_condition| {
+        workers::in_order(0..runs.len(), compute.workers()?, make_worker, |run, by_clip| {
+            for (index, by_condition) in runs[run].clone().zip(by_clip) {
                 for (condition, (outcomes, reliabilities)) in by_condition.into_iter().enumerate() {
                     for (scored, outcome) in results.iter_mut().zip(outcomes) {
                         scored.outcomes[condition][index] = outcome;
@@ -72,9 +75,9 @@ impl Runner<'_> {
                         }
                     }
                 }
-                counter(observer, "scoring")(index + 1, trial.clips.len())
-            },
-        )?;
+            }
+            Ok(())
+        })?;
         Ok(results)
     }
 }

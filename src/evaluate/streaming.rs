@@ -13,15 +13,13 @@ use forelook_core::steps::StepGrid;
 use forelook_core::{Action, Engine, Model, WINDOW};
 use serde::Serialize;
 
+use super::following::{Followed, Following, ROUNDING_S};
 use super::whole::{StepOutcome, WholeRecordings};
 use super::{Outcome, Runner, Scored, Trial, classes_of, metrics};
 use crate::corruption::{CausalCorruptor, Condition};
 use crate::dataset::{ClipSet, Found, Manifest, Segment, Video};
 use crate::progress::counter;
 use crate::{Error, Result, workers};
-
-/// Keeps a time that is exactly on a cutoff from rounding past it.
-const ROUNDING_S: f64 = 1e-9;
 
 /// Describes the timing of the predictions on the clean recordings.
 #[derive(Serialize)]
@@ -39,12 +37,27 @@ pub struct Timing {
     /// This is the mean time from the newest frame of a scored prediction to its action's start.
     pub mean_lead_s: Option<f64>,
     pub whole: Option<WholeRecordings>,
+    #[serde(flatten)]
+    pub following: Following,
+}
+
+/// Says how the recordings are played.
+#[derive(Clone, Copy)]
+pub struct Playing {
+    /// Each prediction is taken to last this long, or as long as it does here.
+    pub latency_s: Option<f64>,
+    /// This first share of each recording is not played.
+    pub unseen: f64,
+    /// The precision that announcements are made at, which the model must be able to reach.
+    pub announce: Option<f64>,
 }
 
 /// Holds a video with its segments, and the frames that a stream takes of it.
 struct Recording<'a> {
     video: &'a Video,
     segments: &'a [&'a Segment],
+    /// These are all of the video's segments, whatever their split, and with a clip or not.
+    labelled: &'a [Segment],
     frames: Vec<usize>,
 }
 
@@ -67,6 +80,7 @@ struct StreamResults {
     latencies_s: Vec<f64>,
     skipped: usize,
     steps: Vec<StepOutcome>,
+    followed: Vec<Followed>,
 }
 
 struct FinishedPrediction {
@@ -118,17 +132,10 @@ fn join_s(video: &Video, manifest: &Manifest, share: f64) -> f64 {
     manifest.time_s((share * video.frames as f64) as usize)
 }
 
-/// Each prediction is taken to last `latency_s`, or as long as it does here. The first `unseen`
-/// share of each recording is not played.
-pub fn score(
-    runner: Runner,
-    trial: &Trial,
-    latency_s: Option<f64>,
-    unseen: f64,
-) -> Result<(Scored, Timing)> {
+pub fn score(runner: Runner, trial: &Trial, playing: Playing) -> Result<(Scored, Timing)> {
+    let Playing { latency_s, unseen, announce } = playing;
     let Runner { model, compute, observer } = runner;
-    let (recordings, conditions) =
-        (&recordings(trial.clips, model.step_s(), unseen)?, trial.conditions);
+    let (recordings, conditions) = (&recordings(trial.clips, model, unseen)?, trial.conditions);
     let total_steps =
         conditions.len() * recordings.iter().map(|recording| recording.frames.len()).sum::<usize>();
     let done = AtomicUsize::new(0);
@@ -143,7 +150,8 @@ pub fn score(
         },
     };
     let make_worker = || {
-        let mut engine = Engine::with(model, &compute.for_worker(), Setup::default())?;
+        let mut engine =
+            Engine::with(model, &compute.for_worker(), Setup { announce, ..Setup::default() })?;
         Ok(move |job: usize| {
             simulator.play(
                 &mut engine,
@@ -164,7 +172,7 @@ pub fn score(
     )?;
 
     let (timing, mut scored) =
-        (totals[0].timing(latency_s, model.step_s(), unseen), Scored::blank(trial, Some(model)));
+        (totals[0].timing(model, playing), Scored::blank(trial, Some(model)));
     for (at, total) in totals.into_iter().enumerate() {
         scored.outcomes[at][..trial.clips.len()].clone_from_slice(&total.outcomes);
         scored.reliabilities[at] = total.reliabilities;
@@ -172,8 +180,8 @@ pub fn score(
     Ok((scored, timing))
 }
 
-fn recordings<'a>(clips: &'a ClipSet, step_s: f64, unseen: f64) -> Result<Vec<Recording<'a>>> {
-    let manifest = &clips.dataset.manifest;
+fn recordings<'a>(clips: &'a ClipSet, model: &Model, unseen: f64) -> Result<Vec<Recording<'a>>> {
+    let (manifest, step_s) = (&clips.dataset.manifest, model.step_s());
     let recording = |segments: &'a [&'a Segment]| {
         let video = clips.dataset.video_of(segments[0]);
         if video.is_sparse() {
@@ -181,12 +189,13 @@ fn recordings<'a>(clips: &'a ClipSet, step_s: f64, unseen: f64) -> Result<Vec<Re
             let remedy = "Import a store of every frame, or leave out --streaming";
             return Err(Error::new(cause, remedy).in_file(&video.path));
         }
-        // Nothing after the last action's start can be scored.
+        // Nothing after the last action's start can be scored, but for what a follower says is under way.
         let (mut frames, last) =
             (step_frames(video, manifest, step_s), segments[segments.len() - 1]);
-        let played_s = join_s(video, manifest, unseen)..=last.start_s + step_s;
+        let end_s = if model.procedure.is_some() { f64::INFINITY } else { last.start_s + step_s };
+        let played_s = join_s(video, manifest, unseen)..=end_s;
         frames.retain(|&frame| played_s.contains(&manifest.time_s(frame)));
-        Ok(Recording { video, segments, frames })
+        Ok(Recording { video, segments, labelled: clips.dataset.segments_in(video), frames })
     };
     clips.segments.chunk_by(|a, b| a.video == b.video).map(recording).collect()
 }
@@ -198,10 +207,11 @@ impl StreamSimulator<'_> {
         recording: &Recording,
         condition: Condition,
     ) -> Result<StreamResults> {
-        let Recording { video, segments, frames } = recording;
+        let Recording { video, segments, labelled, frames } = recording;
         let mut corruptor =
             CausalCorruptor::new(self.seed ^ u64::from(crc32fast::hash(video.name.as_bytes())));
         let (mut results, mut queue, mut latest) = (StreamResults::default(), Queue::IDLE, None);
+        let mut followed = Followed::default();
         engine.reset();
         for (step, &frame) in frames.iter().enumerate() {
             (self.after_each_step)()?;
@@ -223,18 +233,21 @@ impl StreamSimulator<'_> {
                 continue;
             };
             results.latencies_s.push(latency_s);
-            let is_to_come =
-                |segment: &&&Segment| segment.start_s - self.model.horizon_s() + ROUNDING_S >= t_s;
-            if let Some(next) =
-                segments.iter().find(is_to_come).filter(|_| condition == Condition::Clean)
-            {
-                results.steps.push(StepOutcome::new(prediction, next, results.steps.last()));
+            if condition == Condition::Clean {
+                let horizon_s = self.model.horizon_s();
+                let passed =
+                    segments.partition_point(|it| it.start_s - horizon_s + ROUNDING_S < t_s);
+                if let Some(next) = segments.get(passed) {
+                    results.steps.push(StepOutcome::new(prediction, next, results.steps.last()));
+                }
+                followed.note(prediction, labelled, horizon_s);
             }
             self.score_before(finish_s, segments, latest.as_ref(), &mut results);
             let best = prediction.actions.first().cloned();
             latest = Some(FinishedPrediction { t_s, best, scores: engine.scores().to_vec() });
         }
         self.score_before(f64::INFINITY, segments, latest.as_ref(), &mut results);
+        results.followed.push(followed);
         Ok(results)
     }
 
@@ -267,9 +280,11 @@ impl StreamResults {
         self.latencies_s.extend(other.latencies_s);
         self.skipped += other.skipped;
         self.steps.extend(other.steps);
+        self.followed.extend(other.followed);
     }
 
-    fn timing(&self, given_latency_s: Option<f64>, step_s: f64, joined_at: f64) -> Timing {
+    fn timing(&self, model: &Model, playing: Playing) -> Timing {
+        let Playing { latency_s: given_latency_s, unseen: joined_at, announce } = playing;
         let mean = |all: &[f64]| (!all.is_empty()).then(|| metrics::mean(all.iter().copied()));
         Timing {
             measured: given_latency_s.is_none(),
@@ -281,8 +296,9 @@ impl StreamResults {
             mean_lead_s: mean(&self.leads_s),
             whole: WholeRecordings::of(
                 &self.steps,
-                (self.steps.len() + self.skipped) as f64 * step_s / 60.0,
+                (self.steps.len() + self.skipped) as f64 * model.step_s() / 60.0,
             ),
+            following: Following::of(&self.followed, model.horizon_s(), announce),
         }
     }
 }

@@ -4,10 +4,11 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use forelook_core::engine::{ClipEncoder, Decoder};
+use forelook_core::engine::{Decoder, Encoded};
 use serde::Serialize;
 use serde_json::json;
 
+use super::presenter::{Presented, Presenter};
 use super::{Runner, Trial, classes_of, metrics};
 use crate::corruption::Condition;
 use crate::dataset::{Benchmark, ClipSet, Dataset, Sampling, Segment};
@@ -52,28 +53,29 @@ pub fn write(
     });
     file.append(format!("{},\"results\":{{", head.to_string().trim_end_matches('}')).as_bytes())?;
     let all: Vec<_> = clips.segments.iter().chain(&clips.without_frames).collect();
-    let make_worker = || {
-        let (mut encoder, mut decoder) =
-            (ClipEncoder::new(model, compute, 1)?, Decoder::new(model));
-        Ok(move |index: usize| {
-            if index >= clips.len() {
-                return Ok(entry(&vec![0.0; model.graph.values.len()], nouns));
-            }
-            Trial { clips, conditions: &[Condition::Clean], seed: 0 }.show(
-                index,
-                model,
-                &mut encoder,
-            )?;
-            let encoded = encoder.encode()?;
-            decoder.rank(&encoded[0].logits, &encoded[0].recalled, &mut Vec::new())?;
-            Ok(entry(decoder.scores(), nouns))
-        })
-    };
-    workers::in_order(0..all.len(), compute.workers()?, make_worker, |index, entry| {
+    let mut append = |index: usize, entry: &str| {
         let comma = if index == 0 { "" } else { "," };
         file.append(format!("{comma}\n{}:{entry}", json!(all[index].id)).as_bytes())?;
         counter(observer, "predicting")(index + 1, all.len())
+    };
+    let trial = Trial { clips, conditions: &[Condition::Clean], seed: 0 };
+    let runs = &Presenter::runs(&trial, model);
+    let make_worker = || {
+        let (mut presenter, mut decoder) =
+            (Presenter::new(trial, model, compute)?, Decoder::new(model));
+        Ok(move |run: usize| {
+            presenter.present(runs[run].clone(), |index, Presented { encoded, .. }| {
+                let Encoded { logits, recalled, expected, .. } = &encoded[0];
+                decoder.rank(logits, recalled, expected, &mut Vec::new())?;
+                Ok((index, entry(decoder.scores(), nouns)))
+            })
+        })
+    };
+    workers::in_order(0..runs.len(), compute.workers()?, make_worker, |_, entries| {
+        entries.iter().try_for_each(|(index, entry)| append(*index, entry))
     })?;
+    let even = entry(&vec![0.0; model.graph.values.len()], nouns);
+    (clips.len()..all.len()).try_for_each(|index| append(index, &even))?;
     file.append(b"\n}}\n").and_then(|()| file.complete())?;
     Ok(Submitted { segments: all.len(), segments_without_frames: clips.without_frames.len() })
 }

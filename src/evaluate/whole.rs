@@ -4,7 +4,7 @@
 use forelook_core::{Action, Prediction, State};
 use serde::Serialize;
 
-use super::metrics::{calibration_error, mean};
+use super::metrics::{self, calibration_error, commonest_share};
 use crate::dataset::Segment;
 
 /// These figures cover the steps that have an action still to come. Shares are in percent.
@@ -14,6 +14,8 @@ pub struct WholeRecordings {
     /// This is how often the best action is the next to start, a horizon or more later.
     pub top1: f64,
     pub top5: f64,
+    /// This is the top-1 of always naming the action that is next most often.
+    pub fixed_guess_top1: f64,
     pub leading_top1: f64,
     pub calibration_error: Option<f64>,
     /// These say how often the best action changes, and how often the leading one does.
@@ -26,6 +28,7 @@ pub struct WholeRecordings {
 
 /// Compares one step's prediction with the action that comes next.
 pub struct StepOutcome {
+    truth: [String; 2],
     best: Action,
     leading: Action,
     rank: Option<usize>,
@@ -44,6 +47,7 @@ impl StepOutcome {
         let (best, leading) = (prediction.actions[0].clone(), prediction.leading.clone());
         let differ = |a: &Action, b: &Action| a.verb != b.verb || a.noun != b.noun;
         Self {
+            truth: [next.verb.clone(), next.noun.clone()],
             has_changed: before.map_or([false; 2], |before| {
                 [differ(&before.best, &best), differ(&before.leading, &leading)]
             }),
@@ -64,11 +68,7 @@ impl WholeRecordings {
     /// Summarises `steps`, which took `minutes`. It gives `None` if there are none.
     pub fn of(steps: &[StepOutcome], minutes: f64) -> Option<Self> {
         let percent = |among: &dyn Fn(&StepOutcome) -> bool, is_so: fn(&StepOutcome) -> bool| {
-            let each = steps
-                .iter()
-                .filter(|step| among(step))
-                .map(|step| 100.0 * f64::from(u8::from(is_so(step))));
-            Some(mean(each)).filter(|share| share.is_finite())
+            metrics::percent(steps.iter().filter(|step| among(step)).map(is_so))
         };
         let per_min =
             |at: usize| steps.iter().filter(|step| step.has_changed[at]).count() as f64 / minutes;
@@ -76,6 +76,7 @@ impl WholeRecordings {
             steps: steps.len(),
             top1: percent(&|_| true, StepOutcome::is_right)?,
             top5: percent(&|_| true, |step| step.rank.is_some())?,
+            fixed_guess_top1: commonest_share(steps.iter().map(|step| &step.truth), 1),
             leading_top1: percent(&|_| true, |step| step.is_leading_right)?,
             calibration_error: calibration_error(
                 steps.iter().map(|step| (step.best.p, step.is_right())),

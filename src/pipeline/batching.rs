@@ -148,6 +148,7 @@ mod tests {
             is_warming: true,
             window,
             recalled: Vec::new(),
+            outlook: Default::default(),
             cameras: Default::default(),
             camera_fault: None,
             familiar: None,

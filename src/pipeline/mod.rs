@@ -38,7 +38,7 @@ use crossbeam_channel::bounded;
 pub use faults::Faults;
 use forelook_core::Model;
 use forelook_core::compute::Backend;
-use forelook_core::engine::{Decoder, Embedder, Scorer};
+use forelook_core::engine::{Decoder, Embedder, Lead, Scorer};
 pub use forgetting::Forgetting;
 pub use latency::{ByStage, Distribution, Latencies, Percentiles, Timings};
 pub use ledger::Ledger;
@@ -121,7 +121,7 @@ impl Pipeline<'_> {
         let stage = EncoderStage { encoder: backend.encoder, shape: model.shape(), batch_wait };
         supervisor.spawn("encoder", Role::Shared, move || stage.run(&batcher, &to_decoder))?;
         let stage = DecoderStage {
-            leads: Default::default(),
+            leads: vec![Lead::of(model); streams.len()],
             decoder: Decoder::new(model),
             horizon_s: model.horizon_s(),
             to_sink: to_sink.clone(),
@@ -130,13 +130,14 @@ impl Pipeline<'_> {
         };
         supervisor.spawn("decoder", Role::Shared, move || stage.run(&encoded))?;
 
+        let followed: Arc<[_]> = model.followed_actions().into();
         let each = streams.into_iter().zip(senders).zip(scorers).enumerate();
         for (index, ((stream, to_encoder), scorer)) in each {
             let Stream { name, input, speed, is_live, faults, forgetting, .. } = stream;
             let (ledger, outputs, stop) = (ledger.clone(), outputs.clone(), stop.clone());
             let context =
                 Context { stream: index, name, is_live, faults, forgetting, ledger, outputs, stop };
-            let scorer = ScorerStage::new(context.clone(), scorer, to_encoder);
+            let scorer = ScorerStage::new(context.clone(), scorer, followed.clone(), to_encoder);
             let (feed, items) = bounded(FRAME_QUEUE);
             supervisor
                 .spawn(&format!("scorer-{index}"), Role::Separate, move || scorer.run(&items))?;

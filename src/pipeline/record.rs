@@ -5,7 +5,7 @@ use std::fmt;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use forelook_core::compute::Description;
-use forelook_core::{Action, Camera, Model, Reason, State, WINDOW};
+use forelook_core::{Action, Camera, Model, Reason, State, WINDOW, Wait};
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::Percentiles;
@@ -52,6 +52,11 @@ pub struct PredictionRecord {
     pub state: State,
     pub actions: Vec<Action>,
     pub leading: Action,
+    pub now: Option<Action>,
+    pub starts_in_s: Option<Wait>,
+    /// These two are absent for a model with no follower.
+    pub then: Option<Vec<Action>>,
+    pub done: Option<Vec<Action>>,
     pub reliability: [f32; WINDOW],
     pub padded: [bool; WINDOW],
     pub camera: Option<Camera>,
@@ -69,12 +74,29 @@ impl PredictionRecord {
         self.camera_fault.map(Camera::message).or(first)
     }
 
+    /// Heads the list of next actions, with the wait if the model knows it.
+    pub fn next_heading(&self) -> String {
+        self.starts_in_s.map_or("Next action".to_owned(), |wait| format!("Next action, {wait}"))
+    }
+
+    /// Names the action under way, for a model that follows its task.
+    pub fn now_in_words(&self) -> Option<String> {
+        let name = |now: &Action| format!("{now} ({:.0}%)", 100.0 * now.p);
+        self.starts_in_s.map(|_| self.now.as_ref().map_or("between actions".to_owned(), name))
+    }
+
     /// Lists the actions as views show them: the leading action, and then the likeliest of the
     /// others.
     pub fn shown_actions(&self) -> impl Iterator<Item = &Action> {
         let others = self.actions.iter().filter(|action| **action != self.leading);
         [&self.leading].into_iter().chain(others).take(self.actions.len())
     }
+}
+
+/// Names `actions` one after another.
+pub fn in_sequence(actions: &[Action]) -> String {
+    let names: Vec<_> = actions.iter().map(Action::to_string).collect();
+    if names.is_empty() { "–".to_owned() } else { names.join(" › ") }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -109,6 +131,11 @@ pub enum Happening {
     },
     CameraFaultEnded {
         camera: Camera,
+    },
+    Announce {
+        #[serde(flatten)]
+        action: Action,
+        starts_in_s: Wait,
     },
     StreamEnded,
     StreamFailed {
@@ -168,6 +195,7 @@ impl fmt::Display for Happening {
             Self::CameraFaultEnded { camera } => {
                 write!(f, "the camera's fault ({}) ended", camera.name())
             }
+            Self::Announce { action, starts_in_s } => write!(f, "next: {action}, {starts_in_s}"),
             Self::StreamEnded => f.write_str("the stream ended"),
             Self::StreamFailed { error } => write!(f, "the stream failed: {error}"),
         }
@@ -184,6 +212,7 @@ pub struct ModelInfo {
     pub step_s: f64,
     pub horizon_s: f64,
     pub has_memory: bool,
+    pub has_follower: bool,
 }
 
 impl ModelInfo {
@@ -197,6 +226,7 @@ impl ModelInfo {
             step_s: model.step_s(),
             horizon_s: model.horizon_s(),
             has_memory: model.memory.is_some(),
+            has_follower: model.procedure.is_some(),
         }
     }
 }

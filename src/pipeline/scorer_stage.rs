@@ -1,11 +1,13 @@
 //! The scorer thread owns a stream's state. It injects faults into the features, scores each frame,
 //! raises the stream's events, and sends each finished window to the encoder.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use crossbeam_channel::{Receiver, select_biased};
-use forelook_core::Camera;
 use forelook_core::engine::{Arrival, Outcome, Scorer};
+use forelook_core::follower::Outlook;
+use forelook_core::{Action, Camera, Wait};
 
 use super::Context;
 use super::batching::{ScoredStep, UpdateSender};
@@ -19,9 +21,13 @@ use crate::Result;
 use crate::corruption::{CausalCorruptor, Fault};
 use crate::video::Incident;
 
+/// The verb and the noun of each action that the follower knows.
+type Followed = Arc<[(Arc<str>, Arc<str>)]>;
+
 pub struct ScorerStage {
     context: Context,
     scorer: Scorer,
+    followed: Followed,
     to_encoder: UpdateSender,
     corruptor: CausalCorruptor,
     fault: Option<Fault>,
@@ -36,11 +42,17 @@ pub struct ScorerStage {
 }
 
 impl ScorerStage {
-    pub fn new(context: Context, scorer: Scorer, to_encoder: UpdateSender) -> Self {
+    pub fn new(
+        context: Context,
+        scorer: Scorer,
+        followed: Followed,
+        to_encoder: UpdateSender,
+    ) -> Self {
         Self {
             corruptor: CausalCorruptor::new(context.stream as u64),
             context,
             scorer,
+            followed,
             to_encoder,
             fault: None,
             events: Vec::new(),
@@ -134,9 +146,11 @@ impl ScorerStage {
 
         let seq = (arrival.outcome == Outcome::Ready).then_some(self.next_seq);
         self.next_seq += u64::from(seq.is_some());
-        let step = seq.filter(|_| !is_withheld).map(|seq| {
+        // A step that the recorded run skipped is read all the same, since the follower read it then.
+        let step = seq.map(|seq| {
             let mut snapshot = self.scorer.blank_snapshot();
             self.scorer.snapshot(&mut snapshot);
+            self.announce(&snapshot.outlook);
             ScoredStep {
                 seq,
                 arrived,
@@ -145,7 +159,16 @@ impl ScorerStage {
             }
         });
         self.context.log(arrived, Logged::Frame { frame, seq });
-        Ok(step)
+        Ok(step.filter(|_| !is_withheld))
+    }
+
+    /// An announcement is an event, since a live stream may skip the prediction that it came with.
+    fn announce(&mut self, outlook: &Outlook) {
+        if let Some(((action, p), wait_s)) = outlook.announced.zip(outlook.wait_s) {
+            let (verb, noun) = self.followed[action].clone();
+            let (action, starts_in_s) = (Action::new(verb, noun, p), Wait::new(wait_s));
+            self.events.push(self.event(Happening::Announce { action, starts_in_s }));
+        }
     }
 
     fn account_for(&mut self, arrival: Arrival, is_withheld: bool) {

@@ -2,7 +2,6 @@
 //! closes. It also ends, quietly, when its output closes, since the stage that ended first reports
 //! the cause.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -63,7 +62,7 @@ pub struct DecoderStage {
     pub decoder: Decoder,
     /// Each stream's leading action. A replay skips the same predictions as the recorded run, so it
     /// has the same leads.
-    pub leads: HashMap<usize, Lead>,
+    pub leads: Vec<Lead>,
     pub horizon_s: f64,
     pub to_sink: Sender<Record>,
     pub outputs: Arc<Outputs>,
@@ -92,12 +91,7 @@ impl DecoderStage {
 
     fn decode(&mut self, stream: usize, step: &ScoredStep, logits: &Logits) -> Result<Record> {
         let (started, mut prediction) = (Instant::now(), Prediction::blank());
-        self.decoder.decode(
-            &step.snapshot,
-            logits,
-            self.leads.entry(stream).or_default(),
-            &mut prediction,
-        )?;
+        self.decoder.decode(&step.snapshot, logits, &mut self.leads[stream], &mut prediction)?;
         let (stages, latency) =
             (Stages { decoder: started.elapsed(), ..step.stages }, step.arrived.elapsed());
         self.ledger.record_latency(latency, stages);
@@ -109,6 +103,10 @@ impl DecoderStage {
             state: prediction.state,
             actions: prediction.actions,
             leading: prediction.leading,
+            now: prediction.now,
+            starts_in_s: prediction.starts_in_s,
+            then: prediction.starts_in_s.map(|_| prediction.then),
+            done: prediction.starts_in_s.map(|_| prediction.done),
             reliability: prediction.reliability,
             padded: prediction.padded,
             camera: prediction.camera,

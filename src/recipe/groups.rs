@@ -188,6 +188,8 @@ pub struct MemorySettings {
     #[serde(rename = "memory_refit")]
     pub refit: bool,
     pub blend_encoder: bool,
+    /// The follower reads the memory, so there is none without one.
+    pub follower: bool,
 }
 
 impl MemorySettings {
@@ -206,11 +208,13 @@ impl MemorySettings {
 pub struct PolicySettings {
     pub unsure_below: f64,
     pub lead_margin: f64,
+    pub lead_hold_s: f64,
 }
 
 impl PolicySettings {
     pub(super) fn check(&self) -> Result<()> {
         require_within("unsure_below", self.unsure_below, 0.0, 1.0)?;
+        require_within("lead_hold_s", self.lead_hold_s, 0.0, 3600.0)?;
         require_within("lead_margin", self.lead_margin, 0.0, 1000.0)
     }
 }

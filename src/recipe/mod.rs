@@ -8,7 +8,7 @@ mod loading;
 pub mod testing;
 
 use forelook_core::Model;
-use forelook_core::model::{Memory, Shape, StreamPolicy};
+use forelook_core::model::{Memory, Procedure, Shape, StreamPolicy};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -62,8 +62,8 @@ impl Recipe {
     }
 
     pub fn stream_policy(&self) -> StreamPolicy {
-        let PolicySettings { unsure_below, lead_margin } = self.policy;
-        StreamPolicy { trs_context: self.trs_context, unsure_below, lead_margin }
+        let PolicySettings { unsure_below, lead_margin, lead_hold_s } = self.policy;
+        StreamPolicy { trs_context: self.trs_context, unsure_below, lead_margin, lead_hold_s }
     }
 
     /// Makes a model of this recipe with random weights, for timing.
@@ -75,6 +75,8 @@ impl Recipe {
             .memory
             .enabled
             .then(|| Memory::untrained(shape, components, self.memory.half_lives.clone()));
+        model.procedure =
+            model.memory.as_ref().filter(|_| self.memory.follower).map(Procedure::untrained);
         model
     }
 
@@ -89,6 +91,19 @@ impl Recipe {
     pub fn for_network_training(&self, defaults: &Self) -> Self {
         let Self { decoding, memory, policy, .. } = defaults.clone();
         Self { decoding, memory, policy, ..self.clone() }
+    }
+
+    /// Gives its default to each key that `stored` settings lack. Work that was begun before a key
+    /// existed then goes on as it began, though a built-in recipe now sets that key.
+    pub fn as_of(&self, stored: &Value) -> Result<Self> {
+        let (mut settings, defaults) = (self.to_json()?, Self::defaults()?.to_json()?);
+        for (key, value) in settings.as_object_mut().into_iter().flatten() {
+            if stored.get(key).is_none() {
+                value.clone_from(&defaults[key]);
+            }
+        }
+        let recipe = serde_json::from_value(settings).map_err(Error::bug)?;
+        Ok(Self { name: self.name.clone(), ..recipe })
     }
 
     /// Gives every key with its value, as one flat object.

@@ -9,6 +9,7 @@ use std::path::Path;
 
 use forelook_core::Model;
 use forelook_core::compute::Backend;
+use forelook_core::model::AnnouncingTrial;
 pub use plan::{Outputs, Plan, Serving};
 
 use crate::dataset::Truth;
@@ -25,6 +26,7 @@ pub fn run(plan: Plan, sink: Box<dyn Sink>, stop: impl FnOnce() -> Result<Stop>)
     let model = &Model::load(&plan.model)?;
     let backend = Backend::new(&model.weights, &plan.compute)?;
     let mut streams = open_streams(&plan, model)?;
+    explain_announcing(model, &streams);
     if let Some(labels) = &plan.outputs.labels {
         attach_labels(labels, &mut streams)?;
     }
@@ -63,6 +65,22 @@ fn open_streams(plan: &Plan, model: &Model) -> Result<Vec<Stream>> {
         }
     }
     Ok(streams)
+}
+
+/// Says at the start what each precision that was asked for will give, or that it is out of reach.
+fn explain_announcing(model: &Model, streams: &[Stream]) {
+    let mut asked: Vec<_> = streams.iter().filter_map(|stream| stream.setup.announce).collect();
+    asked.dedup();
+    for precision in asked {
+        match model.announcing(precision) {
+            Ok(AnnouncingTrial { announced, right, actions, .. }) => tracing::info!(
+                "On takes that were left out, {right} of {announced} announcements were right, for {actions} actions."
+            ),
+            Err(error) => {
+                tracing::warn!(target: crate::NOTICE, "Nothing will be announced: {error}")
+            }
+        }
+    }
 }
 
 fn attach_labels(labels: &Path, streams: &mut [Stream]) -> Result<()> {

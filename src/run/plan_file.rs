@@ -8,7 +8,7 @@ use std::str::FromStr;
 use toml::{Table, Value};
 
 use super::{Outputs, Plan};
-use crate::pipeline::source::{Settings, parse_rate, parse_seconds};
+use crate::pipeline::source::{Settings, parse_precision, parse_rate, parse_seconds};
 use crate::text::settings::{self, require};
 use crate::{Error, Result, files};
 
@@ -32,7 +32,7 @@ fn is_pipeline(path: &Path) -> bool {
 fn apply(written: Table, settings: &mut Settings, outputs: &mut Outputs) -> Result<PathBuf> {
     let mut table = toml::toml! {
         source = "" speed = "" fps = "" reconnect_for = "" corrupt = "" live = false
-        any_scene = false tripod = false
+        any_scene = false tripod = false announce = ""
         record = "" annotate = "" labels = "" listen = "" keep_video = false dashboard = false
     };
     for (key, value) in written {
@@ -45,6 +45,7 @@ fn apply(written: Table, settings: &mut Settings, outputs: &mut Outputs) -> Resu
     settings.is_live |= is_on("live");
     settings.setup.any_scene |= is_on("any_scene");
     settings.setup.tripod |= is_on("tripod");
+    fill(&mut settings.setup.announce, "announce", text("announce"), parse_precision)?;
     fill(&mut settings.speed, "speed", text("speed"), str::parse)?;
     fill(&mut settings.fps, "fps", text("fps"), parse_rate)?;
     fill(&mut settings.reconnect_for, "reconnect_for", text("reconnect_for"), parse_seconds)?;

@@ -1,7 +1,8 @@
 //! A study may be resumed only on the data that it began with.
 //! This module hashes all the labels and frames that its scores depend on.
 
-use super::methods::Method;
+use forelook_core::WINDOW;
+
 use crate::Result;
 use crate::dataset::ClipSet;
 use crate::progress::{Observer, counter};
@@ -25,7 +26,7 @@ impl Checksums {
         observer: Observer,
     ) -> Result<Self> {
         let memory_frames =
-            recipe.memory.enabled.then(|| memory_frames_crc32(recipe, examples, test, observer));
+            recipe.memory.enabled.then(|| memory_frames_crc32(examples, test, observer));
         Ok(Self {
             clips: [examples.crc32(), test.crc32],
             memory_frames: memory_frames.transpose()?,
@@ -34,23 +35,17 @@ impl Checksums {
 }
 
 /// Hashes the frames that a memory is fitted on, and the past that it is shown before each test clip.
-fn memory_frames_crc32(
-    recipe: &Recipe,
-    examples: &Examples,
-    test: &ClipSet,
-    observer: Observer,
-) -> Result<u32> {
-    let ridge = Method::Ridge.recipe(recipe)?;
-    let reach_s = memory::reach_s(recipe, examples).max(memory::reach_s(&ridge, examples));
+fn memory_frames_crc32(examples: &Examples, test: &ClipSet, observer: Observer) -> Result<u32> {
     let mut hasher = crc32fast::Hasher::new();
     hasher.update(&memory::frames_crc32(examples, observer)?.to_le_bytes());
-    for index in 0..test.len() {
-        for window in test.past(index, reach_s) {
-            if let Some(clip) = window? {
+    for clips in test.by_video() {
+        let last = clips.end - 1;
+        for window in 0..test.steps_before(last).div_ceil(WINDOW) {
+            if let Some(clip) = test.past_window(last, window)? {
                 hasher.update(bytemuck::cast_slice(&clip.frames));
             }
         }
-        counter(observer, "checking")(index + 1, test.len())?;
+        counter(observer, "checking")(clips.end, test.len())?;
     }
     Ok(hasher.finalize())
 }

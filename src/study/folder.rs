@@ -38,6 +38,22 @@ struct Plan {
 }
 
 impl<'a> Folder<'a> {
+    /// Gives the recipe that a study in `path` goes on with, when `recipe` is asked for.
+    pub fn recipe_for(path: &Path, recipe: Recipe) -> Result<Recipe> {
+        let plan_path = path.join(PLAN_FILE);
+        if !plan_path.exists() {
+            return Ok(recipe);
+        }
+        let stored: Plan = read_json(&plan_path, FORMAT, "Give a new folder")?;
+        let own = recipe.as_of(&stored.settings)?;
+        if own != recipe {
+            tracing::warn!(
+                "an earlier release began this study, so it goes on without the settings that are newer. Give a new folder to use them."
+            );
+        }
+        Ok(own)
+    }
+
     /// `path` must be new, empty, or the folder of this same study.
     pub fn claim(path: &'a Path, recipe: &Recipe, checksums: Checksums) -> Result<Self> {
         let plan = Plan::new(recipe.to_json()?, checksums);
@@ -52,6 +68,8 @@ impl<'a> Folder<'a> {
         };
         match refusal {
             Some(cause) => Err(Error::new(cause, "Give a new folder").in_file(path)),
+            // A plan stays as it was begun, since the keys that it lacks say which release did.
+            None if plan_path.exists() => Ok(Self(path)),
             None => atomic::write_json(&plan_path, &plan).map(|()| Self(path)),
         }
     }

@@ -87,6 +87,8 @@ impl Method {
                 recipe.memory.enabled = false;
                 recipe.policy.unsure_below = 0.0;
                 recipe.policy.lead_margin = 0.0;
+                recipe.policy.lead_hold_s = 0.0;
+                recipe.memory.follower = false;
                 recipe
             }
         })

@@ -20,7 +20,7 @@ use forelook_core::compute::Compute;
 
 use self::checksums::Checksums;
 use self::estimate::Row;
-use self::folder::Folder;
+pub use self::folder::Folder;
 use self::methods::{Method, ROWS};
 pub use self::results::Results;
 use self::run::{RunScores, Scores};

@@ -16,7 +16,7 @@ use crate::corruption::{Condition, Severity, suite};
 use crate::dataset::{Benchmark, ClipSet, Split};
 use crate::evaluate::camera::CameraFigures;
 use crate::evaluate::metrics::mean;
-use crate::evaluate::{Figures, SuiteUsed, Trial};
+use crate::evaluate::{Figures, FixedGuess, Protocol, SuiteUsed, Trial};
 use crate::recipe::Recipe;
 use crate::train::Examples;
 use crate::{Error, Result};
@@ -33,6 +33,9 @@ pub struct Results {
     pub settings: Recipe,
     pub seeds: Vec<u64>,
     pub suite: SuiteUsed,
+    #[serde(flatten)]
+    pub protocol: Protocol,
+    pub fixed_guess: FixedGuess,
     pub split: BTreeMap<Split, SplitUsed>,
     pub rows: Vec<Summary>,
     pub claims: Vec<Claim>,
@@ -54,7 +57,9 @@ pub struct RunFacts {
     pub seed: u64,
     pub epochs: Value,
     pub best_epoch: Value,
+    /// This is the encoder's alone, and the next is the whole model's.
     pub val_top1: Value,
+    pub validation: Value,
     pub lambda: f64,
     pub calibration: Value,
 }
@@ -101,6 +106,7 @@ impl Results {
             epochs: run.training["epochs"].clone(),
             best_epoch: run.training["best_epoch"].clone(),
             val_top1: run.training["val_top1"].clone(),
+            validation: run.training["validation"].clone(),
             lambda: run.lambda,
             calibration: run.training["calibration"].clone(),
         };
@@ -114,6 +120,8 @@ impl Results {
             settings: study.recipe.clone(),
             seeds: study.seeds.to_vec(),
             suite: SuiteUsed::new(Severity::High, SUITE_SEED),
+            protocol: Protocol::of(trial.clips.sampling),
+            fixed_guess: FixedGuess::of(trial.segments()),
             split: Split::ALL.into_iter().zip([train, val, test]).collect(),
             rows: rows
                 .iter()

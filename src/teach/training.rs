@@ -23,7 +23,9 @@ const MAX_FOLDS: usize = 5;
 /// Judging needs one take to learn from, one to tell when to stop, and one to leave out.
 const LEAST_TAKES_TO_JUDGE: usize = 3;
 /// The epochs take roughly this share of a training's time.
-const EPOCHS_SHARE: f64 = 0.7;
+const EPOCHS_SHARE: f64 = 0.5;
+/// These stages take most of the rest, in this order.
+const LATER_STAGES: [&str; 4] = ["rehearsing", "following", "sampling", "announcing"];
 
 pub struct CrossValidatedTraining<'a> {
     /// The recipe must hold out no test videos of its own.
@@ -79,10 +81,14 @@ impl CrossValidatedTraining<'_> {
                 Progress::Batch { epoch, .. } | Progress::Epoch { epoch, .. } => {
                     EPOCHS_SHARE * (epoch as f64 / usual_epochs).min(1.0)
                 }
-                Progress::Counted { stage: "rehearsing", done, total } => {
-                    EPOCHS_SHARE + 0.9 * (1.0 - EPOCHS_SHARE) * done as f64 / total as f64
+                Progress::Counted { stage, done, total } => {
+                    LATER_STAGES.iter().position(|later| *later == stage).map_or(0.0, |before| {
+                        let stages = before as f64 + done as f64 / total as f64;
+                        EPOCHS_SHARE
+                            + 0.9 * (1.0 - EPOCHS_SHARE) * stages / LATER_STAGES.len() as f64
+                    })
                 }
-                _ => 0.0,
+                Progress::Training { .. } => 0.0,
             };
             (self.report)(stage, (round as f64 + share) / rounds as f64)
         }

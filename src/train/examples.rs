@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use forelook_core::engine::action_name;
 use forelook_core::model::PairCounts;
 
 use super::pictures::Pictures;
@@ -53,7 +54,8 @@ impl<'a> Examples<'a> {
         report_held_out(dataset, &dataset.splits(recipe.split_rule()), &seen);
         if let ([verb], [noun]) = (&seen.verbs[..], &seen.nouns[..]) {
             tracing::warn!(
-                "every training clip is `{verb} {noun}`, so there is nothing to learn. Label two actions or more."
+                "every training clip is `{}`, so there is nothing to learn. Label two actions or more.",
+                action_name(verb, noun)
             );
         }
         let classes = dataset.classes.clone().unwrap_or(seen);
@@ -67,7 +69,7 @@ impl<'a> Examples<'a> {
                 "no validation action occurs in training, so validation cannot tell when to stop"
             );
         }
-        let pictures = Pictures::of(&train.clips)?;
+        let pictures = Pictures::of(&train.clips.videos())?;
         pictures.report(recipe.trs_context);
         Ok(Self { classes, train, val, pictures })
     }

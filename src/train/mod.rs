@@ -1,12 +1,14 @@
 //! Training makes a model file from a recipe and a dataset. The network is trained first, in epochs
-//! that a checkpoint can resume. Then the graph's weight is calibrated, and the memory and the
-//! scenes are fitted.
+//! that a checkpoint can resume. Then the graph's weight is calibrated, and the memory, the
+//! follower and the scenes are fitted.
 
 #[cfg(feature = "torch")]
 mod adamw;
 mod batch;
 pub mod checkpoint;
 mod examples;
+mod folds;
+pub mod follower;
 mod identity;
 #[cfg_attr(not(feature = "torch"), path = "learner_absent.rs")]
 mod learner;
@@ -15,6 +17,7 @@ mod pictures;
 mod run;
 mod scenes;
 mod stopping;
+mod validation;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -28,8 +31,9 @@ use serde::Serialize;
 pub use self::examples::Examples;
 use self::identity::Identity;
 use self::learner::Learner;
-pub use self::memory::Products;
+pub use self::pictures::Pictures;
 use self::run::Run;
+pub use self::validation::Validation;
 use crate::evaluate::Calibration;
 use crate::files::atomic;
 use crate::progress::{Observer, Progress};
@@ -45,8 +49,10 @@ pub struct Training {
     pub segments_left_out: usize,
     pub epochs: usize,
     pub best_epoch: usize,
-    /// The percentage of clean validation clips with both verb and noun right, without RVG.
+    /// The percentage of clean validation clips that the encoder alone has right, without RVG.
     pub val_top1: f64,
+    /// This is absent only until the model is whole.
+    pub validation: Option<Validation>,
     pub calibration: Option<Calibration>,
     pub settings: Recipe,
     pub train_videos: BTreeSet<String>,
@@ -128,6 +134,7 @@ impl Trainer {
             epochs: stopping.epochs,
             best_epoch: stopping.best_epoch,
             val_top1: stopping.best_score,
+            validation: None,
             calibration: None,
             settings: self.recipe.clone(),
             train_videos: train_segments.map(|segment| segment.video.clone()).collect(),
@@ -168,6 +175,7 @@ impl Trainer {
             weights,
             graph: Graph::of(&examples.pair_counts(recipe.decoding.graph_smoothing)),
             memory: None,
+            procedure: None,
             scenes: None,
         }
     }
@@ -186,12 +194,14 @@ impl Trainer {
             model.metadata.lambda = calibration.lambda;
             training.calibration = Some(calibration);
         }
-        if self.recipe.memory.enabled {
+        training.validation = Some(if self.recipe.memory.enabled {
             let Self { recipe, seed, compute, .. } = self;
             let (settings, trs_context) = (&recipe.memory, recipe.trs_context);
             memory::Fitting { settings, trs_context, seed: *seed, compute, examples, observer }
-                .add_to(&mut model)?;
-        }
+                .add_to(&mut model)?
+        } else {
+            Validation::of(&model, examples, &self.compute, observer)?
+        });
         if self.recipe.trs_context {
             model.scenes = scenes::fit(examples)?;
         }

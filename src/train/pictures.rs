@@ -20,9 +20,9 @@ pub struct Pictures<'a> {
 }
 
 impl<'a> Pictures<'a> {
-    pub fn of(train: &ClipSet<'a>) -> Result<Self> {
+    pub fn of(videos: &[&'a Video]) -> Result<Self> {
         let (mut evidence, mut spoiled) = (Vec::new(), Vec::new());
-        for video in train.videos() {
+        for video in videos {
             evidence.extend(video.pictures.all_evidence()?);
             let Some(array) = video.pictures.spoiled() else { continue };
             for row in 0..array.rows() {

@@ -57,6 +57,8 @@ pub enum ErrorKind {
     BackboneMissing,
     /// The backbone or the features are not those that the model was trained on.
     WrongExtractor,
+    /// Announcements were asked for, and the model has no follower or cannot reach their precision.
+    CannotAnnounce,
     /// Whoever read the output has closed it, as `head` does.
     ClosedPipe,
     /// A stop was asked for, and the work stopped between two of its steps.

@@ -39,6 +39,8 @@ pub mod features;
 #[doc(hidden)]
 pub mod file;
 #[doc(hidden)]
+pub mod follower;
+#[doc(hidden)]
 pub mod model;
 #[doc(hidden)]
 pub mod picture;
@@ -57,7 +59,7 @@ pub use camera::Camera;
 #[doc(inline)]
 pub use compute::{Device, Precision};
 #[doc(inline)]
-pub use engine::{Action, Engine, Options, Prediction, Reason, State};
+pub use engine::{Action, Engine, Options, Prediction, Reason, State, Wait};
 #[doc(inline)]
 pub use error::{Error, ErrorKind, Result};
 #[doc(inline)]

@@ -2,6 +2,7 @@
 //! that grid, and counts the steps that got no frame.
 
 /// Turns a source's times, which may be fast, uneven, broken or reversed, into ordered steps.
+#[derive(Clone)]
 pub struct StepGrid {
     pub step_s: f64,
     /// How early a frame may be taken for a step, as a share of the time between frames.
@@ -9,6 +10,7 @@ pub struct StepGrid {
     started: Option<Started>,
 }
 
+#[derive(Clone)]
 struct Started {
     origin_s: f64,
     /// This is added to the source's times, to keep stream time rising across its resets.

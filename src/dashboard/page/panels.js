@@ -16,7 +16,7 @@ export const byId = (id) => document.getElementById(id);
 const setText = (id, text) => (byId(id).textContent = text);
 const percent = (share) => `${Math.round(100 * share)}%`;
 const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-const actionName = (action) => `${action.verb} ${action.noun}`;
+const actionName = (action) => `${action.verb} ${action.noun}`.trim();
 const faultName = (name) => sentence(name.replace("-", " "));
 
 function make(tag, className, ...children) {
@@ -44,6 +44,7 @@ export function showState(state, stream) {
   showHeader(state, stream);
   showStage(state);
   showActions(state);
+  showSteps(state);
   showTruth(state);
   showWindow(state);
   showFigures(state);
@@ -62,7 +63,6 @@ function showHeader({ start, link, prediction }, stream) {
   Object.assign(byId("source"), { textContent: streams[stream].source, hidden: streams.length > 1 });
   const parts = [model.name.split(/[\\/]/).pop(), model.extractor, compute.device];
   setText("model", parts.filter(Boolean).join(" · "));
-  setText("horizon", `${model.horizon_s} s ahead`);
   setText("clock", prediction ? `${prediction.t.toFixed(1)} s` : "");
   showStatus(...STATUSES[link === "running" ? prediction.state : link]);
 }
@@ -79,9 +79,7 @@ function showStage({ link, reason, has_pictures, fault, doubt, prediction }) {
 }
 
 function showActions({ actions, prediction, truth }) {
-  // An action that is still far off is not the one that the model is being asked about.
-  const isNear = truth?.next && truth.next.start_s - prediction.t <= 2 * prediction.horizon_s;
-  byId("actions").classList.toggle("unsure", prediction?.state === "unsure");
+  byId("forecast").classList.toggle("unsure", prediction?.state === "unsure");
   const build = () => make("li", "", make("span", "name"), make("span", "chance"), make("div", "bar", make("div", "")));
   rows("actions", actions?.length ?? TOP_ACTIONS, build).forEach((row, rank) => {
     const action = actions?.[rank];
@@ -89,9 +87,16 @@ function showActions({ actions, prediction, truth }) {
     name.textContent = name.title = action ? actionName(action) : "";
     chance.textContent = action ? percent(action.p) : "";
     bar.firstChild.style.width = percent(action?.p ?? 0);
-    const isTrue = action && isNear && actionName(action).toLowerCase() === actionName(truth.next).toLowerCase();
+    const isTrue = action && truth?.next && actionName(action).toLowerCase() === actionName(truth.next).toLowerCase();
     row.classList.toggle("is-true", Boolean(isTrue));
   });
+}
+
+function showSteps({ start, prediction, words }) {
+  for (const id of ["progress", "later"]) byId(id).hidden = !start.model.has_follower;
+  for (const id of ["done", "now", "wait", "then"]) {
+    byId(id).textContent = byId(id).title = (prediction && words[id]) ?? "";
+  }
 }
 
 function showTruth({ prediction, truth }) {

@@ -87,15 +87,12 @@ impl Label {
 /// Checks a verb and a noun, and spells them as a table will give them back.
 pub fn action_names(verb: &str, noun: &str) -> Result<[String; 2]> {
     let names = [verb, noun].map(|name| table::plain(&table::tidy(name.trim())));
-    let is_fit = |name: &String| {
-        (1..=MAX_NAME_CHARS).contains(&name.chars().count()) && !name.contains(char::is_control)
-    };
-    let remedy = format!("Give each from 1 to {MAX_NAME_CHARS} characters");
-    names
-        .iter()
-        .all(is_fit)
+    let is_fit =
+        |name: &String| name.chars().count() <= MAX_NAME_CHARS && !name.contains(char::is_control);
+    let remedy = format!("Give a verb and any noun, each of up to {MAX_NAME_CHARS} characters");
+    (!names[0].is_empty() && names.iter().all(is_fit))
         .then_some(names)
-        .ok_or_else(|| Error::new("an action needs a verb and a noun", remedy))
+        .ok_or_else(|| Error::new("an action needs a verb, and names that fit", remedy))
 }
 
 impl LabelFile {

@@ -6,10 +6,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Labels;
-use super::numbered::{self, Id, each, number};
+use super::numbered::{self, Id, each, lines, number};
 use crate::dataset::{Benchmark, Classes, Segment, Split};
-use crate::text::table::Row;
-use crate::{Error, Result, text};
+use crate::{Error, Result};
 
 pub fn read(folder: &Path, split: u8) -> Result<Labels> {
     let classes = Classes { verbs: names(folder, "verb")?, nouns: names(folder, "noun")? };
@@ -34,6 +33,7 @@ pub fn read(folder: &Path, split: u8) -> Result<Labels> {
         segments,
         unlabelled: Vec::new(),
         has_timestamps: true,
+        ..Labels::default()
     })
 }
 
@@ -59,12 +59,4 @@ fn names(folder: &Path, kind: &str) -> Result<Vec<Arc<str>>> {
 
 fn from_one(word: &str) -> Result<Id> {
     number::<NonZero<Id>>(word, "class number from 1").map(|id| id.get() - 1)
-}
-
-/// Reads the lines that are neither blank nor comments, with runs of spaces collapsed.
-fn lines(path: &Path) -> Result<Vec<Row<1>>> {
-    let text = text::read(path)?;
-    let tidy = text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "));
-    let filled = (1..).zip(tidy).filter(|(_, text)| !text.is_empty() && !text.starts_with('#'));
-    Ok(filled.map(|(line, text)| Row { line, cells: [text] }).collect())
 }

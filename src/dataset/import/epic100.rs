@@ -43,6 +43,7 @@ pub fn read(folder: &Path) -> Result<Labels> {
         segments,
         unlabelled: if has_test { rows(&test, None)? } else { Vec::new() },
         has_timestamps: true,
+        ..Labels::default()
     })
 }
 

@@ -1,10 +1,14 @@
 //! Turns a public dataset's own label files into a dataset folder. The features are not copied: the
 //! folder's manifest points at them.
 
+mod captaincook;
 mod checks;
 mod egtea;
 mod epic100;
 mod numbered;
+mod per_frame;
+#[cfg(test)]
+mod procedure_tests;
 mod rulstm;
 #[cfg(test)]
 mod tests;
@@ -16,7 +20,8 @@ use serde::Serialize;
 
 use super::lmdb::Lmdb;
 use super::{
-    Benchmark, Classes, LABELS_FILE, Manifest, Sampling, Segment, Split, UNLABELLED_FILE, labels,
+    Benchmark, Classes, FEATURES_FOLDER, LABELS_FILE, Manifest, Sampling, Segment, Split,
+    UNLABELLED_FILE, labels,
 };
 use crate::files::{atomic, folder};
 use crate::{Error, Result, array};
@@ -29,7 +34,7 @@ pub struct Import<'a> {
     /// This is a folder of a public dataset's label files, or a `labels.csv`.
     pub labels: &'a Path,
     pub features: Option<&'a Path>,
-    /// This chooses one of EGTEA's three splits.
+    /// This chooses a split, from 1, where a dataset has several.
     pub split: Option<u8>,
     pub fps: Option<f64>,
     pub first_frame_s: Option<f64>,
@@ -46,6 +51,8 @@ struct Labels {
     unlabelled: Vec<Segment>,
     /// This is set if times are timestamps, which RULSTM would have rounded down to whole frames.
     has_timestamps: bool,
+    /// Per-frame labels say how many frames each video has.
+    frames: BTreeMap<String, usize>,
 }
 
 #[derive(Serialize)]
@@ -83,7 +90,7 @@ impl Import<'_> {
         for_rate: impl Fn(f64) -> Sampling,
         after_each: &dyn Fn(usize, usize) -> Result<()>,
     ) -> Result<Imported> {
-        let mut found = read(self.labels, self.split)?;
+        let mut found = self.read()?;
         let manifest = self.manifest(&found)?;
         if manifest.rulstm_sampling && found.has_timestamps {
             found.segments.iter_mut().chain(&mut found.unlabelled).for_each(cut_to_frames);
@@ -106,9 +113,12 @@ impl Import<'_> {
         let absolute = |path: &Path| {
             path.canonicalize().map_err(|error| Error::unreadable(error).in_file(path))
         };
-        let features = self.features.map(absolute).transpose()?;
+        let beside = self.labels.join(FEATURES_FOLDER);
+        let given =
+            self.features.or((!found.frames.is_empty() && beside.exists()).then_some(&beside));
+        let features = given.map(absolute).transpose()?;
         let store = features.as_deref().and_then(Lmdb::file_at);
-        let described = match self.features.filter(|_| store.is_none()) {
+        let described = match given.filter(|_| store.is_none()) {
             Some(path) if holds_arrays(path) => Manifest::describing_folder(path)?,
             Some(path) => {
                 let remedy =
@@ -137,13 +147,31 @@ impl Import<'_> {
         manifest.first_frame_s =
             if rulstm_sampling { fps.recip() } else { first_frame_s.unwrap_or(0.0) };
         manifest.classes = found.classes.as_ref().map(|_| CLASSES_FILE.into());
+        if let Some(features) = features.as_deref().filter(|_| !found.frames.is_empty()) {
+            manifest.transposed = per_frame::are_transposed(features, &found.frames)?;
+        }
         (manifest.fps, manifest.features) = (fps, store.or(features));
         (manifest.benchmark, manifest.rulstm_sampling) = (found.benchmark, rulstm_sampling);
         manifest.check().map(|()| manifest).map_err(Error::into_usage)
     }
+
+    fn read(&self) -> Result<Labels> {
+        let Self { labels: path, features, split, fps, .. } = *self;
+        if path.join(per_frame::FOLDER).is_dir() {
+            per_frame::read(path, split, fps)
+        } else if let Some(steps) = captaincook::steps_file(path) {
+            captaincook::read(path, &steps, split, features)
+        } else {
+            read_segments(path, split)
+        }
+    }
 }
 
-fn read(path: &Path, split: Option<u8>) -> Result<Labels> {
+fn read_segments(path: &Path, split: Option<u8>) -> Result<Labels> {
+    if let Some(number) = split.filter(|number| *number > 3) {
+        let cause = format!("only per-frame labels can have a split {number}");
+        return Err(Error::new(cause, "Give --split 1, 2 or 3 for EGTEA").into_usage());
+    }
     let number = split.unwrap_or(1);
     let has = |name: &str| path.join(name).exists();
     let has_any_split = |stem: &str, end: &str| (1..=3).any(|n| has(&format!("{stem}{n}.{end}")));
@@ -164,11 +192,13 @@ fn read(path: &Path, split: Option<u8>) -> Result<Labels> {
         }
     } else {
         let remedy = "Give a labels.csv, or the folder that holds RULSTM's training.csv or \
-                      training1.csv, EPIC_100_validation.csv, or EGTEA's train_split1.txt";
+                      training1.csv, EPIC_100_validation.csv, EGTEA's train_split1.txt, \
+                      groundTruth/, or CaptainCook4D's annotation_json/";
         return Err(Error::new("it holds no label files that Forelook knows", remedy).in_file(path));
     };
     if split.is_some() && found.benchmark != Some(Benchmark::Egtea) {
-        let cause = format!("--split chooses one of EGTEA's three, but these are {}", found.source);
+        let cause =
+            format!("--split chooses among a dataset's splits, but these are {}", found.source);
         return Err(Error::new(cause, "Leave it out").into_usage());
     }
     Ok(found)

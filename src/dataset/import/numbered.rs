@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::dataset::{Classes, Segment};
 use crate::text::table::{self, Row};
-use crate::{Error, Result};
+use crate::{Error, Result, text};
 
 /// This is a class's number. Sixteen bits keep a mistyped one from asking for a model with billions
 /// of outputs.
@@ -115,4 +115,12 @@ pub fn tag_by_class(
         }
     }
     Ok(())
+}
+
+/// Reads the lines that are neither blank nor comments, with runs of spaces collapsed.
+pub fn lines(path: &Path) -> Result<Vec<Row<1>>> {
+    let text = text::read(path)?;
+    let tidy = text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "));
+    let filled = (1..).zip(tidy).filter(|(_, text)| !text.is_empty() && !text.starts_with('#'));
+    Ok(filled.map(|(line, text)| Row { line, cells: [text] }).collect())
 }

@@ -74,6 +74,7 @@ pub fn read_epic(folder: &Path) -> Result<Labels> {
         segments,
         unlabelled,
         has_timestamps: false,
+        ..Labels::default()
     })
 }
 

@@ -1,10 +1,11 @@
 //! The overlay is the part of an annotated video that is drawn: its background, bars and lettering.
 //! It is written as SVG, with areas left for the video and the thumbnails.
 
-use forelook_core::{Action, State};
+use forelook_core::State;
+use forelook_core::engine::action_name;
 
 use crate::dataset::{TrueAction, Truth};
-use crate::pipeline::record::PredictionRecord;
+use crate::pipeline::record::{PredictionRecord, in_sequence};
 use crate::pipeline::trust::Trust;
 use crate::text::printable;
 
@@ -63,7 +64,7 @@ const END: &str = r#"text-anchor="end""#;
 const MIDDLE: &str = r#"text-anchor="middle""#;
 
 fn actions(prediction: &PredictionRecord) -> Vec<String> {
-    let PredictionRecord { t_s, horizon_s, state, .. } = prediction;
+    let PredictionRecord { t_s, state, .. } = prediction;
     let right = COLUMN_X + COLUMN_WIDTH;
     let mut parts = vec![
         text((right, 42), 18, QUIET, END, &format!("{t_s:.2} s, {}", state.name())),
@@ -71,21 +72,31 @@ fn actions(prediction: &PredictionRecord) -> Vec<String> {
             Some(doubt) => {
                 let (size, trust) =
                     prediction.camera_fault.map_or((15, Trust::Middling), |_| (20, Trust::Low));
-                text((COLUMN_X, 82), size, colour(trust), BOLD, doubt)
+                text((COLUMN_X, 140), size, colour(trust), BOLD, doubt)
             }
-            None => {
-                text((COLUMN_X, 82), 16, QUIET, "", &format!("Next action, {horizon_s} s ahead"))
-            }
+            None => text((COLUMN_X, 140), 16, QUIET, "", &prediction.next_heading()),
         },
     ];
     let ink = if *state == State::Unsure { QUIET } else { INK };
-    for (rank, Action { verb, noun, p, .. }) in (0..).zip(prediction.shown_actions()) {
+    let step = |y, label, name: &str| {
+        text((COLUMN_X, y), 16, QUIET, "", label)
+            + &text((COLUMN_X + 56, y), 16, ink, "", &clipped(name, 31))
+    };
+    // Only the latest that is done has room, and the two soonest that are to come.
+    let (done, then) = (prediction.done.as_deref(), prediction.then.as_deref());
+    parts.extend(
+        done.map(|done| step(80, "Done", &in_sequence(&done[done.len().saturating_sub(1)..]))),
+    );
+    parts.extend(prediction.now_in_words().map(|now| step(106, "Now", &now)));
+    parts.extend(then.map(|then| step(424, "Then", &in_sequence(&then[..then.len().min(2)]))));
+    for (rank, action) in (0..).zip(prediction.shown_actions()) {
+        let p = action.p;
         let is_leading = rank == 0 && *state != State::Unsure;
         let (fill, weight) = if is_leading { (ACCENT, BOLD) } else { (QUIET, "") };
-        let y = 124 + 62 * rank;
+        let y = 174 + 50 * rank;
         let track = Area { x: COLUMN_X, y: y + 12, width: COLUMN_WIDTH, height: 8 };
         parts.extend([
-            text((COLUMN_X, y), 22, ink, weight, &clipped(&format!("{verb} {noun}"), 20)),
+            text((COLUMN_X, y), 22, ink, weight, &clipped(&action.to_string(), 20)),
             text((right, y), 22, fill, END, &format!("{:.0}%", 100.0 * p)),
             rectangle(track, PANEL),
             rectangle(Area { width: (p * COLUMN_WIDTH as f32) as u32, ..track }, fill),
@@ -119,7 +130,7 @@ fn window(prediction: &PredictionRecord) -> Vec<String> {
 }
 
 fn true_actions(truth: &Truth, t_s: f64) -> Vec<String> {
-    let name = |action: &TrueAction| clipped(&format!("{} {}", action.verb, action.noun), 18);
+    let name = |action: &TrueAction| clipped(&action_name(&action.verb, &action.noun), 18);
     let (now, next) = truth.around(t_s);
     let next = next.map(|next| format!("{} in {:.1} s", name(next), next.start_s - t_s));
     let line = |y, label, value: Option<String>| {

@@ -7,7 +7,7 @@ use console::{Alignment, Style, pad_str, style};
 use forelook_core::{Action, State};
 
 use crate::pipeline::record::{
-    Event, Happening, Notice, PredictionRecord, Record, Status, StreamId, Summary,
+    Event, Happening, Notice, PredictionRecord, Record, Status, StreamId, Summary, in_sequence,
 };
 use crate::pipeline::trust::Trust;
 use crate::text::printable;
@@ -105,15 +105,18 @@ impl StreamPanel {
             lines.push(self.halted.as_deref().unwrap_or(WAITING).to_owned());
             return lines;
         };
-        let PredictionRecord { t_s, latency_ms, seq, horizon_s, .. } = prediction;
+        let PredictionRecord { t_s, latency_ms, seq, .. } = prediction;
         let (state, skipped) =
             (self.halted.as_deref().unwrap_or(prediction.state.name()), seq + 1 - self.shown);
         lines
             .push(format!("{t_s:.2} s   {state}   latency {latency_ms:.1} ms   {skipped} skipped"));
-        lines.extend([
-            doubt(prediction),
-            style(format!("Next action, {horizon_s} s ahead")).dim().to_string(),
-        ]);
+        let step = |name: &str, text: &str| {
+            format!("{}{}", style(format!("{name:6}")).dim(), printable(text))
+        };
+        lines.push(doubt(prediction));
+        lines.extend(prediction.done.as_ref().map(|done| step("Done", &in_sequence(done))));
+        lines.extend(prediction.now_in_words().map(|now| step("Now", &now)));
+        lines.push(style(prediction.next_heading()).dim().to_string());
         let bar_columns = columns.saturating_sub(LABEL_COLUMNS + 8).min(MAX_BAR_COLUMNS);
         let rest =
             if prediction.state == State::Unsure { Style::new().dim() } else { Style::new() };
@@ -127,6 +130,7 @@ impl StreamPanel {
                 look.apply_to(format!("  {name}{:4.0}% {bar}", 100.0 * action.p)).to_string(),
             );
         }
+        lines.extend(prediction.then.as_ref().map(|then| step("Then", &in_sequence(then))));
         lines.extend([
             String::new(),
             style("Reliability of each frame, oldest first").dim().to_string(),
@@ -162,7 +166,9 @@ pub fn prediction_line(prediction: &PredictionRecord) -> String {
     let (gauges, state) = (gauges(prediction, 1).concat(), prediction.state.name());
     let prefix = line_prefix(prediction.stream, Some(prediction.t_s));
     let why = prediction.doubt().map(|_| format!("  {}", doubt(prediction))).unwrap_or_default();
-    format!("{prefix}{best} {gauges} {state}{why}")
+    let following = prediction.now_in_words().zip(prediction.starts_in_s);
+    let following = following.map(|(now, wait)| format!("  {wait}; now {}", printable(&now)));
+    format!("{prefix}{best} {gauges} {state}{why}{}", following.unwrap_or_default())
 }
 
 fn doubt(prediction: &PredictionRecord) -> String {
@@ -197,7 +203,7 @@ fn line_prefix(StreamId(index): StreamId, t_s: Option<f64>) -> String {
 }
 
 fn label(action: &Action) -> String {
-    printable(&format!("{} {}", action.verb, action.noun))
+    printable(&action.to_string())
 }
 
 /// Draws a column for each frame. Its height and its colour both show the reliability.
@@ -232,6 +238,10 @@ mod tests {
                 state: State::Ready,
                 actions: vec![Action::new("wash", "cup", 0.45)],
                 leading: Action::new("cut\x1b[2J", "tomato", 0.41),
+                now: Some(Action::new("peel", "", 0.9)),
+                starts_in_s: Some(crate::Wait::new([1.5, 4.2, 11.3])),
+                then: Some(vec![Action::new("mix", "salad", 0.3), Action::new("serve", "", 0.2)]),
+                done: Some(Vec::new()),
                 reliability: [0.0, 0.02, 0.5, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0],
                 padded: std::array::from_fn(|position| position == 0),
                 camera: None,
@@ -254,6 +264,16 @@ mod tests {
         let text = text(&panel(1), 24);
         for part in
             ["12.50 s   ready", "2 skipped", "cut\u{fffd}[2J tomato", "41%", "··· ▁▁▁ ▅▅▅ ███"]
+        {
+            assert!(text.contains(part), "{text}");
+        }
+    }
+
+    #[test]
+    fn it_shows_now_next_and_when_on_a_screen_of_the_usual_height() {
+        let text = text(&panel(1), 23);
+        for part in
+            ["Now   peel (90%)", "Next action, in about 4 s (1 to 12)", "Then  mix salad › serve"]
         {
             assert!(text.contains(part), "{text}");
         }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use forelook_core::engine::Setup;
 use forelook_core::features::{Backbone, Frame};
-pub use opener::{Opener, STANDARD_INPUT, Settings, parse_rate, parse_seconds};
+pub use opener::{Opener, STANDARD_INPUT, Settings, parse_precision, parse_rate, parse_seconds};
 pub use pace::{Pacer, Speed};
 pub use piped::PipeFormat;
 

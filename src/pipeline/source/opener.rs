@@ -78,6 +78,7 @@ impl<'a> Opener<'a> {
             stream.is_live |= settings.is_live;
             stream.setup.any_scene |= settings.setup.any_scene;
             stream.setup.tripod |= settings.setup.tripod;
+            stream.setup.announce = settings.setup.announce.or(stream.setup.announce);
         }
         Ok(streams)
     }
@@ -132,6 +133,11 @@ impl<'a> Opener<'a> {
 pub fn parse_rate(text: &str) -> Result<f64, &'static str> {
     let rate = text.parse().ok().filter(|rate| (1e-3..=1e6).contains(rate));
     rate.ok_or("give frames a second, from 0.001 to 1000000")
+}
+
+pub fn parse_precision(text: &str) -> Result<f64, &'static str> {
+    let share = text.parse().ok().filter(|share| *share > 0.0 && *share < 1.0);
+    share.ok_or("give a share between 0 and 1, such as 0.8")
 }
 
 pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {

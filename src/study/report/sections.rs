@@ -2,7 +2,7 @@
 //! Each table comes with a note that tells the reader how to read it.
 
 use crate::corruption::{Condition, Severity};
-use crate::dataset::{PARTS, Split};
+use crate::dataset::Split;
 use crate::evaluate::camera;
 use crate::report::table::{Table, figure, span};
 use crate::study::estimate::{Estimate, Measure};
@@ -17,7 +17,7 @@ pub struct Section {
     pub table: Table,
 }
 
-pub fn facts(results: &Results) -> [(&'static str, String); 4] {
+pub fn facts(results: &Results) -> [(&'static str, String); 6] {
     let Results { suite, version, .. } = results;
     let recipe = list([&results.recipe].into_iter().chain(&results.changes).cloned());
     let split = |(split, used): (&Split, &SplitUsed)| {
@@ -38,6 +38,8 @@ pub fn facts(results: &Results) -> [(&'static str, String); 4] {
     [
         ("Data", format!("{}, with features from {extractor}", results.data)),
         ("Split", list(results.split.iter().map(split))),
+        ("Clips", results.protocol.to_string()),
+        ("Guess", format!("on the test clips, {}", results.fixed_guess)),
         ("Recipe", format!("{recipe}; seeds {seeds}; lambda {lambda}")),
         ("Suite", format!("version {}, seed {}; Forelook {version}", suite.version, suite.seed)),
     ]
@@ -123,20 +125,21 @@ fn recall(results: &Results) -> Section {
     let subsets =
         results.rows[0].conditions["clean"].subsets.keys().map(|name| Some(name.as_str()));
     let subsets: Vec<_> = [None].into_iter().chain(subsets).collect();
+    let parts = results.rows[0].conditions["clean"].parts();
     let columns = subsets.iter().flat_map(|subset| {
-        PARTS.map(|part| subset.map_or(format!("{part} recall"), |name| format!("{name} {part}")))
+        parts
+            .iter()
+            .map(|part| subset.map_or(format!("{part} recall"), |name| format!("{name} {part}")))
     });
-    let header = ["Method", "top-5", "verb top-1", "noun top-1"].map(str::to_owned);
-    let mut table = Table::new(header.into_iter().chain(columns));
+    let header = ["Method", "top-5"].map(str::to_owned).into_iter();
+    let header = header.chain(parts[1..].iter().map(|part| format!("{part} top-1")));
+    let mut table = Table::new(header.chain(columns));
     for row in &results.rows {
         let clean = &row.conditions["clean"];
         let recalls = subsets.iter().flat_map(|&subset| clean.recalls(subset)).map(figure);
         table.push(
             &row.name,
-            [clean.action.top5, clean.verb.top1, clean.noun.top1]
-                .map(figure)
-                .into_iter()
-                .chain(recalls),
+            [clean.action.top5].into_iter().chain(clean.top1_of_parts()).map(figure).chain(recalls),
         );
     }
     let note = "Recall is top-5, averaged over the classes that are present, as EPIC-KITCHENS-100 reports it.";
@@ -167,11 +170,11 @@ fn runs(results: &Results) -> Section {
             run.method,
             counts
                 .into_iter()
-                .chain([figure(run.val_top1.as_f64()), format!("{}{edge}", run.lambda)]),
+                .chain([figure(run.validation["top1"].as_f64()), format!("{}{edge}", run.lambda)]),
         );
     }
-    let note =
-        "Epochs and any lambda were chosen on validation clips. The test split chose nothing.";
+    let note = "Epochs and any lambda were chosen on validation clips, and the top-1 there is the whole \
+        model's. The test split chose nothing.";
     Section { title: "Runs", note: note.to_owned(), table }
 }
 

@@ -43,7 +43,7 @@ function mark(index) {
 
 export function pressHotkey(index) {
   if (!now.state.recording) notify("Hot keys mark actions while a take is recorded. Press R first.");
-  else if (!now.library.hotkeys[index]) notify(`Key ${(index + 1) % 10} has no action. Give it a verb and a noun under Hot keys.`);
+  else if (!now.library.hotkeys[index]) notify(`Key ${(index + 1) % 10} has no action. Name one under Hot keys.`);
   else mark(index === held ? null : index);
 }
 

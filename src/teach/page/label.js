@@ -193,7 +193,7 @@ const act = (work) => now.take !== null && inTurn(() => settled().then(work));
 export function pressHotkey(index) {
   act(() => {
     if (!selected) throw new Error("Mark the action's start first, with I, or select a label.");
-    if (!now.library.hotkeys[index]) throw new Error(`Key ${(index + 1) % 10} has no action. Give it a verb and a noun under Hot keys.`);
+    if (!now.library.hotkeys[index]) throw new Error(`Key ${(index + 1) % 10} has no action. Name one under Hot keys.`);
     return name(...now.library.hotkeys[index]);
   });
 }

@@ -19,8 +19,8 @@ function hotkeyRow(key, index) {
   const row = make("li", "", button, ...inputs);
   row.addEventListener("change", () => {
     const names = inputs.map((input) => input.value.trim());
-    // Half of an action is not saved until it is whole.
-    row.classList.toggle("is-half", Boolean(names[0]) !== Boolean(names[1]));
+    // A noun is not saved until it has its verb.
+    row.classList.toggle("is-half", !names[0] && Boolean(names[1]));
     if (row.classList.contains("is-half")) return;
     row.classList.add("is-saving");
     const save = () => post("hotkeys", now.library.hotkeys.with(index, names[0] ? names : null)).then(() => fetchLibrary());

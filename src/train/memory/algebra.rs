@@ -1,14 +1,18 @@
-//! This is the linear algebra of the memory: principal components and ridge regression.
-//! Both are solved from running sums, so the rows can be added a part at a time.
+//! This is the linear algebra of the memory and the follower: principal components, ridge
+//! regression and linear discriminants. All are solved from running sums, so the rows can be added a part at a time.
 
 use forelook_kernels::Affine;
 use tch::{Device, Kind, Tensor};
 
+use super::Pooling;
 use crate::torch::{Result, to_values};
 
 /// This share of the mean variance is added to each variance. Otherwise whitening would magnify
 /// directions that are empty only because there were few frames.
 const VARIANCE_FLOOR: f64 = 0.05;
+
+/// Rows have a total variance of about 1, and are taken to have no less than this.
+const LEAST_VARIANCE: f64 = 1e-3;
 
 /// Sums over rows that each have a class, in float64 on the CPU.
 pub struct Products {
@@ -49,6 +53,20 @@ impl Products {
         Ok(())
     }
 
+    /// Gives the sums over the rows of all `parts`, which have this one's width and classes.
+    pub fn sum_like<'a>(&self, parts: impl Iterator<Item = &'a Self>) -> Result<Self> {
+        let (classes, width) = self.by_class.size2()?;
+        let mut total = Self::new(width as usize, classes as usize)?;
+        for part in parts {
+            let _same_tensors = (
+                total.squares.f_add_(&part.squares)?,
+                total.by_class.f_add_(&part.by_class)?,
+                total.counts.f_add_(&part.counts)?,
+            );
+        }
+        Ok(total)
+    }
+
     /// Gives the projection onto the `count` largest components. Each is divided by its variance
     /// to the power `whitening`, and all together have variance 1.
     pub fn principal_components(&self, count: usize, whitening: f64) -> Result<Affine<Vec<f32>>> {
@@ -76,8 +94,34 @@ impl Products {
         affine(&weight, &shares.f_sub(&weight.f_mv(&mean)?)?)
     }
 
-    pub fn total_variance(&self) -> Result<f64> {
-        Ok(self.mean_and_covariance()?.1.f_trace()?.f_double_value(&[])?)
+    /// Fits linear discriminants, which give the logarithm of each class's likelihood, up to a constant.
+    /// `spread` times the mean variance is added to each variance.
+    pub fn discriminants(&self, pooling: Pooling, spread: f64) -> Result<Affine<Vec<f32>>> {
+        let (mean, covariance) = self.mean_and_covariance()?;
+        let (counts, width) = (self.counts.f_unsqueeze(1)?, self.squares.size2()?.0);
+        let sums = self.by_class.f_sub(&counts.f_mul(&mean)?)?;
+        let of_group = |all: &Tensor, width: i64| {
+            all.f_view([-1, pooling.group as i64, width])?.f_sum_dim_intlist(1, false, Kind::Double)
+        };
+        let groups = of_group(&sums, width)?
+            .f_div(&of_group(&counts, 1)?.f_add_scalar(pooling.group_rows)?)?;
+        let groups = groups.f_repeat_interleave_self_int(pooling.group as i64, 0, None)?;
+        let means = sums.f_add(&groups.f_mul_scalar(pooling.class_rows)?)?;
+        let means = means.f_div(&counts.f_add_scalar(pooling.class_rows)?)?;
+
+        let half =
+            sums.f_sub(&means.f_mul(&counts)?.f_div_scalar(2.0)?)?.f_tr()?.f_matmul(&means)?;
+        let rows = self.counts.f_sum(Kind::Double)?.f_clamp_min(1.0)?;
+        let within = covariance.f_sub(&half.f_add(&half.f_tr()?)?.f_div(&rows)?)?;
+        let variance = within.f_trace()?.f_double_value(&[])?.max(LEAST_VARIANCE) / width as f64;
+        let _same_tensor = within.f_diagonal(0, 0, 1)?.f_add_scalar_(spread * variance)?;
+        let weight =
+            means.f_tr()?.f_cholesky_solve(&within.f_linalg_cholesky(false)?, false)?.f_tr()?;
+        let midpoints = means.f_div_scalar(2.0)?.f_add(&mean)?;
+        affine(
+            &weight,
+            &weight.f_mul(&midpoints)?.f_sum_dim_intlist(1, false, Kind::Double)?.f_neg()?,
+        )
     }
 
     fn mean_and_covariance(&self) -> Result<(Tensor, Tensor)> {
@@ -86,6 +130,14 @@ impl Products {
         let covariance = self.squares.f_div(&rows)?.f_sub(&mean.f_outer(&mean)?)?;
         Ok((mean, covariance))
     }
+}
+
+/// Solves a system of linear equations, whose `matrix` is symmetric and positive definite.
+pub fn solve<const N: usize>(matrix: &[[f64; N]; N], sums: &[f64; N]) -> Result<[f64; N]> {
+    let matrix = Tensor::f_from_slice(matrix.as_flattened())?.f_view([N as i64; 2])?;
+    let (sums, mut solution) = (Tensor::f_from_slice(sums)?, [0.0; N]);
+    Tensor::f_linalg_solve(&matrix, &sums, true)?.f_copy_data(&mut solution, N)?;
+    Ok(solution)
 }
 
 fn affine(weight: &Tensor, bias: &Tensor) -> Result<Affine<Vec<f32>>> {
@@ -108,6 +160,18 @@ mod tests {
         // The variance is 1 and the covariance with each class is a half, so the slope is 0.5 / (1 + 1).
         let Affine { weight, bias } = products.ridge(1.0).unwrap();
         assert_close(&[weight, bias].concat(), &[-0.25, 0.25, 1.75, -0.75], 1e-6);
+    }
+
+    #[test]
+    fn discriminants_are_those_of_two_gaussians_with_one_variance() {
+        let mut products = Products::new(1, 2).unwrap();
+        products.add(&[0.0, 2.0, 4.0, 6.0], &[0, 0, 1, 1]).unwrap();
+        let both = products.sum_like([&products, &products].into_iter()).unwrap();
+        let apart = Pooling { group: 1, group_rows: 0.0, class_rows: 0.0 };
+        // The means lie 2 either side of 3, and the variance within a class, 1, is doubled.
+        let Affine { weight, bias } = both.discriminants(apart, 1.0).unwrap();
+        assert_close(&[weight, bias].concat(), &[-1.0, 1.0, 2.0, -4.0], 1e-6);
+        assert_eq!(solve(&[[2.0, 0.0], [0.0, 4.0]], &[1.0, 1.0]).unwrap(), [0.5, 0.25]);
     }
 
     #[test]

@@ -3,6 +3,7 @@
 
 use forelook_kernels::Affine;
 
+use super::Pooling;
 use crate::torch::{Result, absent};
 
 pub enum Products {}
@@ -20,11 +21,19 @@ impl Products {
         match *self {}
     }
 
-    pub fn total_variance(&self) -> Result<f64> {
+    pub fn sum_like<'a>(&self, _parts: impl Iterator<Item = &'a Self>) -> Result<Self> {
+        match *self {}
+    }
+
+    pub fn discriminants(&self, _pooling: Pooling, _spread: f64) -> Result<Affine<Vec<f32>>> {
         match *self {}
     }
 
     pub fn ridge(&self, _penalty: f64) -> Result<Affine<Vec<f32>>> {
         match *self {}
     }
+}
+
+pub fn solve<const N: usize>(_matrix: &[[f64; N]; N], _sums: &[f64; N]) -> Result<[f64; N]> {
+    Err(absent("training").into())
 }

@@ -9,16 +9,20 @@ mod sampler;
 
 use std::collections::BTreeSet;
 
+use forelook_core::Model;
 use forelook_core::compute::Compute;
 use forelook_core::model::{Blend, Memory, MemoryFacts};
-use forelook_core::{Model, WINDOW};
 use forelook_kernels::Affine;
 
-pub use self::algebra::Products;
-pub use self::inputs::{frames_crc32, reach_s};
+pub use self::algebra::{Products, solve};
+pub use self::inputs::{frames_crc32, pace_s};
 use self::sampler::{MemorySampler, Pair};
 use super::batch::Batch;
-use super::examples::{Examples, Labelled};
+use super::examples::Examples;
+use super::folds::Folds;
+use super::pictures::Pictures;
+use super::{Validation, follower};
+use crate::dataset::Video;
 use crate::progress::{Observer, counter};
 use crate::recipe::MemorySettings;
 use crate::{Error, Result};
@@ -26,7 +30,17 @@ use crate::{Error, Result};
 /// The width is limited because the sums of products are held whole, and the cost of solving them
 /// grows as the cube of the width.
 const MAX_WIDTH: usize = 8192;
-const FEW_VALIDATION_CLIPS: usize = 50;
+const FEW_CLIPS: usize = 50;
+
+/// Says how a class with few rows borrows from others. Classes come in groups of `group`. A group's
+/// mean counts `group_rows` more rows at the overall mean, and a class's `class_rows` at its group's.
+#[cfg_attr(not(feature = "torch"), allow(dead_code))]
+#[derive(Clone, Copy)]
+pub struct Pooling {
+    pub group: usize,
+    pub group_rows: f64,
+    pub class_rows: f64,
+}
 
 /// All that fitting a memory needs, apart from the trained model.
 pub struct Fitting<'a> {
@@ -51,57 +65,122 @@ pub fn check(settings: &MemorySettings, dim: usize) -> Result<()> {
     Ok(())
 }
 
+/// Makes a memory for `actions` whose read-out is still all zeros. Its projection is onto the principal
+/// components of frames spread over `videos`.
+pub fn blank(
+    settings: &MemorySettings,
+    (videos, dim): (&[&Video], usize),
+    pictures: &Pictures,
+    (actions, pace_s): (Vec<(usize, usize)>, f64),
+    observer: Observer,
+) -> Result<Memory> {
+    let (stride, mut products) = (inputs::projection_stride(videos), Products::new(dim, 1)?);
+    for (done, video) in (1..).zip(videos) {
+        // Each stretch gives its first good frame, so that the stride cannot miss them all.
+        let read = |first: usize| {
+            let mut stretch = first..video.frames.min(first + stride);
+            stretch.find_map(|frame| pictures.good_frame(video, frame).transpose())
+        };
+        let frames =
+            (0..video.frames).step_by(stride).filter_map(read).collect::<Result<Vec<_>>>()?;
+        products.add(&frames.concat(), &vec![0; frames.len()])?;
+        counter(observer, "projecting")(done, videos.len())?;
+    }
+    let projection =
+        products.principal_components(settings.components.min(dim), settings.whitening)?;
+    let width = settings.half_lives.len() * projection.bias.len();
+    let readout =
+        Affine { weight: vec![0.0; actions.len() * width], bias: vec![0.0; actions.len()] };
+    let facts = MemoryFacts {
+        half_lives_s: inputs::half_lives_s(settings, pace_s),
+        bands: settings.bands,
+        weighted: settings.weighted,
+        actions,
+        blend: Blend { encoder: 0.0, memory: 1.0, unseen: 0.0 },
+    };
+    Ok(Memory { facts, projection, readout })
+}
+
 impl Fitting<'_> {
-    pub fn add_to(&self, model: &mut Model) -> Result<()> {
-        let Self { settings, examples, .. } = *self;
+    /// Adds the memory, and any follower. It gives the whole model's figures on the validation clips,
+    /// from before it learnt from them.
+    pub fn add_to(&self, model: &mut Model) -> Result<Validation> {
+        let Self { settings, examples, compute, observer, .. } = *self;
         self.warn_of_poor_data()?;
-        let pace_s = inputs::pace_s(&examples.train.clips);
-        let actions: BTreeSet<_> = examples.train.pairs.iter().flatten().copied().collect();
-        let actions: Vec<_> = actions.into_iter().collect();
-        let projection = self.projection()?;
-        let width = settings.half_lives.len() * projection.bias.len();
-        let facts = MemoryFacts {
-            half_lives_s: inputs::half_lives_s(settings, pace_s),
-            bands: settings.bands,
-            weighted: settings.weighted,
-            actions: actions.clone(),
-            blend: Blend { encoder: 0.0, memory: 1.0, unseen: 0.0 },
-        };
-        let blank =
-            Affine { weight: vec![0.0; actions.len() * width], bias: vec![0.0; actions.len()] };
-        let mut memory = Memory { facts, projection, readout: blank };
+        let train = &examples.train.clips;
+        let (pace_s, videos) = (pace_s(&train.segments, model.step_s()), train.videos());
+        let of_val = examples.val.pairs.iter().filter(|_| settings.follower && settings.refit);
+        let actions: BTreeSet<_> =
+            examples.train.pairs.iter().chain(of_val).flatten().copied().collect();
+        let (frames, actions) = ((&videos[..], train.dataset.dim), actions.into_iter().collect());
+        let mut memory = blank(settings, frames, &examples.pictures, (actions, pace_s), observer)?;
         model.memory = Some(memory.clone());
 
-        let (mut products, mut clips) = (Products::new(width, actions.len())?, 0);
-        let mut learn_from = |labelled: &Labelled, model: &Model| -> Result<Affine<Vec<f32>>> {
-            MemorySampler { fitting: self, model, pace_s }.remembered(labelled, |remembered| {
-                let place =
-                    |(row, pair): (_, Pair)| Some((row, actions.binary_search(&pair?).ok()?));
-                let (rows, places): (Vec<_>, Vec<_>) =
-                    remembered.into_iter().filter_map(place).unzip();
-                Ok(products.add(&rows.concat(), &places)?)
-            })?;
-            clips += labelled.clips.len();
-            Ok(products.ridge(settings.ridge / clips as f64)?)
+        let folds = Folds::new(if settings.follower { videos.len() } else { 1 }, settings.refit);
+        let sums = self.sums_by_fold(model, &memory, folds, pace_s)?;
+        let readout = |left_out: Option<usize>| -> Result<_> {
+            let parts = || folds.learnt_from(left_out).map(|fold| &sums[fold]);
+            let clips: usize = parts().map(|(_, clips)| clips).sum();
+            let total = sums[0].0.sum_like(parts().map(|(products, _)| products))?;
+            Ok(total.ridge(settings.ridge / clips.max(1) as f64)?)
         };
-        memory.readout = learn_from(&examples.train, model)?;
+        memory.readout = readout(Some(folds.validation()))?;
         model.memory = Some(memory.clone());
-
         let samples = MemorySampler { fitting: self, model, pace_s }.of_validation()?;
         memory.facts.blend = blend::fit(model, &memory.facts, &samples, self)?;
+        model.memory = Some(memory.clone());
+
+        let procedure = settings.follower.then(|| {
+            follower::Fitting { examples, folds, pace_s, compute, observer }.fit(model, readout)
+        });
+        let procedure = procedure.transpose()?;
+        let validation = Validation::of(model, examples, compute, observer)?;
         // Nothing more is chosen on the validation videos, and with few videos each one counts.
-        if settings.refit {
-            memory.readout = learn_from(&examples.val, model)?;
+        memory.readout = readout(None)?;
+        (model.memory, model.procedure) = (Some(memory), procedure);
+        Ok(validation)
+    }
+
+    /// Gives each fold's sums for the read-out, and its number of clips.
+    fn sums_by_fold(
+        &self,
+        model: &Model,
+        memory: &Memory,
+        folds: Folds,
+        pace_s: f64,
+    ) -> Result<Vec<(Products, usize)>> {
+        let (actions, width) =
+            (&memory.facts.actions, memory.readout.weight.len() / memory.readout.bias.len());
+        let new = |_| Ok((Products::new(width, actions.len())?, 0));
+        let mut sums = (0..folds.count()).map(new).collect::<Result<Vec<_>>>()?;
+        for (labelled, is_val) in [(&self.examples.train, false), (&self.examples.val, true)] {
+            let by_video = labelled.clips.by_video();
+            MemorySampler { fitting: self, model, pace_s }.remembered(
+                labelled,
+                |video, remembered| {
+                    let place =
+                        |(row, pair): (_, Pair)| Some((row, actions.binary_search(&pair?).ok()?));
+                    let (rows, places): (Vec<_>, Vec<_>) =
+                        remembered.into_iter().filter_map(place).unzip();
+                    let (products, clips) = &mut sums[folds.of(video, is_val)];
+                    *clips += by_video[video].len();
+                    Ok(products.add(&rows.concat(), &places)?)
+                },
+            )?;
         }
-        model.memory = Some(memory);
-        Ok(())
+        Ok(sums)
     }
 
     fn warn_of_poor_data(&self) -> Result<()> {
         let Examples { train, val, pictures, .. } = self.examples;
-        if val.clips.len() < FEW_VALIDATION_CLIPS {
+        // A follower's probabilities are fitted on every clip, and any other's on the validation clips.
+        let (clips, kind) = match self.settings.follower {
+            true => (train.clips.len() + val.clips.len(), "labelled"),
+            false => (val.clips.len(), "validation"),
+        };
+        if clips < FEW_CLIPS {
             tracing::warn!(
-                "with under {FEW_VALIDATION_CLIPS} validation clips, probabilities and `unsure` are rough, and often too confident."
+                "with under {FEW_CLIPS} {kind} clips, probabilities and `unsure` are rough."
             );
         }
         let sample: Vec<_> =
@@ -118,23 +197,5 @@ impl Fitting<'_> {
             );
         }
         Ok(())
-    }
-
-    /// Finds the principal components of frames spread over the training videos.
-    fn projection(&self) -> Result<Affine<Vec<f32>>> {
-        let clips = &self.examples.train.clips;
-        let (videos, stride) = (clips.videos(), inputs::projection_stride(clips));
-        let mut products = Products::new(clips.dataset.dim, 1)?;
-        // The clips are known to have usable frames, whatever the stride meets.
-        products.add(&clips.clip(0)?.frames, &[0; WINDOW])?;
-        for (done, video) in (1..).zip(&videos) {
-            let read = |frame| self.examples.pictures.good_frame(video, frame).transpose();
-            let frames = (0..video.frames).step_by(stride).filter_map(read);
-            let frames = frames.collect::<Result<Vec<_>>>()?;
-            products.add(&frames.concat(), &vec![0; frames.len()])?;
-            counter(self.observer, "projecting")(done, videos.len())?;
-        }
-        let components = self.settings.components.min(clips.dataset.dim);
-        Ok(products.principal_components(components, self.settings.whitening)?)
     }
 }

@@ -16,7 +16,7 @@ use crate::train::examples::Labelled;
 use crate::{Result, workers};
 
 /// An action's nearby cutoffs fall this far from its own, in [paces](super::inputs::pace_s).
-pub const NEARBY: Range<f64> = -0.35..0.15;
+const NEARBY: Range<f64> = -0.35..0.15;
 const NEARBY_CUTOFFS: usize = 6;
 /// This many actions are more than enough to fit the blend's three numbers.
 const MAX_VALIDATION_ACTIONS: usize = 600;
@@ -31,14 +31,18 @@ pub struct MemorySampler<'a> {
 }
 
 impl MemorySampler<'_> {
-    /// `take` gets each video's rows of what was remembered, each with the action that came next.
+    /// `take` gets each video's index, and its rows of what was remembered, each with the action
+    /// that came next.
     pub fn remembered(
         &self,
         labelled: &Labelled,
-        take: impl FnMut(Vec<(Vec<f32>, Pair)>) -> Result<()>,
+        take: impl FnMut(usize, Vec<(Vec<f32>, Pair)>) -> Result<()>,
     ) -> Result<()> {
         let extra = [NEARBY_CUTOFFS, self.fitting.settings.early_cutoffs];
-        self.play(labelled, extra, 1, |encoder| Ok(encoder.remembered().to_vec()), take)
+        let remembered = |encoder: &mut ClipEncoder| {
+            Ok(encoder.scorer().past().map(|past| past.inputs()[1].to_vec()).unwrap_or_default())
+        };
+        self.play(labelled, extra, 1, remembered, take)
     }
 
     /// Gives what the decoder would get at each validation action's own cutoff, and at one earlier
@@ -51,7 +55,7 @@ impl MemorySampler<'_> {
             [0, 1],
             stride,
             |encoder| Ok(encoder.encode()?.remove(0)),
-            |samples| {
+            |_, samples| {
                 all.extend(samples);
                 Ok(())
             },
@@ -67,7 +71,7 @@ impl MemorySampler<'_> {
         extra: [usize; 2],
         stride: usize,
         sample: impl Fn(&mut ClipEncoder) -> Result<T> + Sync,
-        mut take: impl FnMut(Vec<(T, Pair)>) -> Result<()>,
+        mut take: impl FnMut(usize, Vec<(T, Pair)>) -> Result<()>,
     ) -> Result<()> {
         let Fitting { seed, compute, observer, .. } = *self.fitting;
         let dataset = labelled.clips.dataset;
@@ -109,7 +113,8 @@ impl MemorySampler<'_> {
             Ok(move |index: usize| play_video(&mut encoder, videos[index]))
         };
         workers::in_order(0..videos.len(), compute.workers()?, new_worker, |index, samples| {
-            take(samples).and_then(|()| counter(observer, "rehearsing")(index + 1, videos.len()))
+            take(index, samples)
+                .and_then(|()| counter(observer, "rehearsing")(index + 1, videos.len()))
         })
     }
 

@@ -50,7 +50,7 @@ fn a_bad_spell_leaves_the_memory_as_it_was() {
     let mut engine = Engine::new(&remembering(SMALL, 0), Device::Cpu).unwrap();
     let mut after = |steps: std::ops::Range<usize>, evidence| {
         steps.for_each(|step| _ = push(&mut engine, step, &frame(step, SMALL.dim), evidence));
-        engine.scorer.remembered().to_vec()
+        engine.scorer.past().unwrap().inputs()[1].to_vec()
     };
     let before = after(0..20, GOOD);
     assert_eq!(after(20..200, COVERED), before);

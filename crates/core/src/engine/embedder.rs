@@ -5,10 +5,13 @@
 //! `W1 (W_in f + p) = W1 W_in f + W1 p`, so one product on arrival and a table of the position
 //! terms give the exact score at all of them.
 
+use std::sync::Arc;
+
 use forelook_kernels::{Affine, Arena, Linear, Packer, Processor, WeightFormat, add};
 
 use crate::compute::{Backend, Runtime};
 use crate::encoder::FirstQkv;
+use crate::follower::TaskGraph;
 use crate::model::{Shape, TRS_HIDDEN};
 use crate::{Model, Result, WINDOW};
 
@@ -23,6 +26,8 @@ pub struct Embedder {
     trs: Option<PackedTrs>,
     /// The memory's projection and read-out.
     memory: Option<[Linear; 2]>,
+    /// The follower's two read-outs, and its graph.
+    procedure: Option<([Linear; 2], Arc<TaskGraph>)>,
     scenes: Option<Linear>,
     /// This is present if the encoder is to be given its first q, k and v.
     first_qkv: Option<FirstQkv>,
@@ -56,6 +61,11 @@ impl Embedder {
         let memory = model.memory.as_ref().map(|memory| {
             [&memory.projection, &memory.readout].map(|layer| packer.add(layer.borrowed(), format))
         });
+        let procedure = model.procedure.as_ref().map(|procedure| {
+            let readouts =
+                procedure.readouts.each_ref().map(|layer| packer.add(layer.borrowed(), format));
+            (readouts, Arc::new(TaskGraph::new(&procedure.facts, model.step_s())))
+        });
         let scenes = model.scenes.as_ref().map(|scenes| &scenes.frames[..]);
         let bias = vec![0.0; scenes.map_or(0, <[f32]>::len) / model.feature_dim()];
         let scenes = scenes.map(|weight| packer.add(Affine { weight, bias: &bias }, format));
@@ -78,6 +88,7 @@ impl Embedder {
             positions,
             trs,
             memory,
+            procedure,
             scenes,
             first_qkv,
         })
@@ -111,6 +122,17 @@ impl Embedder {
     pub fn recall(&self, remembered: &[f32], scores: &mut [f32]) {
         if let Some([_, readout]) = self.memory {
             self.processor.float_linear(self.arena.panels(readout), remembered, scores);
+        }
+    }
+
+    pub fn task_graph(&self) -> Option<&Arc<TaskGraph>> {
+        self.procedure.as_ref().map(|(_, graph)| graph)
+    }
+
+    /// Scores each phase of each followed action, with the follower's first or second read-out.
+    pub fn score_phases(&self, readout: usize, input: &[f32], scores: &mut [f32]) {
+        if let Some((readouts, _)) = &self.procedure {
+            self.processor.float_linear(self.arena.panels(readouts[readout]), input, scores);
         }
     }
 

@@ -14,6 +14,7 @@ const HYSTERESIS: f32 = 0.05;
 const LEAST_LIKENESS: f32 = -0.4;
 const TRUST_SLOPE: f32 = 2.0;
 
+#[derive(Clone)]
 pub struct Familiarity {
     familiar_from: f32,
     /// The share that the newest frame has in the mean.

@@ -10,6 +10,7 @@ const SHORTEST_BAND: f32 = 0.05;
 /// A mean with less weight than this holds nothing, and is cleared before it turns subnormal.
 const FORGOTTEN_WEIGHT: f32 = 1e-12;
 
+#[derive(Clone)]
 pub struct Means {
     /// What is left of each mean after a step.
     decays: Vec<f64>,
@@ -57,6 +58,12 @@ impl Means {
             *total += weight;
             sum.iter_mut().zip(components).for_each(|(sum, value)| *sum += weight * value);
         }
+    }
+
+    pub fn subtract_slowest(&self, components: &mut [f32]) {
+        let slowest = &self.sums[self.sums.len() - components.len()..];
+        let weight = self.weights[self.weights.len() - 1] + PRIOR_FRAMES;
+        components.iter_mut().zip(slowest).for_each(|(value, sum)| *value -= sum / weight);
     }
 
     pub fn forget(&mut self) {

@@ -64,7 +64,7 @@ fn a_frozen_camera_is_unsure_and_does_not_poison_the_memory() {
             last(&mut engine, run(0..30).chain((30..50).map(|step| (step, meanwhile.clone()))))
                 .state;
         last(&mut engine, run(50..55));
-        (state, engine.scorer.remembered().to_vec())
+        (state, engine.scorer.past().unwrap().inputs()[1].to_vec())
     };
     let (_, lost) = remembered_after(vec![f32::NAN; SMALL.dim]);
     for bad in [frame(29, SMALL.dim), vec![0.0; SMALL.dim]] {

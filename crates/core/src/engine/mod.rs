@@ -16,6 +16,7 @@ mod lead;
 mod memory;
 #[cfg(test)]
 mod memory_tests;
+mod past;
 #[cfg(test)]
 mod picture_tests;
 mod prediction;
@@ -33,7 +34,8 @@ pub use context::context_logit;
 pub use decoder::{Decoder, score_pairs};
 pub use embedder::Embedder;
 pub use lead::Lead;
-pub use prediction::{Action, Prediction, Reason, State};
+pub use past::Past;
+pub use prediction::{Action, Prediction, Reason, State, Wait, action_name};
 pub use scorer::{Arrival, Outcome, Scorer, Setup, Snapshot, check_frame};
 
 use crate::camera::Evidence;
@@ -58,6 +60,10 @@ pub struct Options {
     /// Set this if the camera may stand still, though the model does not know it: no picture is
     /// then called frozen.
     pub tripod: bool,
+    /// Set this to the share of announcements that must be right, such as 0.8, and each action that
+    /// is worth saying comes once in [`Prediction::announcement`]. An engine is refused, as
+    /// [`CannotAnnounce`](ErrorKind::CannotAnnounce), if its model cannot reach that precision.
+    pub announce: Option<f64>,
 }
 
 impl Default for Options {
@@ -68,6 +74,7 @@ impl Default for Options {
             threads: NonZeroU16::MIN,
             any_scene: false,
             tripod: false,
+            announce: None,
         }
     }
 }
@@ -81,7 +88,7 @@ impl Options {
 
     #[doc(hidden)]
     pub fn setup(self) -> Setup {
-        Setup { any_scene: self.any_scene, tripod: self.tripod }
+        Setup { any_scene: self.any_scene, tripod: self.tripod, announce: self.announce }
     }
 }
 
@@ -149,6 +156,7 @@ impl Engine {
 
     #[doc(hidden)]
     pub fn with(model: &Model, compute: &Compute, setup: Setup) -> Result<Self> {
+        setup.announce.map(|precision| model.announcing(precision)).transpose()?;
         let backend = Backend::new(&model.weights, compute)?;
         let scorer = Scorer::new(Arc::new(Embedder::new(model, &backend)?), model, setup);
         Ok(Self {
@@ -157,7 +165,7 @@ impl Engine {
             scorer,
             backend,
             decoder: Decoder::new(model),
-            lead: Lead::default(),
+            lead: Lead::of(model),
             logits: Logits::new(model.shape()),
             prediction: Prediction::blank(),
         })
@@ -232,10 +240,10 @@ impl Engine {
     pub fn reset(&mut self) {
         self.featurizer.iter_mut().for_each(Featurizer::reset);
         self.scorer.reset();
-        self.lead = Lead::default();
+        self.lead.reset();
     }
 
-    /// Empties the model's memory of the stream, if it has one, as when the wearer starts a task
+    /// Empties the model's memory and its place in the task, as when the wearer starts
     /// afresh. The stream and its window go on.
     pub fn forget(&mut self) {
         self.scorer.forget();

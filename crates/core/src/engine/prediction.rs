@@ -1,10 +1,12 @@
 //! A `Prediction` is what the engine says at each step. It holds the likeliest actions, and how far
 //! each frame of the window can be trusted.
 
+use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
 
+use crate::follower::{DONE_SHOWN, THEN_SHOWN};
 use crate::{Camera, WINDOW};
 
 pub const TOP_ACTIONS: usize = 5;
@@ -22,6 +24,17 @@ pub struct Prediction {
     /// The action to show or act on. It is the likeliest, but that a model may hold on to the one
     /// before until another is clearly likelier, so that it does not flicker.
     pub leading: Action,
+    /// The action under way. It is absent between actions, and for a model with no follower.
+    pub now: Option<Action>,
+    /// How long it is until the next action starts. It is absent for a model with no follower.
+    pub starts_in_s: Option<Wait>,
+    /// Up to three actions that are expected after the next, in order.
+    pub then: Vec<Action>,
+    /// Up to three actions that were last seen to be done in this attempt at the task, oldest first.
+    pub done: Vec<Action>,
+    /// The next action, at the one step at which it is worth saying aloud. There are none unless
+    /// [`Options::announce`](crate::Options::announce) is set.
+    pub announcement: Option<Action>,
     /// Each frame of the window has a reliability from 0 to 1, oldest first. It is 0 where padded.
     pub reliability: [f32; WINDOW],
     /// The positions that hold no frame: before the stream began, or lost.
@@ -48,6 +61,11 @@ impl Prediction {
             state: State::Warming,
             actions: Vec::with_capacity(TOP_ACTIONS),
             leading: Action::new("", "", 0.0),
+            now: None,
+            starts_in_s: None,
+            then: Vec::with_capacity(THEN_SHOWN),
+            done: Vec::with_capacity(DONE_SHOWN),
+            announcement: None,
             reliability: [0.0; WINDOW],
             padded: [true; WINDOW],
             camera: None,
@@ -64,7 +82,7 @@ impl Prediction {
 pub struct Action {
     /// What is done.
     pub verb: Arc<str>,
-    /// What it is done to.
+    /// What it is done to. It is empty for an action that has no noun.
     pub noun: Arc<str>,
     /// The probability of this pair among all pairs.
     pub p: f32,
@@ -74,6 +92,43 @@ impl Action {
     #[doc(hidden)]
     pub fn new(verb: impl Into<Arc<str>>, noun: impl Into<Arc<str>>, p: f32) -> Self {
         Self { verb: verb.into(), noun: noun.into(), p }
+    }
+}
+
+/// An action is written as its verb and any noun.
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&action_name(&self.verb, &self.noun))
+    }
+}
+
+pub fn action_name(verb: &str, noun: &str) -> String {
+    if noun.is_empty() { verb.to_owned() } else { format!("{verb} {noun}") }
+}
+
+/// The wait until the next action starts, in seconds. Eight starts in ten lie between `p10` and `p90`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Wait {
+    /// One wait in ten is shorter than this.
+    pub p10: f32,
+    /// Half of the waits are shorter than this.
+    pub p50: f32,
+    /// One wait in ten is longer than this.
+    pub p90: f32,
+}
+
+impl Wait {
+    #[doc(hidden)]
+    pub fn new([p10, p50, p90]: [f32; 3]) -> Self {
+        Self { p10, p50, p90 }
+    }
+}
+
+/// A wait is written in whole seconds, as `in about 5 s (2 to 14)`.
+impl fmt::Display for Wait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "in about {:.0} s ({} to {})", self.p50, self.p10.floor(), self.p90.ceil())
     }
 }
 

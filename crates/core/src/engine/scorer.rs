@@ -1,4 +1,4 @@
-//! A `Scorer` holds one stream's state: the ring of its newest frames, and its memory. It scores
+//! A `Scorer` holds one stream's state: the ring of its newest frames, and its past. It scores
 //! each frame as it arrives, and hands out snapshots for the encoder.
 
 use std::sync::Arc;
@@ -11,9 +11,10 @@ use serde::{Deserialize, Serialize};
 use super::Embedder;
 use super::context::context_logit;
 use super::familiarity::Familiarity;
-use super::memory::Means;
+use super::past::Past;
 use crate::camera::{Alarm, Evidence, Judge, Verdict};
 use crate::encoder::{FirstQkv, FirstQkvCache, Window};
+use crate::follower::Outlook;
 use crate::model::{Shape, is_usable};
 use crate::steps::{Placement, StepGrid};
 use crate::{Camera, Error, ErrorKind, Model, Result, WINDOW};
@@ -32,12 +33,11 @@ pub struct Scorer {
     alarm: Alarm,
     familiarity: Option<Familiarity>,
     has_context: bool,
-    means: Option<Means>,
-    /// These are the components of the frame that is being memorised.
-    components: Vec<f32>,
+    past: Option<Past>,
     memory_actions: usize,
 }
 
+#[derive(Clone)]
 struct Slot {
     /// The features are kept only for TRS's context.
     features: Vec<f32>,
@@ -56,6 +56,9 @@ pub struct Setup {
     pub any_scene: bool,
     /// No picture is called frozen.
     pub tripod: bool,
+    /// The precision that announcements are to have. With none, nothing is announced.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub announce: Option<f64>,
 }
 
 /// What became of a frame.
@@ -84,6 +87,7 @@ pub struct Snapshot {
     pub window: Window,
     /// The memory's score for each of its actions. It is empty for a model with no memory.
     pub recalled: Vec<f32>,
+    pub outlook: Outlook,
     /// What is wrong with each frame's picture, where it came with evidence.
     pub cameras: [Option<Camera>; WINDOW],
     pub camera_fault: Option<Camera>,
@@ -109,6 +113,7 @@ impl Scorer {
         );
         Self {
             first_qkv_cache: embedder.first_qkv().map(FirstQkv::cache),
+            past: memory.map(|memory| Past::new(&embedder, model, memory, setup.announce)),
             embedder,
             grid: StepGrid::new(model.step_s()),
             ring,
@@ -117,9 +122,26 @@ impl Scorer {
             alarm: Alarm::default(),
             familiarity: scenes.map(|it| Familiarity::new(it, model.feature_dim(), model.step_s())),
             has_context,
-            means: memory.map(|memory| Means::new(memory, model.step_s())),
-            components: vec![0.0; memory.map_or(0, |memory| memory.components())],
             memory_actions: memory.map_or(0, |memory| memory.facts.actions.len()),
+        }
+    }
+
+    /// Makes a copy that goes on from the same point of the stream.
+    pub fn fork(&mut self) -> Self {
+        let mut ring = LocalRb::new(WINDOW);
+        ring.push_iter(self.ring.iter().cloned());
+        let mut first_qkv_cache = self.first_qkv_cache.as_ref().map(|_| FirstQkvCache::default());
+        // An empty cache has the whole window still to take in.
+        first_qkv_cache.iter_mut().for_each(|cache| (0..WINDOW).for_each(|_| cache.note_frame()));
+        Self {
+            embedder: self.embedder.clone(),
+            grid: self.grid.clone(),
+            ring,
+            first_qkv_cache,
+            judge: self.judge.clone(),
+            familiarity: self.familiarity.clone(),
+            past: self.past.clone(),
+            ..*self
         }
     }
 
@@ -132,6 +154,10 @@ impl Scorer {
             is_warming: true,
             window,
             recalled,
+            outlook: Outlook {
+                next: Vec::with_capacity(self.memory_actions),
+                ..Outlook::default()
+            },
             cameras: [None; WINDOW],
             camera_fault: None,
             familiar: None,
@@ -180,12 +206,16 @@ impl Scorer {
         }
         let verdict = evidence.map(|evidence| self.judge.verdict(&evidence));
         self.alarm.note(verdict.map_or(Camera::Ok, |verdict| verdict.camera));
-        if let Some(means) = &mut self.means {
-            // Time stands still for a bad picture, so that a bad spell leaves the memory as it was.
-            means.age(placement.missed_steps.saturating_add(u64::from(!is_suspect(verdict))));
-        }
         let usable = is_usable(features).then_some(features);
-        self.advance(usable, verdict);
+        let reliability = self.advance(usable, verdict);
+        if let Some(past) = &mut self.past {
+            past.miss(placement.missed_steps);
+            match usable {
+                _ if is_suspect(verdict) => past.pass_over(),
+                Some(features) => past.add(&self.embedder, features, reliability),
+                None => past.miss(1),
+            }
+        }
         self.newest_t_s = placement.t_s;
         let is_empty = self.ring.iter().all(|slot| slot.padded);
         let outcome = if is_empty { Outcome::EmptyWindow } else { Outcome::Ready };
@@ -198,29 +228,44 @@ impl Scorer {
 
     pub fn reset(&mut self) {
         self.grid.reset();
-        (0..WINDOW).for_each(|_| self.advance(None, None));
+        (0..WINDOW).for_each(|_| _ = self.advance(None, None));
         self.alarm = Alarm::default();
         self.familiarity.iter_mut().for_each(Familiarity::reset);
         self.forget();
     }
 
-    /// Empties the memory, and keeps the window.
+    /// Empties the memory and the follower, and keeps the window.
     pub fn forget(&mut self) {
-        self.means.iter_mut().for_each(Means::forget);
+        self.past.iter_mut().for_each(Past::forget);
     }
 
-    /// What the memory's read-out would take now. It is empty for a model with no memory.
-    pub fn remembered(&mut self) -> &[f32] {
-        self.means.as_mut().map_or(&[], Means::features)
+    /// A model with no memory has none.
+    pub fn past(&mut self) -> Option<&mut Past> {
+        self.past.as_mut()
     }
 
-    pub fn snapshot(&mut self, snapshot: &mut Snapshot) {
+    /// The reliability that the newest frame was given.
+    pub fn newest_reliability(&mut self) -> f32 {
+        self.ring.last().map_or(0.0, |slot| 1.0 - slot.suppression[WINDOW - 1])
+    }
+
+    /// Fills in all of a snapshot but its window, which only the encoder needs.
+    pub fn read_past(&mut self, snapshot: &mut Snapshot) {
         (snapshot.t_s, snapshot.camera_fault) = (self.newest_t_s, self.alarm.fault());
         snapshot.familiar = self.familiarity.as_ref().and_then(Familiarity::is_familiar);
         snapshot.is_warming = self.grid.steps_so_far() < WINDOW as u64;
-        if let Some(means) = &mut self.means {
-            self.embedder.recall(means.features(), &mut snapshot.recalled);
+        let trusted = self.ring.iter().filter(|slot| slot.suppression[WINDOW - 1] <= 0.5).count();
+        let is_trusted = 2 * trusted > WINDOW
+            && snapshot.camera_fault.is_none()
+            && snapshot.familiar != Some(false);
+        if let Some(past) = &mut self.past {
+            let Snapshot { t_s, recalled, outlook, .. } = snapshot;
+            past.read(&self.embedder, (*t_s, is_trusted), recalled, outlook);
         }
+    }
+
+    pub fn snapshot(&mut self, snapshot: &mut Snapshot) {
+        self.read_past(snapshot);
         let Window { tokens, qkv, suppression, padded } = &mut snapshot.window;
         let places = tokens.chunks_exact_mut(self.embedder.shape().width);
         for (position, (slot, token)) in self.ring.iter().zip(places).enumerate() {
@@ -241,9 +286,9 @@ impl Scorer {
         }
     }
 
-    /// Reuses the oldest slot for the newest frame, or for padding.
-    fn advance(&mut self, features: Option<&[f32]>, verdict: Option<Verdict>) {
-        let Some(mut slot) = self.ring.try_pop() else { return };
+    /// Reuses the oldest slot for the newest frame, or for padding, and gives its reliability.
+    fn advance(&mut self, features: Option<&[f32]>, verdict: Option<Verdict>) -> f32 {
+        let Some(mut slot) = self.ring.try_pop() else { return 0.0 };
         slot.padded = features.is_none();
         slot.camera = verdict.map(|verdict| verdict.camera);
         if let Some(features) = features {
@@ -253,23 +298,19 @@ impl Scorer {
                 let before = self.ring.iter().filter(|slot| !slot.padded);
                 context_logit(features, verdict, before.map(|slot| &slot.features[..]))
             });
-            let is_good = !is_suspect(verdict);
-            let is_new = is_good && !context.is_some_and(|logit| logit > 0.0);
+            let is_new = !is_suspect(verdict) && !context.is_some_and(|logit| logit > 0.0);
             let likeness = if is_new { self.compare_with_scenes(features) } else { 1.0 };
             // The verdict has the last word, since a model may never have seen a bad picture.
             let least = verdict.map_or(0.0, |verdict| 1.0 - verdict.trust.min(likeness));
             let suppression = self.embedder.score(&slot.projection, context);
             slot.suppression = suppression.map(|it| if it < least { least } else { it });
-            if let Some(means) = self.means.as_mut().filter(|_| is_good) {
-                self.embedder.memorise(features, &mut self.components);
-                means.add(&self.components, 1.0 - slot.suppression[WINDOW - 1]);
-            }
         } else {
             slot.projection.fill(0.0);
             slot.suppression = [1.0; WINDOW];
         }
         self.ring.push_overwrite(slot);
         self.first_qkv_cache.iter_mut().for_each(FirstQkvCache::note_frame);
+        self.newest_reliability()
     }
 
     /// Says how far the frame can be trusted, by how like it is to the model's scenes.

@@ -8,7 +8,8 @@ use forelook_kernels::Affine;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    FORMAT, Graph, Memory, MemoryFacts, Metadata, Model, SceneFacts, Scenes, Shape, Weights,
+    FORMAT, Graph, Memory, MemoryFacts, Metadata, Model, Procedure, ProcedureFacts, SceneFacts,
+    Scenes, Shape, Weights,
 };
 use crate::file::tensors::{self, TensorFile};
 use crate::file::{encode_little_endian, versioned};
@@ -27,6 +28,8 @@ struct Header {
     #[serde(skip_serializing_if = "Option::is_none")]
     memory: Option<MemoryFacts>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    follower: Option<ProcedureFacts>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     scenes: Option<SceneFacts>,
     /// Safetensors has no checksum, and damaged values would still give plausible predictions.
     tensors_crc32: Option<u32>,
@@ -38,7 +41,7 @@ pub fn to_bytes(model: &Model) -> Result<Vec<u8>> {
     let encoded: Vec<_> = weights
         .map(|tensor| (tensor.spec.name.clone(), tensor.spec.dims.clone(), &tensor.values[..]))
         .chain([(GRAPH.to_owned(), vec![shape.verbs, shape.nouns], &model.graph.values[..])])
-        .chain(model.memory.iter().flat_map(Memory::tensors))
+        .chain(fitted_tensors(&model.memory, &model.procedure))
         .chain(model.scenes.iter().map(|Scenes { frames, .. }| {
             (Scenes::TENSOR.to_owned(), vec![frames.len() / shape.dim, shape.dim], &frames[..])
         }))
@@ -49,11 +52,27 @@ pub fn to_bytes(model: &Model) -> Result<Vec<u8>> {
         metadata: model.metadata.clone(),
         scenes: model.scenes.as_ref().map(|scenes| scenes.facts),
         memory: model.memory.as_ref().map(|memory| memory.facts.clone()),
+        follower: model.procedure.as_ref().map(|procedure| procedure.facts.clone()),
         tensors_crc32: Some(checksum(
             encoded.iter().map(|(name, _, bytes)| (&name[..], &bytes[..])).collect(),
         )),
     };
     tensors::serialize(&encoded, METADATA_KEY, &header)
+}
+
+/// Gives each tensor of the memory and the follower with its name and shape.
+fn fitted_tensors<'a>(
+    memory: &'a Option<Memory>,
+    procedure: &'a Option<Procedure>,
+) -> impl Iterator<Item = (String, Vec<usize>, &'a [f32])> {
+    let layers = memory.iter().flat_map(Memory::layers);
+    let layers = layers.chain(procedure.iter().flat_map(Procedure::layers));
+    layers.flat_map(|(name, Affine { weight, bias })| {
+        [
+            (format!("{name}.weight"), vec![bias.len(), weight.len() / bias.len()], &weight[..]),
+            (format!("{name}.bias"), vec![bias.len()], &bias[..]),
+        ]
+    })
 }
 
 pub fn load(path: &Path) -> Result<Model> {
@@ -65,19 +84,21 @@ fn parse(bytes: &[u8]) -> Result<Model> {
     let file = TensorFile::parse(bytes, IF_DAMAGED)?;
     let json = file.metadata(METADATA_KEY);
     let json = json.ok_or_else(|| Error::new("it has no `forelook` metadata", IF_NO_MODEL))?;
-    let Header { metadata, memory, scenes, tensors_crc32, .. } = parse_header(json)?;
+    let Header { metadata, memory, follower, scenes, tensors_crc32, .. } = parse_header(json)?;
 
     let shape = infer_shape(&file, &metadata)?;
     let weights = Weights::collect(shape, |spec| file.floats(&spec.name, &spec.dims))?;
     let graph = Graph { values: file.floats(GRAPH, &[shape.verbs, shape.nouns])? };
     let memory = memory.map(|facts| read_memory(&file, facts, shape.dim)).transpose()?;
+    let procedure = follower.zip(memory.as_ref());
+    let procedure =
+        procedure.map(|(facts, memory)| read_procedure(&file, facts, memory)).transpose()?;
     let scenes = scenes.map(|facts| read_scenes(&file, facts, shape.dim)).transpose()?;
     let is_known = |name: &str| {
-        let mut of_memory = memory.iter().flat_map(Memory::tensors);
         name == GRAPH
             || (name == Scenes::TENSOR && scenes.is_some())
             || weights.tensors().iter().any(|t| t.spec.name == name)
-            || of_memory.any(|(known, ..)| known == name)
+            || fitted_tensors(&memory, &procedure).any(|(known, ..)| known == name)
     };
     if let Some(name) = file.names().into_iter().filter(|name| !is_known(name)).min() {
         return Err(file.fault(name, "is no part of this model"));
@@ -90,19 +111,37 @@ fn parse(bytes: &[u8]) -> Result<Model> {
             "Copy it again or, if you edited them, remove `tensors_crc32` from its metadata",
         ));
     }
-    Ok(Model { metadata, weights, graph, memory, scenes })
+    Ok(Model { metadata, weights, graph, memory, procedure, scenes })
+}
+
+fn read_layer(
+    file: &TensorFile,
+    name: &str,
+    outputs: usize,
+    inputs: usize,
+) -> Result<Affine<Vec<f32>>> {
+    let weight = file.floats(&format!("{name}.weight"), &[outputs, inputs])?;
+    Ok(Affine { weight, bias: file.floats(&format!("{name}.bias"), &[outputs])? })
+}
+
+fn read_procedure(file: &TensorFile, facts: ProcedureFacts, memory: &Memory) -> Result<Procedure> {
+    let widths = Procedure::widths(memory);
+    let [frame, memory] =
+        [0, 1].map(|at| read_layer(file, Procedure::READOUTS[at], facts.classes(), widths[at]));
+    Ok(Procedure { facts, readouts: [frame?, memory?] })
 }
 
 fn read_memory(file: &TensorFile, facts: MemoryFacts, dim: usize) -> Result<Memory> {
-    let layer = |name: &str, outputs: usize, inputs: usize| -> Result<_> {
-        let weight = file.floats(&format!("memory.{name}.weight"), &[outputs, inputs])?;
-        Ok(Affine { weight, bias: file.floats(&format!("memory.{name}.bias"), &[outputs])? })
-    };
     let components =
         file.view("memory.projection.bias")?.shape().first().map_or(1, |size| (*size).max(1));
     Ok(Memory {
-        projection: layer("projection", components, dim)?,
-        readout: layer("readout", facts.actions.len(), facts.half_lives_s.len() * components)?,
+        projection: read_layer(file, "memory.projection", components, dim)?,
+        readout: read_layer(
+            file,
+            "memory.readout",
+            facts.actions.len(),
+            facts.half_lives_s.len() * components,
+        )?,
         facts,
     })
 }
@@ -118,7 +157,14 @@ fn parse_header(json: &str) -> Result<Header> {
     let header: Header = versioned::parse(json, FORMAT, |error| invalid(&error))?;
     let Metadata { verbs, nouns, .. } = &header.metadata;
     let of_memory = header.memory.as_ref().and_then(|facts| facts.fault(verbs.len(), nouns.len()));
-    header.metadata.fault().or(of_memory).map_or(Ok(header), |fault| Err(invalid(&fault)))
+    let actions = header.memory.as_ref().map_or(0, |facts| facts.actions.len());
+    let of_follower = header.follower.as_ref().and_then(|facts| facts.fault(actions));
+    header
+        .metadata
+        .fault()
+        .or(of_memory)
+        .or(of_follower)
+        .map_or(Ok(header), |fault| Err(invalid(&fault)))
 }
 
 fn infer_shape(file: &TensorFile, metadata: &Metadata) -> Result<Shape> {

@@ -8,10 +8,8 @@ use super::Shape;
 use crate::random::gaussian;
 
 pub const MAX_HALF_LIVES: usize = 16;
-/// Past this many of the longest half-life, evaluation looks no further back.
-const REACH_HALF_LIVES: f64 = 3.0;
 /// A read-out counts in full up to about this, and by its logarithm beyond, as a probability would.
-const KNEE: f32 = 0.15;
+pub const KNEE: f32 = 0.15;
 
 #[derive(Clone)]
 pub struct Memory {
@@ -71,20 +69,8 @@ impl Memory {
         self.projection.bias.len()
     }
 
-    pub fn reach_s(&self) -> f64 {
-        REACH_HALF_LIVES * self.facts.half_lives_s.last().unwrap_or(&0.0)
-    }
-
-    /// Gives each tensor with its name in the model file and its shape.
-    pub fn tensors(&self) -> impl Iterator<Item = (String, Vec<usize>, &[f32])> {
-        let layers = [("projection", &self.projection), ("readout", &self.readout)];
-        layers.into_iter().flat_map(|(name, Affine { weight, bias })| {
-            let dims = vec![bias.len(), weight.len() / bias.len()];
-            [
-                (format!("memory.{name}.weight"), dims, &weight[..]),
-                (format!("memory.{name}.bias"), vec![bias.len()], &bias[..]),
-            ]
-        })
+    pub fn layers(&self) -> impl Iterator<Item = (&str, &Affine<Vec<f32>>)> {
+        [("memory.projection", &self.projection), ("memory.readout", &self.readout)].into_iter()
     }
 }
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::Extractor;
 use crate::Camera;
 
-/// The newest version of the model file. The second added the scenes.
+/// The newest version of the model file. The second added the scenes and the follower.
 pub const FORMAT: u64 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,6 +46,8 @@ pub struct StreamPolicy {
     pub unsure_below: f64,
     /// By what share of its own probability the leading action must be passed to lose its place.
     pub lead_margin: f64,
+    /// For how long it must be passed by that much.
+    pub lead_hold_s: f64,
 }
 
 impl Metadata {
@@ -60,6 +62,7 @@ impl Metadata {
             (!(1e-6..=1e6).contains(&self.step_s), "`step_s` is not a positive time"),
             (!(0.0..=1.0).contains(&self.policy.unsure_below), "`unsure_below` is not from 0 to 1"),
             (self.policy.lead_margin < 0.0, "`lead_margin` is negative"),
+            (self.policy.lead_hold_s < 0.0, "`lead_hold_s` is negative"),
             (self.horizon_s < 0.0, "`horizon_s` is negative"),
         ]
         .into_iter()

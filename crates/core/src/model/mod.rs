@@ -7,6 +7,7 @@ mod graph;
 mod layers;
 mod memory;
 mod metadata;
+mod procedure;
 mod scenes;
 mod shape;
 #[cfg(test)]
@@ -20,8 +21,12 @@ use std::sync::Arc;
 pub use extractor::{Extractor, without_defaults};
 pub use graph::{Graph, PairCounts};
 pub use layers::{Block, Layers};
-pub use memory::{Blend, MAX_HALF_LIVES, Memory, MemoryFacts};
+pub use memory::{Blend, KNEE, MAX_HALF_LIVES, Memory, MemoryFacts};
 pub use metadata::{FORMAT, Metadata, StreamPolicy};
+pub use procedure::{
+    AnnouncingTrial, Calibration, KeptStep, KeptTake, MAX_FOLLOWED_ACTIONS, MAX_KEPT_STEPS,
+    Procedure, ProcedureFacts,
+};
 pub use scenes::{SceneFacts, Scenes};
 pub use shape::{MAX_DIM, Shape, TRS_HIDDEN, WINDOW};
 pub use weights::Weights;
@@ -60,6 +65,9 @@ pub struct Model {
     pub graph: Graph,
     #[doc(hidden)]
     pub memory: Option<Memory>,
+    /// A model with a procedure has a memory too.
+    #[doc(hidden)]
+    pub procedure: Option<Procedure>,
     #[doc(hidden)]
     pub scenes: Option<Scenes>,
 }
@@ -95,7 +103,14 @@ impl Model {
             training: None,
         };
         let graph = Graph::of(&PairCounts::new([], shape.verbs, shape.nouns, 1.0));
-        Self { metadata, weights: Weights::fresh(shape, seed), graph, memory: None, scenes: None }
+        Self {
+            metadata,
+            weights: Weights::fresh(shape, seed),
+            graph,
+            memory: None,
+            procedure: None,
+            scenes: None,
+        }
     }
 
     /// The number of values in one frame's features.
@@ -108,7 +123,7 @@ impl Model {
         self.metadata.step_s
     }
 
-    /// Seconds from the newest frame to the start of the predicted action.
+    /// The predicted action is the first to start at least this many seconds after the newest frame.
     pub fn horizon_s(&self) -> f64 {
         self.metadata.horizon_s
     }
@@ -158,13 +173,46 @@ impl Model {
         both.map_or(Ok(()), |(found, trained)| found.require_same(trained))
     }
 
+    /// Finds the threshold at which announcements reach `precision`, or says why there is none.
+    pub fn announcing(&self, precision: f64) -> Result<&AnnouncingTrial> {
+        let refusal =
+            |cause: String, remedy| Error::new(cause, remedy).of_kind(ErrorKind::CannotAnnounce);
+        if !(precision > 0.0 && precision < 1.0) {
+            return Err(refusal(
+                format!("{precision} is no precision"),
+                "Give a share between 0 and 1",
+            ));
+        }
+        let Procedure { facts, .. } = self.procedure.as_ref().ok_or_else(|| {
+            let cause = "the model has no follower, and so cannot announce actions".to_owned();
+            refusal(cause, "Train it again with the default recipe")
+        })?;
+        facts.announcing(precision).ok_or_else(|| {
+            let assured = facts.calibration.announcing.iter().map(AnnouncingTrial::assured_precision);
+            let best = (100.0 * assured.fold(0.0, f64::max)).floor() / 100.0;
+            let cause = format!(
+                "no threshold gave announcements a precision of {precision} on takes that were left out; the best gave {best}"
+            );
+            refusal(cause, "Ask for less, or train on more takes")
+        })
+    }
+
+    /// The verb and the noun of each action that the follower knows.
+    pub fn followed_actions(&self) -> Vec<(Arc<str>, Arc<str>)> {
+        let both = self.procedure.iter().zip(&self.memory);
+        let pairs = both.flat_map(|(procedure, memory)| {
+            procedure.facts.actions.iter().map(|&action| memory.facts.actions[action])
+        });
+        pairs.map(|(verb, noun)| (self.verbs()[verb].clone(), self.nouns()[noun].clone())).collect()
+    }
+
     pub fn judge(&self) -> Judge {
         Judge { ignored: self.metadata.ignored_checks.clone() }
     }
 
     /// The oldest version of the file that can hold it, so that older releases read what they can.
     pub fn format(&self) -> u64 {
-        if self.scenes.is_some() { FORMAT } else { 1 }
+        if self.scenes.is_some() || self.procedure.is_some() { FORMAT } else { 1 }
     }
 
     /// Whether its reliabilities say anything of features alone.
