@@ -148,7 +148,7 @@ fn facts(report: &Report) -> Vec<Row> {
     rows.extend(report.clips_unknown.map(|clips| {
         (
             "Unknown",
-            format!("{} with a verb or noun new to the model, as misses", several(clips, "clip")),
+            format!("{} with a name that is new to the model, as misses", several(clips, "clip")),
         )
     }));
     if let Some(Timing {

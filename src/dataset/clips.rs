@@ -64,6 +64,7 @@ pub struct Clip {
 
 /// Holds segments whose clips have all been read once, so that a fault shows before any long work.
 /// It holds no features: each clip is read again when it is wanted.
+#[derive(Clone)]
 pub struct ClipSet<'a> {
     pub dataset: &'a Dataset,
     pub sampling: Sampling,

@@ -115,7 +115,12 @@ fn parse(
 ) -> Result<Segment> {
     let filled = REQUIRED.len() + usize::from(has_splits);
     if let Some(empty) = (0..filled).find(|&at| cells[at].is_empty() && COLUMNS[at] != "noun") {
-        let cause = format!("`{}` is empty", COLUMNS[empty]);
+        // An action need not have a noun, but a row that was cut short lacks both.
+        let is_cut_short = COLUMNS[empty] == "split" && cells[empty - 1].is_empty();
+        let cause = match is_cut_short {
+            true => "`noun` is empty, and so is `split`".to_owned(),
+            false => format!("`{}` is empty", COLUMNS[empty]),
+        };
         return Err(Error::new(cause, "Fill it in, or remove the row"));
     }
     if let Some(broken) = cells.iter().position(|cell| FORMULA_ERRORS.contains(&cell.as_str())) {

@@ -193,6 +193,11 @@ pub struct MemorySettings {
 }
 
 impl MemorySettings {
+    /// Whether a follower learns from the validation videos, even actions that only they have.
+    pub fn follows_validation(&self) -> bool {
+        self.enabled && self.follower && self.refit
+    }
+
     pub(super) fn check(&self) -> Result<()> {
         require_within("memory_components", self.components as f64, 1.0, 1024.0)?;
         require_within("memory_whitening", self.whitening, 0.0, 0.5)?;

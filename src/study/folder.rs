@@ -170,7 +170,8 @@ mod tests {
     fn a_released_plan_matches_a_recipe_whose_new_key_is_at_its_default() {
         let defaults = grown(&Recipe::defaults().unwrap(), NEW_KEY_DEFAULT);
         let difference = |new_key: f64| {
-            let wanted = Plan::new(grown(&released_recipe(), new_key), CHECKSUMS);
+            let recipe = released_recipe().as_of(&released_plan().settings).unwrap();
+            let wanted = Plan::new(grown(&recipe, new_key), CHECKSUMS);
             released_plan().difference(&wanted, &defaults)
         };
         assert_eq!(difference(NEW_KEY_DEFAULT), None);

@@ -72,6 +72,11 @@ impl Paths {
         self.own().find(|path| path.exists()).unwrap_or(self.current.as_path())
     }
 
+    /// Says whether the checkpoint in use is one that the first release saved.
+    pub fn is_released(&self) -> bool {
+        self.released.as_deref() == Some(self.used())
+    }
+
     /// Lists the checkpoints that other trainings left for the same model.
     pub fn others(&self) -> Vec<PathBuf> {
         let current = self.current.as_path();

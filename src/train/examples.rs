@@ -25,6 +25,14 @@ pub struct Labelled<'a> {
     pub pairs: Vec<Option<(usize, usize)>>,
 }
 
+impl<'a> Labelled<'a> {
+    fn new(clips: ClipSet<'a>, classes: &Classes) -> Self {
+        let find = classes.finder();
+        let found = clips.segments.iter().map(|segment| find(&segment.verb, &segment.noun));
+        Self { pairs: found.map(|(verb, noun)| verb.zip(noun)).collect(), clips }
+    }
+}
+
 impl<'a> Examples<'a> {
     /// Makes the checks that need only the labels, and no features.
     pub fn check(dataset: &Dataset, recipe: &Recipe) -> Result<()> {
@@ -51,7 +59,10 @@ impl<'a> Examples<'a> {
         };
         let (train, val) = (survey(Split::Train)?, survey(Split::Val)?);
         let seen = Classes::of(&train.segments);
-        report_held_out(dataset, &dataset.splits(recipe.split_rule()), &seen);
+        let of_val = val.segments.iter().filter(|_| recipe.memory.follows_validation());
+        let sayable =
+            Classes::of(&train.segments.iter().chain(of_val).copied().collect::<Vec<_>>());
+        report_held_out(dataset, &dataset.splits(recipe.split_rule()), &sayable);
         if let ([verb], [noun]) = (&seen.verbs[..], &seen.nouns[..]) {
             tracing::warn!(
                 "every training clip is `{}`, so there is nothing to learn. Label two actions or more.",
@@ -59,11 +70,7 @@ impl<'a> Examples<'a> {
             );
         }
         let classes = dataset.classes.clone().unwrap_or(seen);
-        let find = classes.finder();
-        let [train, val] = [train, val].map(|clips| {
-            let found = clips.segments.iter().map(|segment| find(&segment.verb, &segment.noun));
-            Labelled { pairs: found.map(|(verb, noun)| verb.zip(noun)).collect(), clips }
-        });
+        let [train, val] = [train, val].map(|clips| Labelled::new(clips, &classes));
         if val.pairs.iter().all(Option::is_none) {
             tracing::warn!(
                 "no validation action occurs in training, so validation cannot tell when to stop"
@@ -72,6 +79,22 @@ impl<'a> Examples<'a> {
         let pictures = Pictures::of(&train.clips.videos())?;
         pictures.report(recipe.trs_context);
         Ok(Self { classes, train, val, pictures })
+    }
+
+    /// Gives the examples of all that is fitted after the network. Where that learns from the
+    /// validation clips, their verbs and nouns come after the network's own.
+    pub fn after_network(&self, recipe: &Recipe) -> Self {
+        let mut classes = self.classes.clone();
+        if recipe.memory.follows_validation() {
+            let Classes { verbs, nouns } = Classes::of(&self.val.clips.segments);
+            for (known, names) in [(&mut classes.verbs, verbs), (&mut classes.nouns, nouns)] {
+                let own: BTreeSet<_> = known.iter().cloned().collect();
+                known.extend(names.into_iter().filter(|name| !own.contains(name)));
+            }
+        }
+        let [train, val] =
+            [&self.train, &self.val].map(|it| Labelled::new(it.clips.clone(), &classes));
+        Self { classes, train, val, pictures: self.pictures.clone() }
     }
 
     pub fn dataset(&self) -> &'a Dataset {

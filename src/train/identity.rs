@@ -122,6 +122,11 @@ impl Settings {
     }
 }
 
+/// Gives `recipe` as the first release had it, with every newer key at its default.
+pub fn as_released(recipe: &Recipe) -> Result<Recipe> {
+    recipe.as_of(&RELEASED_KEYS.map(|key| (key, ())).into_iter().collect())
+}
+
 /// Hashes the very JSON that the first release did: the examples' CRC, the whole recipe and the seed.
 fn released_crc32(examples_crc32: u32, recipe: &Value, seed: u64) -> u32 {
     let fields = RELEASED_KEYS.map(|key| format!("\"{key}\":{}", recipe[key])).join(",");

@@ -113,6 +113,7 @@ impl Trainer {
                 other.display()
             );
         }
+        let finisher = self.finishing(&paths)?;
         let has_folder = !atomic::is_device_or_pipe(saving.model);
         let checkpoint = has_folder.then_some((paths.used(), saving.checkpoint_every));
         let mut run = Run::new(self, examples, shape, checkpoint)?;
@@ -136,11 +137,12 @@ impl Trainer {
             val_top1: stopping.best_score,
             validation: None,
             calibration: None,
-            settings: self.recipe.clone(),
+            settings: finisher.recipe.clone(),
             train_videos: train_segments.map(|segment| segment.video.clone()).collect(),
         };
-        let model = self.assemble(weights, examples);
-        let saved = self.calibrate_and_save(model, training, examples, saving.model, observer);
+        let examples = &examples.after_network(&finisher.recipe);
+        let model = finisher.assemble(&weights, examples);
+        let saved = finisher.calibrate_and_save(model, training, examples, saving.model, observer);
         match &saved {
             Ok(_) => paths.remove()?,
             Err(_) => run.save(),
@@ -148,12 +150,27 @@ impl Trainer {
         saved
     }
 
+    /// A training that the first release began ends in the model that it would have made.
+    fn finishing(&self, paths: &checkpoint::Paths) -> Result<Self> {
+        let recipe = if paths.is_released() {
+            identity::as_released(&self.recipe)?
+        } else {
+            self.recipe.clone()
+        };
+        if recipe != self.recipe {
+            tracing::warn!(
+                "an earlier release began this training, so it ends without the settings that are newer. Train again to use them."
+            );
+        }
+        Ok(Self { recipe, compute: self.compute.clone(), ..*self })
+    }
+
     /// Gives how many threads read and corrupt batches. One keeps ahead of a CPU, but not of a GPU.
     fn readers(&self) -> usize {
         if self.target == Target::Cpu { 1 } else { self.threads.min(8) }
     }
 
-    fn assemble(&self, weights: Weights, examples: &Examples) -> Model {
+    fn assemble(&self, weights: &Weights, examples: &Examples) -> Model {
         let (recipe, manifest) = (&self.recipe, &examples.dataset().manifest);
         let sampling = examples.train.clips.sampling;
         let metadata = Metadata {
@@ -171,8 +188,8 @@ impl Trainer {
             training: None,
         };
         Model {
+            weights: weights.widened(metadata.verbs.len(), metadata.nouns.len()),
             metadata,
-            weights,
             graph: Graph::of(&examples.pair_counts(recipe.decoding.graph_smoothing)),
             memory: None,
             procedure: None,

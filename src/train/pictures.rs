@@ -11,6 +11,7 @@ use crate::Result;
 use crate::array::MappedArray;
 use crate::dataset::{ClipSet, Video};
 
+#[derive(Clone)]
 pub struct Pictures<'a> {
     pub judge: Judge,
     /// These are the usable rows of the training videos' spoiled features.

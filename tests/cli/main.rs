@@ -14,6 +14,8 @@ mod demo;
 mod evaluation;
 #[cfg(feature = "video")]
 mod extraction;
+#[cfg(feature = "torch")]
+mod following;
 mod importing;
 mod library;
 #[cfg(target_os = "linux")]

@@ -197,8 +197,10 @@ fn read_segments(path: &Path, split: Option<u8>) -> Result<Labels> {
         return Err(Error::new("it holds no label files that Forelook knows", remedy).in_file(path));
     };
     if split.is_some() && found.benchmark != Some(Benchmark::Egtea) {
-        let cause =
-            format!("--split chooses among a dataset's splits, but these are {}", found.source);
+        let cause = format!(
+            "--split is for EGTEA, CaptainCook4D and per-frame labels, but these are {}",
+            found.source
+        );
         return Err(Error::new(cause, "Leave it out").into_usage());
     }
     Ok(found)

@@ -59,7 +59,7 @@ pub(super) fn html(
             "Pointwise mutual information in the training labels, commonest classes first. Blue pairs \
              gain in decoding, and orange ones lose. A dot marks a pair that training saw; smoothing gives \
              the others their values.".to_owned(),
-            charts::graph(model, &examples.pair_counts(0.0)),
+            charts::graph(model, &examples.after_network(&results.settings).pair_counts(0.0)),
         ),
         (
             "Reliability over time",

@@ -84,7 +84,8 @@ impl<'a> Learnt<'a> {
         folds: impl Iterator<Item = usize> + Clone,
     ) -> Result<Option<Procedure>> {
         let is_learnt = |(fold, _): &&(usize, Take)| folds.clone().any(|own| own == *fold);
-        let takes = || self.takes.iter().filter(is_learnt).map(|(_, take)| take);
+        let takes =
+            || self.takes.iter().filter(is_learnt).map(|(_, take)| take).filter(|it| !it.is_joined);
         let seen: BTreeSet<_> =
             takes().flat_map(|take| &take.spans).filter_map(|it| it.action).collect();
         let (groups, actions): (Vec<_>, Vec<_>) =
@@ -113,7 +114,7 @@ impl<'a> Learnt<'a> {
 
 fn commonest_actions(takes: &[(usize, Take)]) -> Vec<usize> {
     let mut counts = BTreeMap::<usize, usize>::new();
-    let spans = takes.iter().flat_map(|(_, take)| &take.spans);
+    let spans = takes.iter().filter(|(_, take)| !take.is_joined).flat_map(|(_, take)| &take.spans);
     spans.filter_map(|span| span.action).for_each(|action| *counts.entry(action).or_default() += 1);
     let mut actions: Vec<_> = counts.keys().copied().collect();
     actions.sort_by_key(|action| std::cmp::Reverse(counts[action]));

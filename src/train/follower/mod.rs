@@ -14,7 +14,7 @@ use forelook_core::model::{MAX_FOLLOWED_ACTIONS, Procedure, ProcedureFacts};
 use forelook_kernels::Affine;
 
 pub use self::learnt::Learnt;
-pub use self::takes::{Span, TAIL_PACES, Take};
+pub use self::takes::{Span, TAIL_PACES, Take, join_s};
 use super::Examples;
 use super::folds::Folds;
 use crate::dataset::Segment;
@@ -22,7 +22,7 @@ use crate::progress::{Observer, counter};
 use crate::{Error, Result, workers};
 
 /// The weights are few, so about this many left-out steps, and rows of clues, are plenty for them.
-const MOST_LEFT_OUT_STEPS: usize = 100_000;
+const MOST_LEFT_OUT_STEPS: usize = 150_000;
 const MOST_SAMPLED_ROWS: usize = 1_000_000;
 
 pub struct Fitting<'a> {
@@ -61,8 +61,9 @@ impl<'a> Fitting<'a> {
             let Some(procedure) = learnt.procedure(folds.learnt_from(Some(fold)))? else {
                 continue;
             };
-            let own = takes.iter().filter(|it| it.0 == fold).map(|(_, take)| take);
-            let takes = own.step_by(steps.div_ceil(MOST_LEFT_OUT_STEPS).max(1)).collect();
+            let own = takes.chunks(2).filter(|both| both[0].0 == fold);
+            let own = own.step_by(steps.div_ceil(MOST_LEFT_OUT_STEPS).max(1));
+            let takes = own.flatten().map(|(_, take)| take).collect();
             left_out.push(LeftOut { takes, readout: readout(Some(fold))?, procedure });
             counter(observer, "solving")(fold + 1, folds.count())?;
         }
@@ -76,14 +77,17 @@ impl<'a> Fitting<'a> {
         })?;
         let samples: Vec<_> = samples.into_iter().flatten().collect();
         let calibration = weights::fit(&samples, compute.workers()?, observer)?;
-        left_out.iter_mut().for_each(|fold| fold.procedure.facts.calibration = calibration.clone());
+        for LeftOut { takes, procedure, .. } in &mut left_out {
+            procedure.facts.calibration = calibration.clone();
+            takes.retain(|take| !take.is_joined);
+        }
         whole.facts.calibration = calibration;
         let trials = self.play(&left_out, model, "announcing", announcing::try_on)?;
         whole.facts.calibration.announcing = announcing::total(trials);
         Ok(whole)
     }
 
-    /// Gives each training and validation take with its fold.
+    /// Gives each training and validation take with its fold, once joined late and once whole.
     fn takes(&self, model: &Model) -> Vec<(usize, Take<'a>)> {
         let Examples { train, val, classes, .. } = self.examples;
         let (dataset, find) = (self.examples.dataset(), classes.finder());
@@ -108,7 +112,8 @@ impl<'a> Fitting<'a> {
                 let spans = clips.segments[own].iter().chain(early).map(span).collect();
                 let take =
                     Take::new(video, &dataset.manifest, spans, [model.step_s(), self.pace_s]);
-                takes.push((self.folds.of(index, is_val), take));
+                takes
+                    .extend([take.joined(), take].map(|take| (self.folds.of(index, is_val), take)));
             }
         }
         takes

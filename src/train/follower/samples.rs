@@ -20,6 +20,7 @@ pub struct Sample {
     /// The wait until the next action, in paces, if there is one.
     pub wait: Option<f64>,
     pub is_just_before: bool,
+    pub is_joined: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -74,6 +75,7 @@ pub fn of_take(
                 }),
                 wait: to_come.first().map(|next| (next.start_s - t_s) / facts.pace_s),
                 is_just_before,
+                is_joined: take.is_joined,
             });
         }
     })?;

@@ -3,6 +3,8 @@
 use forelook_core::engine::{ClipEncoder, Scorer};
 use forelook_core::follower::{GAP, PHASES};
 use forelook_core::model::{KeptStep, KeptTake};
+use forelook_core::random::generator;
+use rand::RngExt;
 
 use crate::Result;
 use crate::dataset::{Manifest, Video};
@@ -20,6 +22,8 @@ pub struct Take<'a> {
     pub steps: Vec<(usize, f64)>,
     /// These are in the order of their starts.
     pub spans: Vec<Span>,
+    /// Whether this is a second play of a video, which joins it part of the way through.
+    pub is_joined: bool,
     pace_s: f64,
 }
 
@@ -29,6 +33,12 @@ pub struct Span {
     pub end_s: f64,
     /// This is a place among the memory's actions, which lack one whose verb or noun is new.
     pub action: Option<usize>,
+}
+
+/// A young memory would otherwise always mean the start of the task. So each video is also learnt from
+/// as a stream sees it that joins at this time, somewhere before the start of its last action.
+pub fn join_s(video: &Video, last_start_s: f64) -> f64 {
+    last_start_s * generator(0, &format!("join {}", video.name)).random_range(0.15..0.75)
 }
 
 impl<'a> Take<'a> {
@@ -46,7 +56,15 @@ impl<'a> Take<'a> {
         let steps = step_frames(video, manifest, step_s).into_iter();
         let steps =
             steps.map(|frame| (frame, manifest.time_s(frame))).take_while(|it| it.1 <= end_s);
-        Self { video, steps: steps.collect(), spans, pace_s }
+        Self { video, steps: steps.collect(), spans, is_joined: false, pace_s }
+    }
+
+    /// The same take as a stream that [joins it late](join_s) sees it.
+    pub fn joined(&self) -> Self {
+        let from_s = join_s(self.video, self.spans.last().map_or(0.0, |last| last.start_s));
+        let under_way = self.spans.partition_point(|span| span.start_s <= from_s).saturating_sub(1);
+        let steps = self.steps.iter().copied().filter(|step| step.1 >= from_s).collect();
+        Self { steps, spans: self.spans[under_way..].to_vec(), is_joined: true, ..*self }
     }
 
     /// The same take with its time running backwards.

@@ -9,11 +9,13 @@ use crate::progress::{Observer, counter};
 use crate::train::memory::solve;
 use crate::{Result, workers};
 
-/// The pull of each weight towards its usual value, in actions' worth of evidence.
-const PULL: f64 = 0.5;
+/// The pull of the wait's weights towards their usual values, in actions' worth of evidence.
+const WAIT_PULL: f64 = 0.5;
 /// For the next action, the step just before it has this share of the weight. The rest goes to all
 /// the steps since the action before, which would otherwise drown it.
 const JUST_BEFORE_SHARE: f64 = 2.0 / 3.0;
+/// Most streams see the whole task, so one that joined late counts for less.
+const JOINED_WEIGHT: f64 = 0.4;
 /// A fold has fewer takes than the model, so it meets more unknown actions than the model will.
 const UNKNOWN_DISCOUNT: f64 = 0.7;
 const MOST_ROUNDS: usize = 30;
@@ -28,8 +30,7 @@ const FEW_ACTIONS: f64 = 10.0;
 pub fn usual() -> Calibration {
     let of_wait = |(_, offset)| std::array::from_fn(|clue| [offset, 1.0, 0.0][clue.min(2)]);
     Calibration {
-        weights: Question::ALL
-            .map(|question| std::array::from_fn(|clue| question.usual_weight(clue))),
+        weights: Question::ALL.map(|question| std::array::from_fn(|clue| question.prior(clue).0)),
         unknown_share: 0.1,
         wait_weights: QUANTILES.map(of_wait),
         announcing: Vec::new(),
@@ -46,7 +47,8 @@ pub fn fit(samples: &[Sample], workers: usize, observer: Observer) -> Result<Cal
     for (weights, (share, _)) in calibration.wait_weights.iter_mut().zip(QUANTILES) {
         *weights = fit_quantile(samples, share, *weights)?;
     }
-    let next = || samples.iter().filter(|sample| sample.is_just_before).map(|it| it.answers[1]);
+    let next =
+        || samples.iter().filter(|it| it.is_just_before && !it.is_joined).map(|it| it.answers[1]);
     let unknown = next().filter(|answer| *answer == Answer::Unknown).count() as f64;
     calibration.unknown_share =
         ((UNKNOWN_DISCOUNT * unknown + 0.1) / (next().count() + 1) as f64) as f32;
@@ -75,6 +77,7 @@ impl<'a> Fit<'a> {
                 (_, true) => return None,
                 (_, false) => 1.0 / EVEN_SAMPLES as f64,
             };
+            let weight = if sample.is_joined { JOINED_WEIGHT * weight } else { weight };
             Some((&sample.rows[..none + usize::from(question.may_be_none())], row, weight))
         };
         Self { question, cases: samples.iter().filter_map(case).collect() }
@@ -82,7 +85,7 @@ impl<'a> Fit<'a> {
 
     /// This is Newton's method, with each step halved until it helps.
     fn best_weights(&self) -> Result<[f32; CLUES]> {
-        let mut weights = std::array::from_fn(|clue| self.question.usual_weight(clue));
+        let mut weights = std::array::from_fn(|clue| self.question.prior(clue).0);
         let mut cost = self.cost(&weights);
         for _ in 0..MOST_ROUNDS {
             let (slope, curvature) = self.derivatives(&weights);
@@ -105,13 +108,14 @@ impl<'a> Fit<'a> {
 
     fn cost(&self, weights: &[f32; CLUES]) -> f64 {
         let pull = |(clue, weight): (usize, &f32)| {
-            f64::from(weight - self.question.usual_weight(clue)).powi(2)
+            let (usual, pull) = self.question.prior(clue);
+            pull / 2.0 * f64::from(weight - usual).powi(2)
         };
         let of_case = |&(rows, truth, weight): &(_, usize, f64)| {
             -weight * f64::from(log_chances(rows, weights)[truth])
         };
         self.cases.iter().map(of_case).sum::<f64>()
-            + PULL / 2.0 * weights.iter().enumerate().map(pull).sum::<f64>()
+            + weights.iter().enumerate().map(pull).sum::<f64>()
     }
 
     fn derivatives(&self, weights: &[f32; CLUES]) -> ([f64; CLUES], [[f64; CLUES]; CLUES]) {
@@ -139,8 +143,9 @@ impl<'a> Fit<'a> {
                 (slope[clue], curvature[clue]) = (0.0, [0.0; CLUES]);
                 curvature.iter_mut().for_each(|row| row[clue] = 0.0);
             }
-            slope[clue] += PULL * f64::from(weights[clue] - self.question.usual_weight(clue));
-            curvature[clue][clue] += PULL;
+            let (usual, pull) = self.question.prior(clue);
+            slope[clue] += pull * f64::from(weights[clue] - usual);
+            curvature[clue][clue] += pull;
         }
         (slope, curvature)
     }
@@ -163,16 +168,16 @@ fn fit_quantile(
     share: f64,
     usual: [f32; WAIT_CLUES],
 ) -> Result<[f32; WAIT_CLUES]> {
-    let even = samples.iter().filter(|sample| !sample.is_just_before);
+    let even = samples.iter().filter(|sample| !sample.is_just_before && !sample.is_joined);
     let case = |it: &Sample| Some((it.wait_clues.map(f64::from), it.wait?.max(1e-3).ln()));
     let cases: Vec<_> = even.filter_map(case).collect();
     let actions = cases.len() as f64 / EVEN_SAMPLES as f64;
     let share = 0.5 + (share - 0.5) * (1.0 + 0.25 * FEW_ACTIONS / (actions + FEW_ACTIONS));
     let mut weights = usual.map(f64::from);
     for _ in 0..2 * MOST_ROUNDS {
-        let mut sums = usual.map(|usual| PULL * f64::from(usual));
+        let mut sums = usual.map(|usual| WAIT_PULL * f64::from(usual));
         let mut squares: [[f64; WAIT_CLUES]; WAIT_CLUES] =
-            std::array::from_fn(|row| std::array::from_fn(|at| PULL * f64::from(row == at)));
+            std::array::from_fn(|row| std::array::from_fn(|at| WAIT_PULL * f64::from(row == at)));
         for (clues, truth) in &cases {
             let miss = truth - clues.iter().zip(weights).map(|(a, b)| a * b).sum::<f64>();
             let side = if miss > 0.0 { share } else { 1.0 - share };
@@ -206,6 +211,7 @@ mod tests {
                 answers: [Answer::None, next, next, next, next],
                 wait: Some((number / 2 % 1000 + 1) as f64 / 1000.0),
                 is_just_before: number.is_multiple_of(2),
+                is_joined: false,
             }
         };
         let samples: Vec<_> = (0..20_000).map(sample).collect();

@@ -109,7 +109,7 @@ impl Fitting<'_> {
         self.warn_of_poor_data()?;
         let train = &examples.train.clips;
         let (pace_s, videos) = (pace_s(&train.segments, model.step_s()), train.videos());
-        let of_val = examples.val.pairs.iter().filter(|_| settings.follower && settings.refit);
+        let of_val = examples.val.pairs.iter().filter(|_| settings.follows_validation());
         let actions: BTreeSet<_> =
             examples.train.pairs.iter().chain(of_val).flatten().copied().collect();
         let (frames, actions) = ((&videos[..], train.dataset.dim), actions.into_iter().collect());
@@ -126,7 +126,8 @@ impl Fitting<'_> {
         };
         memory.readout = readout(Some(folds.validation()))?;
         model.memory = Some(memory.clone());
-        let samples = MemorySampler { fitting: self, model, pace_s }.of_validation()?;
+        let samples =
+            MemorySampler { fitting: self, model, pace_s, is_joined: false }.of_validation()?;
         memory.facts.blend = blend::fit(model, &memory.facts, &samples, self)?;
         model.memory = Some(memory.clone());
 
@@ -153,9 +154,13 @@ impl Fitting<'_> {
             (&memory.facts.actions, memory.readout.weight.len() / memory.readout.bias.len());
         let new = |_| Ok((Products::new(width, actions.len())?, 0));
         let mut sums = (0..folds.count()).map(new).collect::<Result<Vec<_>>>()?;
-        for (labelled, is_val) in [(&self.examples.train, false), (&self.examples.val, true)] {
+        let splits = [(&self.examples.train, false), (&self.examples.val, true)];
+        let plays = [false].into_iter().chain(self.settings.follower.then_some(true));
+        for (is_joined, (labelled, is_val)) in
+            plays.flat_map(|play| splits.map(|split| (play, split)))
+        {
             let by_video = labelled.clips.by_video();
-            MemorySampler { fitting: self, model, pace_s }.remembered(
+            MemorySampler { fitting: self, model, pace_s, is_joined }.remembered(
                 labelled,
                 |video, remembered| {
                     let place =
@@ -163,7 +168,7 @@ impl Fitting<'_> {
                     let (rows, places): (Vec<_>, Vec<_>) =
                         remembered.into_iter().filter_map(place).unzip();
                     let (products, clips) = &mut sums[folds.of(video, is_val)];
-                    *clips += by_video[video].len();
+                    *clips += if is_joined { 0 } else { by_video[video].len() };
                     Ok(products.add(&rows.concat(), &places)?)
                 },
             )?;

@@ -13,6 +13,7 @@ use crate::dataset::Segment;
 use crate::evaluate::streaming::step_frames;
 use crate::progress::counter;
 use crate::train::examples::Labelled;
+use crate::train::follower::join_s;
 use crate::{Result, workers};
 
 /// An action's nearby cutoffs fall this far from its own, in [paces](super::inputs::pace_s).
@@ -28,6 +29,8 @@ pub struct MemorySampler<'a> {
     pub fitting: &'a Fitting<'a>,
     pub model: &'a Model,
     pub pace_s: f64,
+    /// Whether each video is played only from where a stream [joins it late](join_s).
+    pub is_joined: bool,
 }
 
 impl MemorySampler<'_> {
@@ -82,7 +85,11 @@ impl MemorySampler<'_> {
             let video = dataset.video_of(actions[0].0);
             let random = &mut generator(seed, &format!("rehearsal {}", video.name));
             let mut cutoffs = self.cutoffs(actions, extra, stride, random).into_iter().peekable();
-            let frames = step_frames(video, &dataset.manifest, self.model.step_s());
+            let mut frames = step_frames(video, &dataset.manifest, self.model.step_s());
+            if self.is_joined {
+                let from_s = join_s(video, actions[actions.len() - 1].0.start_s);
+                frames.retain(|&frame| dataset.manifest.time_s(frame) >= from_s);
+            }
             let mut samples = Vec::new();
             encoder.reset();
             for (step, &frame) in frames.iter().enumerate() {

@@ -4,7 +4,7 @@
 use crate::Model;
 
 /// A leader is held for no time against a rival that is this many times as likely.
-const OVERWHELMING: f32 = 20.0;
+const OVERWHELMING: f32 = 10.0;
 
 /// One stream's leader, as an index into the scores.
 #[derive(Clone, Default)]

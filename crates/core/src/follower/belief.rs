@@ -78,13 +78,23 @@ impl Belief {
             graph.spread(&self.leaving, starting, &mut self.entering);
             let landing =
                 total * jump * (1.0 - JUMPS_TO_START) / (PHASES * part.nodes.len()) as f32;
-            for (phases, entering) in part.nodes.iter_mut().zip(&self.entering) {
+            for ((phases, entering), node) in
+                part.nodes.iter_mut().zip(&self.entering).zip(&graph.nodes)
+            {
+                // To land on a take's first step is to start again.
+                let landing = if node.is_first { 0.0 } else { landing };
                 phases[0] += entering;
                 *phases = phases.map(|share| share.max(0.0) * (1.0 - jump) + landing);
             }
             part.idle = (part.idle - starting) * (1.0 - jump);
         }
-        self.parts[1].idle += to_start * (1.0 - jump) + jump * JUMPS_TO_START;
+        let restarted = &mut self.parts[1];
+        // A new attempt may begin with a pause, or straight away.
+        let half = jump * JUMPS_TO_START / 2.0;
+        restarted.idle += to_start * (1.0 - jump) + half;
+        for &first in &graph.firsts {
+            restarted.nodes[first][0] += half / graph.firsts.len() as f32;
+        }
     }
 
     /// `likelihoods` has a value for each phase of each action, and a last one for the idle state.

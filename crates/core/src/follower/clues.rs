@@ -13,7 +13,8 @@ const RECALLED: usize = 0;
 /// Whether it goes with what has been watched, which tells one task from another.
 const SAME_TASK: usize = 1;
 /// Whether it has been watched; the same for an action that is done once; and how far it is used up.
-const WATCHED: Range<usize> = 2..5;
+const WATCHED: Range<usize> = 2..USED + 1;
+const USED: usize = 4;
 /// How much that usually comes before it is not done, and how much that comes after it is.
 const TOO_EARLY: usize = 5;
 const TOO_LATE: usize = 6;
@@ -25,7 +26,7 @@ const LOOK: Range<usize> = 10..13;
 /// Whether it usually follows what the memory looks like.
 const FOLLOWS_LOOK: usize = 13;
 /// The graph's chance that it is the next step, and each of those after that.
-const AHEAD: Range<usize> = 14..15 + THEN_SHOWN;
+pub(super) const AHEAD: Range<usize> = 14..15 + THEN_SHOWN;
 const LOG_UNDER_WAY: usize = 18;
 /// These are as [`LOOK`], for the last few frames.
 const RECENT_LOOK: Range<usize> = 19..22;
@@ -64,14 +65,24 @@ impl Question {
         }
     }
 
-    /// The weight that a clue has where there is too little to fit it on.
-    pub fn usual_weight(self, clue: usize) -> f32 {
-        match (self, clue) {
-            (Self::Now, LOG_UNDER_WAY | IN_GAP) | (Self::Next, RECALLED) => 1.0,
-            (Self::Next, _) if clue == AHEAD.start => 0.5,
-            (Self::Then(places), _) if clue == AHEAD.start + places => 1.0,
+    /// The weight that a clue usually has, and how many actions' worth of evidence pulls it there.
+    /// With a few takes, these decide more than the fit does.
+    pub fn prior(self, clue: usize) -> (f32, f64) {
+        let weight = match (self, clue) {
+            // The memory's scores have no fixed scale, so their weight is left freer.
+            (Self::Next, RECALLED) => return (2.0, 1.0),
+            (Self::Now, NONE) | (Self::Then(_), NONE) => return (0.0, 0.1),
+            (_, SAME_TASK) => 0.3,
+            (_, USED | FREQUENCY) => -0.5,
+            (Self::Now, LOG_UNDER_WAY | IN_GAP | GAP_LOOK) => 0.7,
+            (Self::Now, _) if [LOOK.start + 1, RECENT_LOOK.start + 1].contains(&clue) => 1.0,
+            (Self::Next, TOO_EARLY | TOO_LATE) => -0.4,
+            (Self::Next, FOLLOWS_LOOK) => 0.2,
+            (Self::Next, _) if clue == AHEAD.start => 0.3,
+            (Self::Then(places), _) if clue == AHEAD.start + places => 0.7,
             _ => 0.0,
-        }
+        };
+        (weight, 4.0)
     }
 
     pub fn may_be_none(self) -> bool {

@@ -33,6 +33,7 @@ pub struct Node {
     pub action: usize,
     pub length_s: f32,
     pub gap_s: f32,
+    pub is_first: bool,
     /// The number of steps after it in its take.
     pub steps_left: usize,
 }
@@ -57,6 +58,7 @@ impl TaskGraph {
                     length_s: usual.length_s
                         * (length_s.max(step_s) / usual.length_s).powf(OWN_TIMING),
                     gap_s: usual.gap_s + OWN_TIMING * (gap_s - usual.gap_s),
+                    is_first: at == 0,
                     steps_left: take.steps.len() - 1 - at,
                 });
             }

@@ -58,6 +58,17 @@ impl Weights {
         Self::collect(shape, take).ok().filter(|_| values.is_empty())
     }
 
+    /// The same network with room for more `verbs` and `nouns`, whose logits are always 0.
+    pub fn widened(&self, verbs: usize, nouns: usize) -> Self {
+        let mut tensors = self.tensors.iter();
+        let Ok(weights) = Self::collect(Shape { verbs, nouns, ..self.shape }, |spec| {
+            let mut values = tensors.next().map(|own| own.values.clone()).unwrap_or_default();
+            values.resize(spec.len(), 0.0);
+            Ok::<_, Infallible>(values)
+        });
+        weights
+    }
+
     /// Every tensor's values, end to end.
     pub fn flat(&self) -> Vec<f32> {
         self.tensors.iter().map(|tensor| tensor.values.as_slice()).collect::<Vec<_>>().concat()
