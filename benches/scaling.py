@@ -29,7 +29,7 @@ FACTOR, CLEARLY_OVER = 10, 15
 REPEATS = 2
 DIM, VERBS, NOUNS = 16, 20, 50
 BLOCK_ROWS = 100
-# So ten times the labels is ten times the videos. A memory reads the past again for each label.
+# So ten times the labels is ten times the videos.
 LABELS_A_VIDEO = 20
 WATCHED_S, WATCHED_FPS = 3, 30
 

@@ -128,7 +128,9 @@ fn draw_and_train(trainer: &Trainer, folder: &Path, model: &Path, stop: &Stop) -
     extract::with_progress(&extraction, &Footage::labelled(folder)?, folder, stop)?;
     let saving = Saving { model, checkpoint_every: Saving::USUAL_INTERVAL };
     let training = train::train_and_save(trainer, &Dataset::open(folder)?, saving, stop)?;
-    info!("Trained to {:.0}% top-1 on synthetic validation clips.", training.val_top1);
+    if let Some(validation) = training.validation {
+        info!("Trained to {:.0}% top-1 on synthetic validation clips.", validation.top1);
+    }
     Ok(())
 }
 

@@ -105,18 +105,21 @@ impl Followed {
     }
 }
 
-/// Gives the lead of each right announcement. One is right if it names the next of `starts`, and is
-/// the first to do so.
+/// Gives the lead of each right announcement. One is right if it is the first to name the next of
+/// `starts` past the horizon, or one that comes sooner still.
 pub fn right_leads_s<K: PartialEq>(
     announced: &[(f64, K)],
     starts: &[(f64, K)],
     horizon_s: f64,
 ) -> Vec<f64> {
-    let mut last_named = None;
+    let mut is_named = vec![false; starts.len()];
     let lead_s = |(t_s, said): &(f64, K)| {
+        let soonest = starts.partition_point(|(start_s, _)| start_s <= t_s);
         let next = starts.partition_point(|(start_s, _)| start_s - horizon_s + ROUNDING_S < *t_s);
-        let (start_s, truth) = starts.get(next)?;
-        (said == truth && last_named.replace(next) != Some(next)).then_some(start_s - t_s)
+        let mut to_come = soonest.min(next)..starts.len().min(next + 1);
+        let at = to_come.find(|&at| starts[at].1 == *said && !is_named[at])?;
+        is_named[at] = true;
+        Some(starts[at].0 - t_s)
     };
     announced.iter().filter_map(lead_s).collect()
 }
@@ -196,10 +199,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_announcement_is_right_once_and_only_a_horizon_before_its_action() {
+    fn an_announcement_is_right_once_and_only_before_its_action() {
         let starts = [(5.0, 'a'), (10.0, 'b'), (20.0, 'c')];
         let announced = [(1.0, 'b'), (2.0, 'a'), (3.0, 'a'), (9.5, 'b'), (12.0, 'c'), (25.0, 'c')];
-        assert_eq!(right_leads_s(&announced, &starts, 1.0), [3.0, 8.0]);
+        assert_eq!(right_leads_s(&announced, &starts, 1.0), [3.0, 0.5, 8.0]);
     }
 
     #[test]

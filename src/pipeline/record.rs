@@ -82,7 +82,9 @@ impl PredictionRecord {
     /// Names the action under way, for a model that follows its task.
     pub fn now_in_words(&self) -> Option<String> {
         let name = |now: &Action| format!("{now} ({:.0}%)", 100.0 * now.p);
-        self.starts_in_s.map(|_| self.now.as_ref().map_or("between actions".to_owned(), name))
+        let is_blind = self.unsure_because.iter().any(|reason| *reason != Reason::LowProbability);
+        let otherwise = if is_blind { "not known" } else { "between actions" };
+        self.starts_in_s.map(|_| self.now.as_ref().map_or(otherwise.to_owned(), name))
     }
 
     /// Lists the actions as views show them: the leading action, and then the likeliest of the

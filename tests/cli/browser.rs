@@ -166,3 +166,30 @@ fn a_button_empties_the_memory() {
     assert_eq!(after_click, without_click(&nothing));
     assert_ne!(after_click, without_click(before));
 }
+
+#[cfg(feature = "torch")]
+#[test]
+#[ignore = "needs Chromium"]
+fn the_page_shows_what_is_done_now_next_and_when_with_nothing_overlapping() {
+    let ((sandbox, _), browser) = (crate::following::trained(), Browser::start());
+    let mut run =
+        Running::start(&mut sandbox.command("run data/features/v12.npy --model s --listen 0"));
+    browser.resize(1280, 720);
+    browser.open(&run.logged("Dashboard: "));
+    let text = |id: &str| format!("$('#{id}').textContent");
+    browser.wait_for(&format!(
+        "{} === 'fill' && {}.startsWith('stir (')",
+        text("done"),
+        text("now")
+    ));
+    browser.wait_for(&format!(
+        "$('#actions .name').textContent === 'heat' && {}.includes('pour')",
+        text("then")
+    ));
+    assert_eq!(
+        browser.value(&format!(r"/^in about \d+ s \(\d+ to \d+\)$/.test({})", text("wait"))),
+        true
+    );
+    let fits = "$$('#forecast, #actions, #actions li').every((it) => it.scrollHeight <= it.clientHeight + 1)";
+    assert_eq!(browser.value(fits), true);
+}

@@ -28,7 +28,7 @@ fn take(actions: &[usize], seed: usize) -> (Vec<f32>, Vec<(usize, usize, usize)>
 }
 
 /// Makes a sandbox with the dataset `data`, whose actions have no nouns, and the model `s`.
-fn trained() -> (Sandbox, Value) {
+pub fn trained() -> (Sandbox, Value) {
     let (sandbox, mut labels) =
         (Sandbox::new(), "video,start_s,end_s,verb,noun,split\n".to_owned());
     for video in 0..16 {

@@ -17,7 +17,7 @@ const JUST_BEFORE_SHARE: f64 = 2.0 / 3.0;
 /// Most streams see the whole task, so one that joined late counts for less.
 const JOINED_WEIGHT: f64 = 0.4;
 /// A fold has fewer takes than the model, so it meets more unknown actions than the model will.
-const UNKNOWN_DISCOUNT: f64 = 0.7;
+const UNKNOWN_DISCOUNT: f64 = 0.85;
 const MOST_ROUNDS: usize = 30;
 /// A round that would lower the cost by less than this is not worth making.
 const LEAST_GAIN: f64 = 0.05;
