@@ -16,7 +16,6 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
-
 from command import ask, records
 from cross_validate import Rows, read, write_fold
 

@@ -31,6 +31,7 @@ DIM, VERBS, NOUNS = 16, 20, 50
 BLOCK_ROWS = 100
 # So ten times the labels is ten times the videos.
 LABELS_A_VIDEO = 20
+FOLLOWING_MODEL = Path(__file__).parents[1] / "tests/formats/2/follower.safetensors"
 WATCHED_S, WATCHED_FPS = 3, 30
 
 Arguments = list[str | Path]
@@ -58,7 +59,8 @@ class Jobs:
         verbs = min(pairs, 100)
         return self._play([self._array("take", rows)], self._model(DIM, verbs, pairs // verbs))
 
-    def labels(self, rows: int) -> Cost:
+    def labels(self, rows: int, a_video: int = LABELS_A_VIDEO, follows: bool = False) -> Cost:
+        model, dim = (FOLLOWING_MODEL, THUMBNAIL_DIM) if follows else (self._model(), DIM)
         with tempfile.TemporaryDirectory(dir=self._folder) as name:
             data, draw = Path(name), random.Random(0)
             (data / "features").mkdir()
@@ -66,13 +68,17 @@ class Jobs:
             with (data / "labels.csv").open("w") as file:
                 file.write("video,start_s,end_s,verb,noun,split\n")
                 for row in range(rows):
-                    video, place = divmod(row, LABELS_A_VIDEO)
+                    video, place = divmod(row, a_video)
                     if place == 0:
-                        frames = round((LABELS_A_VIDEO + 10) / STEP_S)
-                        self._array(f"{data.name}/features/{video}", frames)
+                        frames = round((a_video + 10) / STEP_S)
+                        self._array(f"{data.name}/features/{video}", frames, dim)
                     action = f"v{draw.randrange(VERBS)},n{draw.randrange(NOUNS)}"
                     file.write(f"{video},{place + 5},{place + 6},{action},test\n")
-            return self._measure(["eval", "--data", data, "--model", self._model(), "--clean-only"])
+            return self._measure(["eval", "--data", data, "--model", model, "--clean-only"])
+
+    def labelled_length(self, seconds: int) -> Cost:
+        """One video has a label every second, and the model remembers all that came before."""
+        return self.labels(seconds, seconds, follows=True)
 
     def file_length(self, rows: int) -> Cost:
         return self._play([self._array("take", rows)], self._model())
@@ -202,6 +208,12 @@ def main(forelook: str) -> int:
             ("Feature width", jobs.width, 2048, of_features),
             ("Verb-noun pairs", jobs.classes, 20_000, of_features),
             ("Rows of labels, in `eval`", jobs.labels, 2000, partial(jobs.labels, 1)),
+            (
+                "Seconds of one video, in `eval` with a memory",
+                jobs.labelled_length,
+                3000,
+                partial(jobs.labelled_length, 1),
+            ),
             ("Frames in a feature file", jobs.file_length, 5000, of_features),
             ("Frames in a replayed recording", jobs.recording_length, 5000, of_features),
             ("Pixels in a video frame", jobs.pixels, 1280 * 720, partial(jobs.pixels, 1, frames=1)),

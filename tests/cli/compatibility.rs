@@ -109,6 +109,26 @@ fn its_study_of_pictures_goes_on_from_its_checkpoint() {
 }
 
 #[test]
+fn a_model_with_a_follower_says_the_same() {
+    let sandbox = stored_by("2");
+    let text = sandbox.text("follower.jsonl");
+    let then =
+        of_stream(text.lines().map(|line| serde_json::from_str(line).unwrap()).collect(), "0");
+    let now = sandbox
+        .run("run data/features/c.npy --model follower.safetensors --speed max")
+        .predictions();
+    assert_same_predictions(&now, &then);
+    assert!(then.iter().any(|record| record["now"].is_object()));
+    for (now, then) in now.iter().zip(&then) {
+        for key in ["/now/p", "/then/0/p", "/starts_in_s/p10", "/starts_in_s/p90"] {
+            let [a, b] =
+                [now, then].map(|it| it.pointer(key).and_then(Value::as_f64).unwrap_or(-1.0));
+            assert!((a - b).abs() < 1e-3, "{key}: {now}\n{then}");
+        }
+    }
+}
+
+#[test]
 fn a_model_with_scenes_and_the_stored_evidence_give_the_same_predictions() {
     let sandbox = stored_by("2");
     let then = stored_predictions(&sandbox, "0");
