@@ -165,6 +165,9 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
             ..Report::new(trial, &scored, split, severity)
         })
     })?;
+    if report.clips_unknown == Some(report.clips) {
+        tracing::warn!("the model knows none of these actions. Check that it is of this dataset.");
+    }
     if let Some(path) = &args.json {
         atomic::write_json(path, &report)?;
     }

@@ -64,7 +64,7 @@ enum Command {
     Run(Box<run::Args>),
     /// Turn videos into features
     Extract(extract::Args),
-    /// Make a dataset folder from EGTEA's or EPIC-KITCHENS' label files and your features
+    /// Make a dataset folder from a public dataset's label files and your features
     Import(import::Args),
     /// Write a split's clips, clean and corrupted, for a method of your own
     Export(export::Args),

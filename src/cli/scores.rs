@@ -79,7 +79,7 @@ fn following(Following { now, wait, then, announcements }: &Following) -> Vec<Ro
         (
             "Now",
             format!(
-                "{accuracy:.1} of all steps, {within} inside actions; a fixed guess {fixed_guess_accuracy:.1}"
+                "right at {accuracy:.1}% of all steps, and {within}% inside actions; a fixed guess {fixed_guess_accuracy:.1}%"
             ),
         ),
         (
@@ -95,9 +95,12 @@ fn following(Following { now, wait, then, announcements }: &Following) -> Vec<Ro
     rows.extend(then.as_ref().map(|then| {
         let [ours, fixed] =
             [then.accuracy, then.fixed_guess_accuracy].map(|all| all.map(figure).join(", "));
-        ("Then", format!("{ours} at each place; a fixed guess {fixed}"))
+        ("Then", format!("{ours}% right at each place; a fixed guess {fixed}%"))
     }));
     let announced = |figures: &AnnouncementFigures| {
+        if figures.count == 0 {
+            return format!("nothing at {}: no action was sure enough", figures.asked);
+        }
         let AnnouncementFigures { asked, count, recall, .. } = figures;
         let [precision, lead_s] = [figures.precision, figures.lead_s].map(figure);
         format!(

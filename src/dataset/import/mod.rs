@@ -6,7 +6,7 @@ mod checks;
 mod egtea;
 mod epic100;
 mod numbered;
-mod per_frame;
+pub(super) mod per_frame;
 #[cfg(test)]
 mod procedure_tests;
 mod rulstm;
@@ -157,7 +157,11 @@ impl Import<'_> {
 
     fn read(&self) -> Result<Labels> {
         let Self { labels: path, features, split, fps, .. } = *self;
-        if path.join(per_frame::FOLDER).is_dir() {
+        if path.ends_with(per_frame::FOLDER) {
+            let error =
+                Error::new("it holds only the per-frame labels", "Give the folder above it");
+            Err(error.in_file(path))
+        } else if path.join(per_frame::FOLDER).is_dir() {
             per_frame::read(path, split, fps)
         } else if let Some(steps) = captaincook::steps_file(path) {
             captaincook::read(path, &steps, split, features)
@@ -261,7 +265,7 @@ fn count(found: Labels, features: Option<FeatureFacts>) -> Imported {
         benchmark,
         videos: videos.len(),
         verbs: classes.verbs.len(),
-        nouns: classes.nouns.len(),
+        nouns: classes.nouns.iter().filter(|noun| !noun.is_empty()).count(),
         actions: actions.len(),
         segments: segments.len(),
         splits,

@@ -43,7 +43,6 @@ pub fn read(root: &Path, split: Option<u8>, fps: Option<f64>) -> Result<Labels> 
                     verb: words.next().unwrap_or(name).to_owned(),
                     noun: words.collect::<Vec<_>>().join(" "),
                     split,
-                    line: run[0].line,
                     ..Segment::default()
                 });
             }
@@ -116,7 +115,10 @@ fn listed_videos(root: &Path, number: u8) -> Result<BTreeMap<String, Option<Spli
     for split in [Split::Train, Split::Test] {
         let path = root.join("splits").join(format!("{}.split{number}.bundle", split.name()));
         if !path.exists() {
-            let error = Error::new("there is no such list", "Give the number of one with --split");
+            let error = Error::new(
+                "there is no such list",
+                "Give --split the number of a list in that folder",
+            );
             return Err(error.in_file(&path));
         }
         each(&path, lines(&path)?, |[line]| {
@@ -129,6 +131,14 @@ fn listed_videos(root: &Path, number: u8) -> Result<BTreeMap<String, Option<Spli
                 _ => Ok(()),
             }
         })?;
+    }
+    let unlisted: Vec<_> =
+        all_videos(root)?.into_keys().filter(|name| !videos.contains_key(name)).collect();
+    if let Some(first) = unlisted.first() {
+        let count = unlisted.len();
+        tracing::warn!(
+            "`{first}` is in neither list of split {number}, and is left out (such videos in all: {count})."
+        );
     }
     Ok(videos)
 }

@@ -185,7 +185,7 @@ impl Fitting<'_> {
         };
         if clips < FEW_CLIPS {
             tracing::warn!(
-                "with under {FEW_CLIPS} {kind} clips, probabilities and `unsure` are rough."
+                "with under {FEW_CLIPS} {kind} clips, probabilities, `unsure` and announcements are rough."
             );
         }
         let sample: Vec<_> =

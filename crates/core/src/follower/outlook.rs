@@ -93,7 +93,11 @@ impl Narrator {
         let (next, log_p) = likeliest(self.scores.iter().copied());
         let (p, now) = (known * log_p.exp(), outlook.now.map(|now| now.0));
         // A follower that is unsure of the present is more often wrong than its probabilities say.
-        let confidence = if is_trusted { p * surest.exp() * (1.0 - clues.ending) } else { 0.0 };
+        let confidence = if is_trusted && now != Some(next) {
+            p * surest.exp() * (1.0 - clues.ending)
+        } else {
+            0.0
+        };
         outlook.candidate = Candidate { action: next, confidence, now };
         let is_said = self.announcer.as_mut().is_some_and(|it| it.says(t_s, outlook.candidate));
         outlook.announced = is_said.then_some((next, p));
