@@ -28,7 +28,9 @@ Rows = list[dict[str, str]]
 def write_fold(folder: Path, data: Path, rows: Rows, held_out: list[str]) -> None:
     folder.mkdir()
     shutil.copy(data / "dataset.toml", folder)
-    (folder / "features").symlink_to((data / "features").resolve())
+    for part in ("features", "camera-evidence", "spoiled-features"):
+        if (data / part).exists():
+            (folder / part).symlink_to((data / part).resolve())
     with (folder / "labels.csv").open("w", newline="") as file:
         writer = csv.DictWriter(file, {**rows[0], "split": ""})
         writer.writeheader()

@@ -175,7 +175,7 @@ fn require_labels(folder: &Path) -> Result<()> {
         Some(workbook) => {
             Error::new(format!("it has {workbook} but no labels.csv"), "Save the sheet as CSV")
         }
-        None if folder.join(import::per_frame::FOLDER).is_dir() => Error::new(
+        None if folder.join(import::PER_FRAME_FOLDER).is_dir() => Error::new(
             "it holds per-frame labels",
             "Make a dataset folder of it with `forelook import`",
         ),

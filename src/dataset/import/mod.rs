@@ -6,7 +6,7 @@ mod checks;
 mod egtea;
 mod epic100;
 mod numbered;
-pub(super) mod per_frame;
+mod per_frame;
 #[cfg(test)]
 mod procedure_tests;
 mod rulstm;
@@ -18,6 +18,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+pub use self::per_frame::FOLDER as PER_FRAME_FOLDER;
 use super::lmdb::Lmdb;
 use super::{
     Benchmark, Classes, FEATURES_FOLDER, LABELS_FILE, Manifest, Sampling, Segment, Split,
