@@ -107,10 +107,13 @@ fn untrained_model(
     model.metadata.ignored_checks = pictures.judge.ignored.clone();
     let pace_s = memory::pace_s(segments, model.step_s());
     let pairs = (0..actions).map(|action| (action, 0)).collect();
-    let memory =
-        memory::blank(&recipe.memory, (videos, dataset.dim), &pictures, (pairs, pace_s), &|_| {
-            Ok(())
-        })?;
+    let memory = memory::blank(
+        &recipe.memory,
+        (videos, &[], dataset.dim),
+        &pictures,
+        (pairs, pace_s),
+        &|_| Ok(()),
+    )?;
     (model.memory, model.procedure) = (Some(memory), None);
     Ok((model, pace_s))
 }

@@ -102,6 +102,7 @@ fn a_bad_video_is_named_and_does_not_stop_the_others() {
 #[test]
 fn train_extracts_once_and_its_model_finds_its_backbone_again() {
     let sandbox = with_videos();
+    sandbox.write("data/labels.csv", format!("{LABELS}b,3,4,pour,milk\nc.1,2,3,cut,bread\n"));
     let weights = std::fs::read(concat!(
         env!("CARGO_MANIFEST_DIR"),
         "/tests/backbones/tiny/resnet-basic.weights"

@@ -66,15 +66,16 @@ pub fn check(settings: &MemorySettings, dim: usize) -> Result<()> {
 }
 
 /// Makes a memory for `actions` whose read-out is still all zeros. Its projection is onto the principal
-/// components of frames spread over `videos`.
+/// components of frames spread over `videos`, and of any `more` frames.
 pub fn blank(
     settings: &MemorySettings,
-    (videos, dim): (&[&Video], usize),
+    (videos, more, dim): (&[&Video], &[f32], usize),
     pictures: &Pictures,
     (actions, pace_s): (Vec<(usize, usize)>, f64),
     observer: Observer,
 ) -> Result<Memory> {
     let (stride, mut products) = (inputs::projection_stride(videos), Products::new(dim, 1)?);
+    products.add(more, &vec![0; more.len() / dim])?;
     for (done, video) in (1..).zip(videos) {
         // Each stretch gives its first good frame, so that the stride cannot miss them all.
         let read = |first: usize| {
@@ -112,7 +113,10 @@ impl Fitting<'_> {
         let of_val = examples.val.pairs.iter().filter(|_| settings.follows_validation());
         let actions: BTreeSet<_> =
             examples.train.pairs.iter().chain(of_val).flatten().copied().collect();
-        let (frames, actions) = ((&videos[..], train.dataset.dim), actions.into_iter().collect());
+        // The first release took the first clip too, and its checkpoints must end in the same model.
+        let more = if settings.follower { Vec::new() } else { train.clip(0)?.frames };
+        let frames = (&videos[..], &more[..], train.dataset.dim);
+        let actions = actions.into_iter().collect();
         let mut memory = blank(settings, frames, &examples.pictures, (actions, pace_s), observer)?;
         model.memory = Some(memory.clone());
 

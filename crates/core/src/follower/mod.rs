@@ -83,9 +83,9 @@ impl Follower {
         self.take_stock(0.0);
     }
 
-    /// Lets `steps` go by with no frame to trust.
+    /// Lets `steps` go by with no frame to trust. The task does not begin until one is seen.
     pub fn wait(&mut self, steps: u64) {
-        let moves = steps.min(MOST_MOVES);
+        let moves = if self.recent_weight > 0.0 { steps.min(MOST_MOVES) } else { 0 };
         for _ in 0..moves {
             let time_s = self.graph.step_s * (steps as f32 / moves as f32);
             self.belief.advance(&self.graph, time_s);
