@@ -1,106 +1,85 @@
-"""Compares backbones: how well a linear read-out of each knows a dataset's actions, and its time.
+"""Compares backbones: their time, and how well the default recipe does with each.
 
-    backbones.py FORELOOK DATA BACKBONE[@WxH]...
+    backbones.py FORELOOK DATA CLIPS WORK "FLAGS"...
 
-FORELOOK is the binary and DATA a dataset folder of videos, with a plain labels.csv. Each train or
-val video is left out in turn; the test split is never read. Needs numpy.
+DATA is a dataset folder of videos, each of which is left out in turn. CLIPS is a folder of videos of
+other places. WORK keeps features, models and spoiled videos, as for `camera_faults.py`. Each FLAGS
+chooses one backbone, as in "--backbone dinov2-small --blocks 4 --pool 2x2". The difference from the
+first backbone has its standard error over the videos.
 """
 
-import csv
 import itertools
 import sys
 from pathlib import Path
-from typing import TypeAlias
+from statistics import fmean, stdev
+from typing import Any
 
-import numpy as np
+from camera import videos
+from camera.unseen import UNSEEN
+from camera_faults import Bench, Tally
 from command import ask
-from numpy.typing import NDArray
 from rounds import Rounds
 
-HORIZON_S = 1.0
-# Times the mean squared norm of a row. Fixed beforehand, and the same for every backbone.
-RIDGE = 1.0
-TIMED_ROUNDS = 3
+TIMED_ROUNDS = 5
 PRECISIONS = ("f32", "int8")
-
-Rows: TypeAlias = NDArray[np.float64]
-Labels = list[tuple[str, str]]
+SCORING = ("--streaming", "--clean-only", "--latency-ms=0")
 
 
-def label_frames(
-    segments: list[dict[str, str]], frames: int, fps: float
-) -> dict[int, tuple[str, str]]:
-    """The action under way a horizon after each frame, where one is labelled."""
-    return {
-        frame: (segment["verb"], segment["noun"])
-        for segment in segments
-        for frame in range(frames)
-        if float(segment["start_s"]) <= frame / fps + HORIZON_S < float(segment["end_s"])
-    }
-
-
-def hits(train: Rows, names: list[str], held_out: Rows, truth: list[str]) -> int:
-    mean, deviation = train.mean(0), train.std(0) + 1e-6
-    train, held_out = (train - mean) / deviation, (held_out - mean) / deviation
-    classes = np.array(sorted(set(names)))
-    targets = (np.array(names)[:, None] == classes).astype(np.float64)
-    gram = train @ train.T + RIDGE * train.shape[1] * np.eye(len(train))
-    weights = train.T @ np.linalg.solve(gram, targets - targets.mean(0))
-    said = classes[(held_out @ weights + targets.mean(0)).argmax(1)]
-    return int((said == np.array(truth)).sum())
-
-
-def flags(choice: str) -> list[str]:
-    backbone, _, size = choice.partition("@")
-    return ["--backbone", backbone, *(["--frame-size", size] if size else [])]
-
-
-def extract(forelook: str, data: Path, choice: str) -> Path:
-    out = Path("target/backbones") / data.name / Path(choice).name
-    ask(forelook, "extract", "--data", str(data), "--out", str(out), *flags(choice))
-    return out
-
-
-def live_ms(forelook: str, choice: str, precision: str) -> float:
-    """The backbone's median time for a frame, over five seconds of paced video."""
-    timing = ["--video=scene:0", "--rate=4", "--frames=20", f"--precision={precision}"]
-    report = ask(forelook, "bench", *timing, *flags(choice))
-    return float(report["stages_ms"]["backbone"]["p50"])
-
-
-def score(forelook: str, out: Path) -> str:
-    facts = ask(forelook, "inspect", str(out))
-    with (out / "labels.csv").open() as file:
-        segments = list(csv.DictReader(file))
-
-    videos: list[tuple[Rows, Labels]] = []
-    for name in facts["splits"]["train"]["videos"] + facts["splits"]["val"]["videos"]:
-        rows = np.load(out / "features" / f"{name}.npy").astype(np.float64)
-        own = [segment for segment in segments if segment["video"] == name]
-        labelled = label_frames(own, len(rows), facts["fps"])
-        videos.append((rows[list(labelled)], list(labelled.values())))
-
-    total = sum(len(labels) for _, labels in videos)
-    results = []
-    for part, title in enumerate(["verb", "noun"]):
-        right = 0
-        for index, (rows, labels) in enumerate(videos):
-            rest = videos[:index] + videos[index + 1 :]
-            names = [label[part] for _, others in rest for label in others]
-            train = np.concatenate([others for others, _ in rest])
-            right += hits(train, names, rows, [label[part] for label in labels])
-        results.append(f"{title} {100 * right / total:.1f}%")
-    return f"{', '.join(results)} of {total} frames in {len(videos)} videos"
-
-
-def main(forelook: str, data: str, *choices: str) -> None:
-    folders = [extract(forelook, Path(data), choice) for choice in choices]
+def times(forelook: str, video: Path, choices: tuple[str, ...]) -> Rounds:
+    """The CPU time of each prediction from a video, decoding included, on one thread."""
     rounds = Rounds()
     for _, choice, precision in itertools.product(range(TIMED_ROUNDS), choices, PRECISIONS):
-        rounds.add(choice + precision, live_ms(forelook, choice, precision))
-    for choice, out in zip(choices, folders, strict=True):
-        times = (f"{it} {rounds.median(choice + it):.1f} ms" for it in PRECISIONS)
-        print(f"{choice}: {', '.join(times)}; {score(forelook, out)}")
+        timing = [f"--video={video}", "--frames=30", "--threads=1", f"--precision={precision}"]
+        report = ask(forelook, "bench", *timing, *choice.split())
+        rounds.add(choice + precision, report["cpu_ms_per_prediction"])
+    return rounds
+
+
+def percent(said: list[Any], is_so: Any) -> str:
+    return f"{100 * fmean(map(is_so, said)):.0f}"
+
+
+def measure(bench: Bench, data: Path, clips: Path) -> tuple[dict[str, list[float]], str]:
+    """Gives each accuracy for each video, and the figures of the camera in words."""
+    accuracies: dict[str, list[float]] = {"next": [], "next at every step": [], "now": []}
+    faults, clean = Tally(list), []
+    for video in sorted((data / "videos").iterdir()):
+        fold, model = bench.train_without(data, video.stem)
+        report = ask(bench.forelook, "eval", "--data", fold, "--model", model, *SCORING)
+        accuracies["next"].append(report["conditions"]["clean"]["action"]["top1"])
+        accuracies["next at every step"].append(report["streaming"]["whole"]["top1"])
+        accuracies["now"].append(report["streaming"]["now"]["inside_actions"])
+        bench.faults(model, videos.read(video), video.stem, faults, ["high"])
+        clean += bench.run(model, fold / "features" / f"{video.stem}.npy")
+    # A video of several views side by side is no camera's picture.
+    others = [clip for clip in sorted(clips.iterdir()) if "5up" not in clip.stem]
+    foreign = [said for clip in others for said in bench.run(model, clip)]
+    unseen = {f"{fault.__name__} high" for fault in UNSEEN}
+    known = [said for key in faults.keys() - unseen if "high" in key for said in faults[key]]
+    flagged = [known, [said for key in unseen for said in faults[key]], clean]
+    shares = (percent(said, lambda it: it["reliability"][-1] < 0.5) for said in flagged)
+    familiar = (percent(said, lambda it: it["familiar"] is True) for said in (clean, foreign))
+    return accuracies, (
+        f"flagged of known faults, unseen faults and clean frames {' '.join(shares)}; "
+        f"familiar at home and elsewhere {' '.join(familiar)}"
+    )
+
+
+def main(forelook: str, data: str, clips: str, work: str, *choices: str) -> None:
+    first: dict[str, list[float]] = {}
+    for choice in choices:
+        bench = Bench.extracted(forelook, Path(data), Path(work), choice.split())
+        accuracies, camera = measure(bench, Path(data), Path(clips))
+        first = first or accuracies
+        print(choice)
+        for name, own in accuracies.items():
+            gains = [a - b for a, b in zip(own, first[name], strict=True)]
+            error = stdev(gains) / len(gains) ** 0.5
+            print(f"  {name} {fmean(own):.1f} ({fmean(gains):+.1f} ± {error:.1f})")
+        print(f"  {camera}", flush=True)
+    rounds = times(forelook, min(Path(data, "videos").iterdir()), choices)
+    for choice in choices:
+        print(choice, *(f"{it} {rounds.median(choice + it):.1f} ms" for it in PRECISIONS))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ A frame is flagged if its reliability on arrival is under a half. `docs/camera.m
 import csv
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -35,8 +35,17 @@ Tally = defaultdict[str, list[Any]]
 
 @dataclass
 class Bench:
+    """`work` keeps one backbone's features and models, and `spoiled` the videos that any can use."""
+
     forelook: str
     work: Path
+    spoiled: Path
+
+    @classmethod
+    def extracted(cls, forelook: str, data: Path, work: Path, flags: Sequence[str]) -> "Bench":
+        own = work / "_".join(["backbone", *(Path(flag).name.lstrip("-") for flag in flags)])
+        ask(forelook, "extract", "--data", data, "--out", own / "features", *flags)
+        return cls(forelook, own, work)
 
     def run(self, model: Path, video: Path) -> list[Any]:
         played = records(self.forelook, "run", video, "--model", model, "--speed=max")
@@ -63,7 +72,7 @@ class Bench:
         return fold, model
 
     def spoil(self, pictures: Picture, name: str, severity: int, faults: list[Fault]) -> Path:
-        video = self.work / f"{name}.mp4"
+        video = self.spoiled / f"{name}.mp4"
         random = np.random.default_rng(list(name.encode()))
 
         def spoiled() -> Iterator[Picture]:
@@ -79,9 +88,10 @@ class Bench:
             videos.write(video, spoiled(), crf=int(random.integers(22, 30)))
         return video
 
-    def faults(self, model: Path, pictures: Picture, name: str, tally: Tally) -> None:
+    def faults(self, model: Path, pictures: Picture, name: str, tally: Tally, levels: Sequence[str]) -> None:
         room = (len(pictures) - LEAD) // PERIOD
-        for severity, level in enumerate(SEVERITIES):
+        for level in levels:
+            severity = SEVERITIES.index(level)
             for group, kinds in (("tuned", TUNED), ("unseen", UNSEEN)):
                 every = kinds * SPELLS_A_VIDEO[severity]
                 for first in range(0, len(every), room):
@@ -97,7 +107,7 @@ class Bench:
     def clean(self, model: Path, original: Path, pictures: Picture, tally: Tally) -> None:
         tally["as filmed"] += self.run(model, original)
         for gain in BRIGHTNESSES:
-            video = self.work / f"{original.stem}-{gain}.mp4"
+            video = self.spoiled / f"{original.stem}-{gain}.mp4"
             if not video.exists():
                 videos.write(video, (picture * np.float32(gain) for picture in pictures), crf=23)
             tally[f"at {gain} times the brightness"] += self.run(model, video)
@@ -120,18 +130,17 @@ def show(title: str, tally: Tally) -> None:
 
 
 def main(forelook: str, data: str, clips: str, work: str, *flags: str) -> None:
-    bench = Bench(forelook, Path(work))
-    ask(forelook, "extract", "--data", data, "--out", bench.work / "features", *flags)
+    bench = Bench.extracted(forelook, Path(data), Path(work), flags)
     faults, clean, foreign, suite = (Tally(list) for _ in range(4))
     for original in sorted(Path(data, "videos").iterdir()):
         fold, model = bench.train_without(Path(data), original.stem)
         pictures = videos.read(original)
-        bench.faults(model, pictures, original.stem, faults)
+        bench.faults(model, pictures, original.stem, faults, SEVERITIES)
         bench.clean(model, original, pictures, clean)
         for row in ask(forelook, "eval", "--data", fold, "--model", model)["camera_suite"]:
             suite[row["fault"]].append(row)
     for clip in sorted(Path(clips).iterdir()):
-        views = videos.split_across(clip, 5, bench.work) if "5up" in clip.stem else [clip]
+        views = videos.split_across(clip, 5, bench.spoiled) if "5up" in clip.stem else [clip]
         foreign[clip.stem] += [said for view in views for said in bench.run(model, view)]
 
     show("Faults", faults)

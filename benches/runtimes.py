@@ -46,8 +46,8 @@ def quantise_products(onnx: Path) -> Path:
     return path
 
 
-def quantise_convolutions(onnx: Path, examples: list[np.ndarray]) -> Path:
-    """Its recipe for convolutional networks, which needs examples to calibrate on."""
+def calibrate(onnx: Path, examples: list[np.ndarray], kinds: list[str] | None = None) -> Path:
+    """Its recipe for convolutional networks, with fixed scales. OpenVINO needs those for any."""
 
     class Examples(quantization.CalibrationDataReader):  # type: ignore[misc]
         feeds = ({"x": example} for example in examples)
@@ -55,9 +55,9 @@ def quantise_convolutions(onnx: Path, examples: list[np.ndarray]) -> Path:
         def get_next(self) -> dict[str, np.ndarray] | None:
             return next(self.feeds, None)
 
-    path, unsigned = onnx.with_suffix(".int8"), quantization.QuantType.QUInt8
+    path, unsigned = onnx.with_suffix(".calibrated"), quantization.QuantType.QUInt8
     quantization.quantize_static(
-        onnx, path, Examples(), per_channel=True, reduce_range=True, activation_type=unsigned
+        onnx, path, Examples(), per_channel=True, reduce_range=True, activation_type=unsigned, op_types_to_quantize=kinds
     )
     return path
 

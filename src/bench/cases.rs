@@ -98,8 +98,10 @@ fn product(
 ) -> Result<Case> {
     let weights = outputs * side * side * extent.channels;
     let layer = Affine { weight: gaussian(0, "weights", weights), bias: vec![0.0; outputs] };
-    let (filter, mut packer) =
-        (Filter { layer, side, stride: 1, padding: side / 2 }, Packer::default());
+    let (filter, mut packer) = (
+        Filter { layer, side, stride: 1, padding: side / 2, is_depthwise: false },
+        Packer::default(),
+    );
     let linear = packer.add(filter.layer.borrowed(), precision);
     let convolution = (side > 1).then(|| PackedFilter::new(&filter, precision, &mut packer));
     let (arena, processor, mut workspace) =

@@ -12,7 +12,7 @@ use forelook_core::random::gaussian;
 use super::machine::{MemorySample, resident_mb};
 use super::{Bench, Video};
 use crate::pipeline::source::{Input, Source, Speed};
-use crate::video::{Capture, Polled, Timing};
+use crate::video::{Capture, CaptureSettings, Polled, Timing};
 use crate::{Error, Result};
 
 const DISTINCT_ROWS: usize = 64;
@@ -82,8 +82,9 @@ impl Throttle {
         Input::Features(Box::new(ThrottledRows { throttle: self, rows }))
     }
 
-    pub fn wrap_video(self, video: &Video, step_s: f64) -> Result<Input> {
-        let capture = video.location.open(video.settings)?;
+    pub fn wrap_video(self, video: &Video, step_s: f64, streams: usize) -> Result<Input> {
+        let settings = CaptureSettings { fps: video.fps, ..CaptureSettings::for_streams(streams) };
+        let capture = video.location.open(settings)?;
         if capture.timing() != Timing::Stored {
             return Err(not_stored());
         }
@@ -137,6 +138,10 @@ impl Capture for ThrottledVideo {
             (self.throttle.sent, self.has_turn) = (self.throttle.sent + 1, false);
         }
         Ok(polled)
+    }
+
+    fn decode_only_steps(&mut self, step_s: f64) {
+        self.capture.decode_only_steps(step_s);
     }
 
     fn timing(&self) -> Timing {

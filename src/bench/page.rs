@@ -1,10 +1,12 @@
 //! This file renders a benchmark's report as one HTML page. The page has the table of times, a
-//! chart of each distribution, and the search for the most streams if there was one.
+//! chart of each distribution, and the search for the most streams if there was one. A comparison's
+//! page has its table, and a bar for each setting.
 
+use super::comparison::Comparison;
 use super::report::{Report, milliseconds};
 use super::search::Search;
 use crate::pipeline::Distribution;
-use crate::report::svg::Plot;
+use crate::report::svg::{self, Plot};
 use crate::report::table::Table;
 use crate::report::{page, section};
 
@@ -27,6 +29,40 @@ impl Report {
             )
             + &self.search.as_ref().map(search).unwrap_or_default();
         page("Forelook latency benchmark", self.facts(), &sections)
+    }
+}
+
+impl Comparison {
+    pub fn html(&self) -> String {
+        let note = "Times are from when a frame was due to its prediction. Each ratio is taken \
+            within a round. The maximum is of all rounds, and CPU time is for each prediction.";
+        let bars = "Longer is better. A bar is the median of the rounds, and its line their range.";
+        let chart = format!("<div class=\"panels\">{}</div>\n", self.ratios());
+        let warnings = self.warnings.iter().map(|warning| ("Warning", warning.clone()));
+        let sections =
+            section("Ratios", bars, &chart) + &section("Figures", note, &self.table().to_html());
+        page("Forelook benchmark comparison", self.facts().into_iter().chain(warnings), &sections)
+    }
+
+    fn ratios(&self) -> String {
+        const WIDTH: f64 = 660.0;
+        const LONGEST_BAR: f64 = 590.0;
+        const ROW: f64 = 44.0;
+        let ratios = || self.settings.iter().filter_map(|it| Some((&it.name, it.ratio?)));
+        let scale = LONGEST_BAR / ratios().fold(1.0, |most, (_, ratio)| ratio.most.max(most));
+        let mut body = String::new();
+        for (row, (name, ratio)) in (0..).zip(ratios()) {
+            let top = f64::from(row) * ROW + 22.0;
+            let [length, from, to] = [ratio.median, ratio.least, ratio.most].map(|it| it * scale);
+            body += &svg::text([0.0, top - 5.0], "start", name);
+            body += &format!(
+                "<rect y=\"{top}\" width=\"{length:.1}\" height=\"16\" fill=\"{LINE}\"/>\
+                 <path d=\"M{from:.1} {0}H{to:.1}\" stroke=\"{BEYOND}\" stroke-width=\"3\"/>",
+                top + 8.0
+            );
+            body += &svg::text([to + 6.0, top + 12.0], "start", &format!("{:.2}×", ratio.median));
+        }
+        svg::picture([WIDTH, ratios().count() as f64 * ROW], "Each setting's ratio", &body)
     }
 }
 

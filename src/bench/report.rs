@@ -7,6 +7,7 @@ use forelook_core::picture::FrameSize;
 use serde::Serialize;
 
 use super::Video;
+use super::load::Load;
 use super::machine::Machine;
 use super::search::Search;
 use super::trial::Trial;
@@ -21,6 +22,8 @@ pub struct Report {
     pub parameters: usize,
     pub shape: Shape,
     pub machine: Machine,
+    pub load: Option<Load>,
+    pub interrupted: bool,
     pub video: Option<VideoFacts>,
     pub rate_hz: Option<f64>,
     pub batch_wait_ms: u128,
@@ -60,6 +63,8 @@ impl Report {
             if video.is_some() { ", with decoding or drawing every frame" } else { "" };
         let facts = [
             ("Machine", Some(format!("{cores}-core {}", cpu.as_deref().unwrap_or(architecture)))),
+            ("Load", self.load.map(Load::in_words)),
+            ("Stopped", self.interrupted.then(|| "early, so this is of what had run".to_owned())),
             ("Model", Some(format!("{}, {parameters} parameters", self.model))),
             (
                 "Input",
@@ -71,7 +76,7 @@ impl Report {
             ("Encoder", Some(trial.compute.to_string())),
             ("Efficiency", self.efficiency().filter(|_| video.is_none())),
             ("Search", self.search.as_ref().map(verdict)),
-            ("Streams", Some(self.load())),
+            ("Streams", Some(self.streams())),
             ("Overload", self.overload()),
             (
                 "Throughput",
@@ -96,6 +101,12 @@ impl Report {
         facts.into_iter().filter_map(|(name, fact)| Some((name, fact?))).collect()
     }
 
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        // Every stream has the same video, and so the same faults.
+        let of_video = self.trial.warnings.first().cloned();
+        [of_video, self.overload(), self.load.and_then(Load::warning)].into_iter().flatten()
+    }
+
     pub fn overload(&self) -> Option<String> {
         let (counts, dropped) = (self.trial.counts, self.trial.counts.dropped.for_speed());
         let steps = counts.predictions + dropped;
@@ -114,7 +125,7 @@ impl Report {
         ))
     }
 
-    fn load(&self) -> String {
+    fn streams(&self) -> String {
         let parts = [
             Some(self.trial.streams.to_string()),
             Some(self.rate_hz.map_or("back to back".to_owned(), |rate| format!("at {rate} Hz"))),

@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::trial::Trial;
 use crate::Result;
 use crate::pipeline::MAX_STREAMS;
+use crate::stop::Stop;
 
 #[derive(Serialize)]
 pub struct Search {
@@ -29,14 +30,18 @@ pub struct Tried {
 
 impl Search {
     /// Also returns the passing trial with the most streams, or the trial of one stream if none
-    /// passed.
+    /// passed. After a `stop` it has the trials that were finished.
     pub fn run(
         p99_budget_ms: f64,
+        stop: &Stop,
         mut run: impl FnMut(usize) -> Result<Trial>,
     ) -> Result<(Trial, Self)> {
         let mut tried = Vec::new();
         let mut attempt = |streams| -> Result<(Trial, bool)> {
             let trial = run(streams)?;
+            if stop.is_requested() {
+                return Ok((trial, false));
+            }
             let p99_ms = trial.latency_ms.as_ref().map(|latency| latency.percentiles.p99);
             let (dropped, cpu_ms_per_prediction) =
                 (trial.counts.dropped.for_speed(), trial.cpu_ms_per_prediction);
@@ -56,7 +61,7 @@ impl Search {
         };
         let (mut best, can_carry_one) = attempt(1)?;
         let mut bounds = Bounds::default().after(1, can_carry_one);
-        while let Some(streams) = bounds.next() {
+        while let Some(streams) = bounds.next().filter(|_| !stop.is_requested()) {
             let (trial, is_within) = attempt(streams)?;
             bounds = bounds.after(streams, is_within);
             if is_within {

@@ -25,13 +25,15 @@ pub fn time(bench: &Bench) -> Result<Distribution> {
     for step in 0..WARM_UP_STEPS + bench.frames.min(MAX_TIMED_STEPS) {
         let (Frame { t_s, features, .. }, is_timed) = (rows.frame(step), step >= WARM_UP_STEPS);
         if is_timed {
-            let now = Instant::now();
-            std::thread::sleep(pacer.due(t_s, now).saturating_duration_since(now));
+            bench.stop.sleep_until(pacer.due(t_s, Instant::now()));
         }
         let started = Instant::now();
         std::hint::black_box(engine.push(t_s, &features)?);
         if is_timed {
             durations.record(started.elapsed());
+            if bench.stop.is_requested() {
+                break;
+            }
         }
     }
     durations.distribution().ok_or_else(|| Error::bug("no step was timed"))

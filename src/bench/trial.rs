@@ -63,7 +63,7 @@ pub fn run(bench: &Bench, count: usize) -> Result<Trial> {
         let (name, input) = match &bench.video {
             None => ("random features".to_owned(), throttle.wrap_features(rows.clone())),
             Some(video) => {
-                let input = throttle.wrap_video(video, bench.model.step_s());
+                let input = throttle.wrap_video(video, bench.model.step_s(), count);
                 (video.location.to_string(), input.map_err(|error| error.at(&video.location))?)
             }
         };
@@ -75,16 +75,25 @@ pub fn run(bench: &Bench, count: usize) -> Result<Trial> {
     let (compute, times) =
         (backend.description.clone(), Arc::new(Mutex::new(TrialTimes::default())));
     let period = Duration::from_secs_f64(bench.rate_hz.map_or(0.0, f64::recip));
+    // A pipeline uses up its stop, so each trial has its own.
+    let (interruption, stop) = (bench.stop.clone(), Stop::new());
     let (summary, timings) = Pipeline {
         model: bench.model,
         model_name: bench.model_name.clone(),
         backend,
         batch_wait: bench.batch_wait,
         streams,
-        sink: Box::new(SchedulingSink { starts, period, to_throttles, times: times.clone() }),
+        sink: Box::new(SchedulingSink {
+            starts,
+            period,
+            to_throttles,
+            times: times.clone(),
+            interruption,
+            stop: stop.clone(),
+        }),
         outputs: Vec::new(),
     }
-    .run(&Stop::new())?;
+    .run(&stop)?;
 
     let TrialTimes { start, latest, cpu_at_end } = *times.lock();
     let (predictions, dropped) = (summary.total.predictions, summary.total.dropped.for_speed());
@@ -125,10 +134,21 @@ struct SchedulingSink {
     period: Duration,
     to_throttles: Vec<Sender<()>>,
     times: Arc<Mutex<TrialTimes>>,
+    /// The sink passes this on to the trial's `stop`.
+    interruption: Stop,
+    stop: Stop,
 }
 
 impl Sink for SchedulingSink {
+    fn idle(&mut self) -> Result<()> {
+        if self.interruption.is_requested() {
+            self.stop.request();
+        }
+        Ok(())
+    }
+
     fn write(&mut self, record: &Record) -> Result<()> {
+        self.idle()?;
         let (now, count, mut times) = (Instant::now(), self.starts.len() as u32, self.times.lock());
         let (first_due, _) =
             *times.start.get_or_insert_with(|| (now + START_DELAY * count, cpu_time()));

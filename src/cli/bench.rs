@@ -7,27 +7,42 @@ use std::sync::Arc;
 use clap::value_parser;
 use forelook_core::Model;
 use forelook_core::compute::Compute;
-use forelook_core::features::Backbone;
+use forelook_core::features::{Backbone, DEFAULT_BACKBONE};
+use serde::Serialize;
 
-use super::flags::{BackboneFlags, BatchFlag, ComputeFlags, require_apart_from_json};
-use super::output::{Format, aligned};
-use crate::bench::{self, Bench, Streams, Video};
+use super::compared::{Combination, Compared, repeatable};
+use super::flags::{
+    BackboneFlags, BatchFlag, ComputeFlags, VARIANT_FLAGS, require_apart_from_json,
+};
+use super::output::{Format, Row, aligned};
+use super::signals::stop_on_signal;
+use crate::bench::{self, Bench, Comparison, Streams, Video};
 use crate::files::atomic;
 use crate::pipeline::MAX_STREAMS;
 use crate::pipeline::source::parse_rate;
 use crate::recipe::Recipe;
-use crate::video::{CaptureSettings, Location};
+use crate::report::table::Table;
+use crate::video::Location;
 use crate::wording::several;
 use crate::{Error, Result, hub};
 
 const BACK_TO_BACK_ROWS: u64 = 1000;
 const BACK_TO_BACK_PICTURES: u64 = 100;
 const PACED_S: f64 = 10.0;
+const ROUNDS: u16 = 5;
 
 #[derive(clap::Args)]
+#[command(
+    mut_arg("backbone", repeatable),
+    mut_arg("precision", repeatable),
+    mut_arg("threads", repeatable)
+)]
 pub struct Args {
+    #[command(flatten)]
+    compared: Compared,
+
     /// A trained model to time
-    #[arg(long, conflicts_with_all = ["config", "frame_size"])]
+    #[arg(long, conflicts_with = "config", conflicts_with_all = VARIANT_FLAGS)]
     model: Option<PathBuf>,
 
     /// A recipe to time, with random weights for 19 verbs, 51 nouns, and 1024-d features or the
@@ -56,6 +71,10 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=1_000_000_000))]
     frames: Option<u64>,
 
+    /// Rounds of a comparison. By default 5, or 1 with --p99-budget
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1000))]
+    rounds: Option<u16>,
+
     /// Also write the report to this file
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -83,13 +102,24 @@ fn parse_budget(text: &str) -> Result<f64, &'static str> {
 
 pub fn execute(args: &Args, format: Format) -> Result<()> {
     check_outputs(args)?;
-    let compute = args.compute.compute();
-    compute.runtime()?;
+    let combinations = args.compared.combinations()?;
+    if combinations.len() == 1 && args.rounds.is_some() {
+        let remedy = "Give several values of --precision, --threads or --backbone";
+        return Err(Error::new("--rounds is for a comparison", remedy).into_usage());
+    }
+    let compute = |Combination { precision, threads, .. }: &Combination| Compute {
+        precision: *precision,
+        threads: *threads,
+        ..args.compute.compute()
+    };
+    combinations.iter().try_for_each(|it| compute(it).runtime().map(drop))?;
     if args.rate.is_none() && !args.batch.wait().is_zero() {
         tracing::warn!("--batch-wait is for live streams, so it does not apply without --rate");
     }
-    let (model, model_name, video) = load(args, &compute)?;
-    let unpaced = if video.is_some() { BACK_TO_BACK_PICTURES } else { BACK_TO_BACK_ROWS };
+    let location = location(args)?;
+    let load = |it: &Combination| load(args, it.backbone.clone(), location.clone(), &compute(it));
+    let loaded = combinations.iter().map(load).collect::<Result<Vec<_>>>()?;
+    let unpaced = if location.is_some() { BACK_TO_BACK_PICTURES } else { BACK_TO_BACK_ROWS };
     let frames =
         args.frames.or(args.rate.map(|rate| (rate * PACED_S).ceil() as u64)).unwrap_or(unpaced);
     let streams = match args.p99_budget {
@@ -99,31 +129,44 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
     if cfg!(debug_assertions) {
         tracing::warn!("this is a debug build, so its times mean little: use `make build`");
     }
+
+    let (rate_hz, batch_wait, stop) = (args.rate, args.batch.wait(), &stop_on_signal()?);
     tracing::info!(
         "Timing the pipeline for {} a stream, and then single steps",
         several(frames as usize, "step")
     );
+    let mut benches = Vec::new();
+    for (combination, (model, model_name, video)) in combinations.iter().zip(&loaded) {
+        let (model_name, video, compute) =
+            (model_name.clone(), video.clone(), compute(combination));
+        let bench = Bench { model, model_name, compute, video, frames, rate_hz, batch_wait, stop };
+        benches.push((combination.name.clone(), bench));
+    }
+    if let [(_, bench)] = &benches[..] {
+        let report = bench.run(&streams)?;
+        report.warnings().for_each(|warning| tracing::warn!("{warning}"));
+        return put_out(args, format, &report, (report.facts(), report.table()), &report.html());
+    }
+    let rounds = args.rounds.unwrap_or(if args.p99_budget.is_some() { 1 } else { ROUNDS });
+    let report = Comparison::run(&benches, &streams, rounds.into())?;
+    report.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    put_out(args, format, &report, (report.facts(), report.table()), &report.html())
+}
 
-    let (rate_hz, batch_wait) = (args.rate, args.batch.wait());
-    let report = Bench { model: &model, model_name, compute, video, frames, rate_hz, batch_wait }
-        .run(&streams)?;
-    // Every stream has the same video, and so the same faults.
-    report
-        .trial
-        .warnings
-        .iter()
-        .take(1)
-        .chain(&report.overload())
-        .for_each(|warning| tracing::warn!("{warning}"));
+fn put_out(
+    args: &Args,
+    format: Format,
+    report: &impl Serialize,
+    (facts, table): (Vec<Row>, Table),
+    html: &str,
+) -> Result<()> {
     if let Some(path) = &args.json {
-        atomic::write_json(path, &report)?;
+        atomic::write_json(path, report)?;
     }
     if let Some(path) = &args.html {
-        atomic::write(path, report.html().as_bytes())?;
+        atomic::write(path, html.as_bytes())?;
     }
-    format.print_text(&report, || {
-        format!("{}\n{}", aligned(&report.facts()), report.table().to_text())
-    })
+    format.print_text(report, || format!("{}\n{}", aligned(&facts), table.to_text()))
 }
 
 fn check_outputs(args: &Args) -> Result<()> {
@@ -131,19 +174,17 @@ fn check_outputs(args: &Args) -> Result<()> {
     let inputs = [args.model.as_deref().unwrap_or(args.config.as_ref())]
         .into_iter()
         .chain(args.video.as_deref());
-    let inputs: Vec<&Path> =
-        inputs.chain(args.backbone.backbone.as_deref().map(Path::new)).collect();
+    let inputs: Vec<&Path> = inputs.chain(args.compared.backbones()).collect();
     args.json
         .iter()
         .chain(&args.html)
         .try_for_each(|path| atomic::check_writable(path, inputs.iter().copied()))
 }
 
-/// Returns the model, its name, and the video with the backbone that suits it.
-fn load(args: &Args, compute: &Compute) -> Result<(Model, String, Option<Video>)> {
+fn location(args: &Args) -> Result<Option<Location>> {
     let location = args.video.as_deref().map(Location::parse).transpose()?;
     if location.is_none() && args.backbone.is_any_given() {
-        let cause = "--backbone, --frame-size and --fps are for a video";
+        let cause = "--backbone, --frame-size, --blocks, --pool and --fps are for a video";
         return Err(Error::new(cause, "Add --video FILE, or --video scene:0").into_usage());
     }
     if let Some(camera @ Location::Camera(_)) = &location {
@@ -152,9 +193,20 @@ fn load(args: &Args, compute: &Compute) -> Result<(Model, String, Option<Video>)
     if args.backbone.fps.is_some() && !matches!(location, Some(Location::Frames(_))) {
         tracing::warn!("video carries its own times, so --fps does not apply");
     }
+    Ok(location)
+}
+
+/// Returns the model, its name, and the video with the backbone that suits it.
+fn load(
+    args: &Args,
+    backbone: Option<String>,
+    location: Option<Location>,
+    compute: &Compute,
+) -> Result<(Model, String, Option<Video>)> {
+    let flags = BackboneFlags { backbone, ..args.backbone.clone() };
     let (model, name, backbone) = if let Some(path) = &args.model {
         let model = Model::load(path)?;
-        let choice = args.backbone.backbone.as_deref();
+        let choice = flags.backbone.as_deref();
         let backbone = location
             .as_ref()
             .map(|_| Backbone::for_model(&model, choice, compute, hub::fetch))
@@ -162,15 +214,15 @@ fn load(args: &Args, compute: &Compute) -> Result<(Model, String, Option<Video>)
         (model, path.display().to_string(), backbone)
     } else {
         let recipe = Recipe::load(&args.config, &[])?;
-        let backbone = location.as_ref().map(|_| args.backbone.load(compute)).transpose()?;
+        let backbone =
+            location.as_ref().map(|_| flags.load(DEFAULT_BACKBONE, compute)).transpose()?;
         let model =
             recipe.untrained(backbone.as_ref().map_or(1024, |backbone| backbone.dim), 19, 51);
         (model, format!("{} with random weights", args.config), backbone)
     };
-    let settings = CaptureSettings { fps: args.backbone.fps, ..CaptureSettings::default() };
     let video = location.zip(backbone.map(Arc::new)).map(|(location, backbone)| Video {
         location,
-        settings,
+        fps: flags.fps,
         backbone,
     });
     Ok((model, name, video))

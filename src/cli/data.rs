@@ -52,7 +52,8 @@ impl DataFlag {
             return Dataset::open(&self.data);
         }
         let step_s = recipe.clips.step_s;
-        extracted_dataset(&self.data, || backbone.load(compute), step_s, backbone.fps, stop)
+        let load = || backbone.load_for(&self.data, None, compute);
+        extracted_dataset(&self.data, (load, compute), step_s, backbone.fps, stop)
     }
 
     pub fn for_model(
@@ -66,7 +67,7 @@ impl DataFlag {
             return Dataset::open(&self.data);
         }
         let own = || Backbone::for_model(model, backbone.backbone.as_deref(), compute, hub::fetch);
-        extracted_dataset(&self.data, own, model.step_s(), backbone.fps, stop)
+        extracted_dataset(&self.data, (own, compute), model.step_s(), backbone.fps, stop)
     }
 
     fn needs_extraction(&self, backbone: &BackboneFlags) -> bool {

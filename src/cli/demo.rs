@@ -16,7 +16,7 @@ use super::signals::stop_on_signal;
 use super::{extract, train};
 use crate::corruption::Scheduled;
 use crate::dataset::{Dataset, Footage};
-use crate::extract::{DEFAULT_BATCH_SIZE, Extraction};
+use crate::extract::Extraction;
 use crate::pipeline::source::{Settings, Speed};
 use crate::recipe::Recipe;
 use crate::run::{self, Outputs, Plan};
@@ -123,8 +123,7 @@ fn draw_and_train(trainer: &Trainer, folder: &Path, model: &Path, stop: &Stop) -
 
     let backbone = &Arc::new(Backbone::thumbnail(None)?);
     let rate_hz = trainer.recipe().clips.step_s.recip();
-    let extraction =
-        Extraction { backbone, rate_hz, frames_fps: None, batch_size: DEFAULT_BATCH_SIZE };
+    let extraction = Extraction::new(backbone, rate_hz, None, trainer.compute())?;
     extract::with_progress(&extraction, &Footage::labelled(folder)?, folder, stop)?;
     let saving = Saving { model, checkpoint_every: Saving::USUAL_INTERVAL };
     let training = train::train_and_save(trainer, &Dataset::open(folder)?, saving, stop)?;

@@ -29,7 +29,7 @@ pub struct Args {
     data: DataFlag,
 
     /// A model from `forelook train`
-    #[arg(long, required_unless_present = "predictions", conflicts_with_all = ["config", "set", "frame_size"])]
+    #[arg(long, required_unless_present = "predictions", conflicts_with_all = ["config", "set"], conflicts_with_all = super::flags::VARIANT_FLAGS)]
     model: Option<PathBuf>,
 
     #[command(flatten)]

@@ -1,9 +1,11 @@
 //! `forelook extract` turns a folder of videos into features. Commands that are given a dataset of
 //! videos run the same extraction by themselves, into the cache, through the functions here.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use forelook_core::compute::Compute;
 use forelook_core::features::{Backbone, WEIGHTS_FILE};
 use indicatif::ProgressBar;
 use serde::Serialize;
@@ -69,9 +71,11 @@ struct Report<'a> {
 
 pub fn execute(args: &Args, format: Format) -> Result<()> {
     let footage = args.shard.of(Footage::all(&args.data)?);
-    let backbone = &Arc::new(args.backbone.load(&args.device.compute())?);
+    let compute = &args.device.compute();
+    let backbone = &Arc::new(args.backbone.load_for(&args.data, args.out.as_deref(), compute)?);
     let (frames_fps, batch_size) = (args.backbone.fps, args.batch_size.into());
-    let extraction = Extraction { backbone, rate_hz: args.rate, frames_fps, batch_size };
+    let extraction =
+        Extraction { batch_size, ..Extraction::new(backbone, args.rate, frames_fps, compute)? };
     let out = args.out.clone().map_or_else(|| extraction.cache_for(&args.data), Ok)?;
     let done = with_progress(&extraction, &footage, &out, &stop_on_signal()?)?;
     if args.out.is_some() {
@@ -94,14 +98,14 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
 /// Opens a dataset folder of videos, whose features are extracted once into the cache.
 pub fn extracted_dataset(
     data: &Path,
-    backbone: impl FnOnce() -> Result<Backbone>,
+    (backbone, compute): (impl FnOnce() -> Result<Backbone>, &Compute),
     step_s: f64,
     frames_fps: Option<f64>,
     stop: &Stop,
 ) -> Result<Dataset> {
     let footage = Footage::labelled(data)?;
     let (backbone, rate_hz) = (&Arc::new(backbone()?), step_s.recip());
-    let extraction = Extraction { backbone, rate_hz, frames_fps, batch_size: DEFAULT_BATCH_SIZE };
+    let extraction = Extraction::new(backbone, rate_hz, frames_fps, compute)?;
     let cache = extraction.cache_for(data)?;
     with_progress(&extraction, &footage, &cache, stop)?;
     Dataset::open_with_features(data, &cache)
@@ -124,8 +128,11 @@ pub fn with_progress(
     stop: &Stop,
 ) -> Result<Extracted> {
     let bar = progress::bar("{prefix} {bar:20.cyan/blue} {pos:>4}/{len} s  {wide_msg}");
+    let mut reached_s = HashMap::new();
     let mut done = extraction.run(footage, out, &mut |progress| {
-        if let Progress::Video { index: 0, of, .. } = progress {
+        if let Progress::Video { of, .. } = progress
+            && reached_s.is_empty()
+        {
             let name = &extraction.backbone.extractor.name;
             let compute = extraction.backbone.compute.as_ref();
             let target = compute.map_or("cpu", |compute| &compute.device);
@@ -135,7 +142,7 @@ pub fn with_progress(
                 out.display()
             );
         }
-        show(&bar, progress);
+        show(&bar, &mut reached_s, progress);
         stop.check("extraction was interrupted", "Run it again, and it goes on from there")
     })?;
     drop(bar);
@@ -146,18 +153,25 @@ pub fn with_progress(
     last.map_or(Ok(done), Err)
 }
 
-fn show(bar: &ProgressBar, progress: Progress) {
+/// The bar counts the seconds of every video that has been begun.
+fn show(bar: &ProgressBar, reached_s: &mut HashMap<usize, u64>, progress: Progress) {
     match progress {
         Progress::Video { name, index, of, length_s } => {
-            let place = format!("video {} of {of}", index + 1);
+            reached_s.insert(index, 0);
+            let place = format!("video {} of {of}", reached_s.len());
             // Where there is no bar, as in a job's log, each video gets a line.
             if bar.is_hidden() {
                 info!("{place}: {name}");
             }
             bar.set_prefix(place);
             bar.set_message(crate::text::printable(name));
-            bar.set_length(length_s.unwrap_or(0.0) as u64);
+            bar.set_length(
+                bar.length().unwrap_or(0).saturating_add(length_s.unwrap_or(0.0) as u64),
+            );
         }
-        Progress::Reached { t_s } => bar.set_position(t_s as u64),
+        Progress::Reached { index, t_s } => {
+            let before_s = reached_s.insert(index, t_s as u64).unwrap_or(0);
+            bar.inc((t_s as u64).saturating_sub(before_s));
+        }
     }
 }

@@ -1,25 +1,29 @@
 //! These are the groups of flags that several commands share. Each group also turns its flags into
 //! the settings that the library takes. The doc comment of a flag is its text in `--help`.
 
-use std::num::NonZeroU16;
-use std::path::PathBuf;
+use std::num::{NonZeroU8, NonZeroU16};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::value_parser;
+use forelook_core::backbones::{Grid, Readout};
 use forelook_core::compute::{Compute, EncoderKind};
-use forelook_core::features::{Backbone, DEFAULT_BACKBONE};
+use forelook_core::features::{
+    Backbone, DEFAULT_BACKBONE, FORMER_DEFAULT_BACKBONE, Variant, repository,
+};
+use forelook_core::model::Extractor;
 use forelook_core::picture::FrameSize;
 use forelook_core::{Device, Precision};
 
 use crate::corruption::{Condition, Severity};
-use crate::dataset::Split;
+use crate::dataset::{Manifest, Split};
 use crate::pipeline::source::parse_rate;
 use crate::recipe::Recipe;
 use crate::run::Serving;
 use crate::train::Saving;
 use crate::web::Address;
-use crate::{Error, Result, hub, torch};
+use crate::{Error, Result, extract, hub, torch};
 
 const MAX_THREADS: i64 = 1024;
 
@@ -110,11 +114,11 @@ impl BatchFlag {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Videos")]
 pub struct BackboneFlags {
-    /// dinov2-small, resnet18, resnet50, thumbnail, or a folder or file of weights. By default the
-    /// model's own, or with no model the first
+    /// mobilenetv4-conv-small, dinov2-small, resnet18, resnet50, thumbnail, or a folder or file of
+    /// weights. By default the model's or the folder's own, and otherwise the first
     #[arg(long, value_name = "NAME|PATH")]
     pub backbone: Option<String>,
 
@@ -122,19 +126,67 @@ pub struct BackboneFlags {
     #[arg(long, value_name = "WxH")]
     pub frame_size: Option<FrameSize>,
 
+    /// Stop DINOv2 after this many of its blocks. Fewer are faster
+    #[arg(long, value_name = "N")]
+    pub blocks: Option<NonZeroU8>,
+
+    /// Take as features the mean of each cell of this grid, such as 2x2, which keeps where things are
+    #[arg(long, value_name = "COLUMNSxROWS")]
+    pub pool: Option<Grid>,
+
     /// The rate of any video that is a folder of frames
     #[arg(long, value_parser = parse_rate)]
     pub fps: Option<f64>,
 }
 
+/// These flags change a backbone, so a trained model cannot take them.
+pub const VARIANT_FLAGS: [&str; 3] = ["frame_size", "blocks", "pool"];
+
 impl BackboneFlags {
-    pub fn load(&self, compute: &Compute) -> Result<Backbone> {
-        let choice = self.backbone.as_deref().unwrap_or(DEFAULT_BACKBONE);
-        Backbone::load(choice, self.frame_size, compute, hub::fetch)
+    /// Loads the backbone that the flags name, or else `usual`.
+    pub fn load(&self, usual: &str, compute: &Compute) -> Result<Backbone> {
+        Backbone::load(
+            self.backbone.as_deref().unwrap_or(usual),
+            self.variant(),
+            compute,
+            hub::fetch,
+        )
+    }
+
+    /// Loads the backbone for a folder that has features from `own`, which stays unless the flags
+    /// say otherwise.
+    pub fn load_as(&self, own: &Extractor, compute: &Compute) -> Result<Backbone> {
+        if self.variant() != Variant::default() {
+            return self.load(own.path.as_deref().unwrap_or(&own.name), compute);
+        }
+        Backbone::as_trained(Some(own), self.backbone.as_deref(), compute, hub::fetch)
+    }
+
+    /// Loads the backbone for the videos in `data`, whose features will go to `out` or the cache.
+    pub fn load_for(&self, data: &Path, out: Option<&Path>, compute: &Compute) -> Result<Backbone> {
+        let own = Manifest::if_any(out.unwrap_or(data))?.and_then(|manifest| manifest.made_by());
+        if let Some(own) = own.filter(|own| own.preprocessing.is_some() && self.backbone.is_none())
+        {
+            return self.load_as(&own, compute);
+        }
+        let cached = extract::cache::backbones_of(data);
+        let is_cached = |name| cached.iter().any(|cached| Some(&cached[..]) == repository(name));
+        let keeps_former = is_cached(FORMER_DEFAULT_BACKBONE) && !is_cached(DEFAULT_BACKBONE);
+        if keeps_former && self.backbone.is_none() && out.is_none() {
+            tracing::info!(
+                "These videos have features from {FORMER_DEFAULT_BACKBONE}, so they keep it. For the faster default, give --backbone {DEFAULT_BACKBONE} once."
+            );
+            return self.load(FORMER_DEFAULT_BACKBONE, compute);
+        }
+        self.load(DEFAULT_BACKBONE, compute)
     }
 
     pub fn is_any_given(&self) -> bool {
-        self.backbone.is_some() || self.frame_size.is_some() || self.fps.is_some()
+        self.backbone.is_some() || self.variant() != Variant::default() || self.fps.is_some()
+    }
+
+    fn variant(&self) -> Variant {
+        Variant { size: self.frame_size, readout: Readout { blocks: self.blocks, grid: self.pool } }
     }
 }
 

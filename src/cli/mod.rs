@@ -4,6 +4,7 @@
 
 mod bench;
 mod camera_suite;
+mod compared;
 mod completions;
 mod data;
 mod demo;

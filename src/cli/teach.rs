@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use forelook_core::features::Backbone;
+use forelook_core::features::DEFAULT_BACKBONE;
 
 use super::flags::{BackboneFlags, DeviceFlags, RecipeFlags, ServingFlags};
 use super::signals::stop_on_signal;
@@ -11,7 +11,7 @@ use crate::dataset::Manifest;
 use crate::pipeline::source::Speed;
 use crate::teach::{self, Plan};
 use crate::video::Location;
-use crate::{Error, Result, hub};
+use crate::{Error, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -52,15 +52,12 @@ pub fn execute(args: &Args) -> Result<()> {
         serving: args.serving.serving(true),
     };
     let backbone = |manifest: Option<&Manifest>| match manifest.map(Manifest::made_by) {
-        Some(Some(own)) if own.preprocessing.is_some() && args.backbone.frame_size.is_none() => {
-            let choice = args.backbone.backbone.as_deref();
-            Backbone::as_trained(Some(&own), choice, &compute, hub::fetch)
-        }
-        Some(own) if own.as_ref().is_none_or(|own| own.preprocessing.is_none()) => {
+        Some(Some(own)) if own.preprocessing.is_some() => args.backbone.load_as(&own, &compute),
+        Some(_) => {
             let cause = "its features are from outside Forelook, so new takes could not join them";
             Err(Error::new(cause, "Give a new folder").in_file(&args.data))
         }
-        _ => args.backbone.load(&compute),
+        None => args.backbone.load(DEFAULT_BACKBONE, &compute),
     };
     teach::run(plan, backbone, stop_on_signal()?)
 }

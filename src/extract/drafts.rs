@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use forelook_core::camera::{CHECKS_VERSION, Evidence, Inspector, is_large_enough};
-use forelook_core::features::{Prepared, Step};
+use forelook_core::features::{Prepared, Step, Threads};
 use forelook_core::random::generator;
 use rand::RngExt;
 
@@ -25,6 +25,7 @@ const SPOILED_SIDE: u32 = 480;
 pub struct Drafts<'a> {
     extraction: &'a Extraction<'a>,
     name: &'a str,
+    pub threads: Threads,
     /// An array that is whole already has no draft.
     features: Option<Draft>,
     evidence: Option<Draft>,
@@ -60,6 +61,7 @@ impl<'a> Drafts<'a> {
         Ok(has_work.then_some(Self {
             extraction,
             name,
+            threads: Threads::All,
             features,
             evidence,
             spoiled,
@@ -109,7 +111,7 @@ impl<'a> Drafts<'a> {
     fn flush(&mut self) -> Result<()> {
         if let Some(draft) = self.features.as_mut().filter(|_| !self.batch.is_empty()) {
             for (prepared, frame) in
-                self.batch.iter().zip(self.extraction.backbone.extract(&self.batch)?)
+                self.batch.iter().zip(self.extraction.backbone.extract(&self.batch, self.threads)?)
             {
                 self.extraction.put(draft, prepared.step().index, &frame.features)?;
             }
@@ -132,7 +134,8 @@ impl<'a> Drafts<'a> {
         let (_, fault) = PictureFault::ALL[random.random_range(0..PictureFault::ALL.len() - 1)];
         let small = picture::shrunk(picture, SPOILED_SIDE)?;
         let spoiled = Spell::new(fault, Severity::High, random).apply(&small);
-        let frame = backbone.extract_one(&backbone.prepare(step, &picture::pixels(&spoiled)?)?)?;
+        let frame = backbone
+            .extract_one(&backbone.prepare(step, &picture::pixels(&spoiled)?)?, self.threads)?;
         self.extraction.put(draft, row, &frame.features)
     }
 }

@@ -2,8 +2,10 @@
 //! Frames go through the core's featurizer, as they do in a live run, so both give the same
 //! features. An extraction that is stopped goes on from where it was.
 
+pub mod cache;
 mod draft;
 mod drafts;
+mod jobs;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -12,15 +14,16 @@ use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
 use forelook_core::Precision;
+use forelook_core::compute::Compute;
 use forelook_core::features::{Backbone, Featurizer};
-use forelook_core::file::cache_folder;
 use serde::Serialize;
 
 use self::draft::Draft;
 use self::drafts::Drafts;
+use self::jobs::Job;
 use crate::dataset::{self, Footage, Manifest};
 use crate::files::{atomic, folder};
-use crate::video::{CaptureSettings, Location, Polled, no_rate};
+use crate::video::no_rate;
 use crate::{Error, Result};
 
 /// A longer hole in a file's times is damage, and padding it could fill the disk.
@@ -60,6 +63,8 @@ pub struct Extraction<'a> {
     /// Any video that is a folder of frames has this rate.
     pub frames_fps: Option<f64>,
     pub batch_size: usize,
+    /// This many videos are extracted at once.
+    pub workers: usize,
 }
 
 pub enum Progress<'a> {
@@ -71,6 +76,7 @@ pub enum Progress<'a> {
         length_s: Option<f64>,
     },
     Reached {
+        index: usize,
         t_s: f64,
     },
 }
@@ -88,7 +94,17 @@ pub struct Extracted {
     pub failures: Vec<Error>,
 }
 
-impl Extraction<'_> {
+impl<'a> Extraction<'a> {
+    pub fn new(
+        backbone: &'a Arc<Backbone>,
+        rate_hz: f64,
+        frames_fps: Option<f64>,
+        compute: &Compute,
+    ) -> Result<Self> {
+        let (batch_size, workers) = (DEFAULT_BATCH_SIZE, compute.workers()?);
+        Ok(Self { backbone, rate_hz, frames_fps, batch_size, workers })
+    }
+
     /// Makes a featurizer for one video, which takes a frame for each row of features.
     pub fn featurizer(&self) -> Featurizer {
         Featurizer::new(self.backbone.clone(), self.rate_hz.recip())
@@ -96,18 +112,8 @@ impl Extraction<'_> {
 
     /// Says where the features of the dataset at `data` are kept when no folder is named.
     pub fn cache_for(&self, data: &Path) -> Result<PathBuf> {
-        let data = data.canonicalize().map_err(|error| Error::unreadable(error).in_file(data))?;
-        let extractor = &self.backbone.extractor;
-        let mut key = format!("{data:?} {} {}", extractor.identity(), self.rate_hz);
-        // Rounded features must never be taken for exact ones.
-        if let Some(compute) = &self.backbone.compute
-            && compute.precision != Precision::F32
-        {
-            key += &format!(" {}", compute.precision);
-        }
-        let name = data.file_name().unwrap_or_default().display();
-        let name = format!("{name}-{:08x}", crc32fast::hash(key.as_bytes()));
-        Ok(cache_folder()?.join("features").join(name))
+        let precision = self.backbone.compute.as_ref().map_or(Precision::F32, |it| it.precision);
+        cache::folder_for(data, &self.backbone.extractor, self.rate_hz, precision)
     }
 
     /// Makes `out` the features of a dataset folder. A video that fails does not stop the others.
@@ -123,33 +129,13 @@ impl Extraction<'_> {
             let stamp = self
                 .stamp(&video.path)
                 .map_err(|error| Error::unreadable(error).in_file(&video.path))?;
-            let path = dataset::features_path(out, &video.name);
-            if !Drafts::are_done(&path, &stamp) {
-                jobs.push((video, path, stamp));
+            let features = dataset::features_path(out, &video.name);
+            if !Drafts::are_done(&features, &stamp) {
+                jobs.push(Job { video, features, stamp });
             }
         }
-
-        let mut done =
-            Extracted { already_done: footage.len() - jobs.len(), ..Extracted::default() };
-        for (index, (video, path, stamp)) in jobs.iter().enumerate() {
-            let Some(drafts) = Drafts::open(self, &video.name, path, stamp)? else {
-                done.already_done += 1;
-                continue;
-            };
-            let mut was_ended = false;
-            let announce =
-                |length_s| Progress::Video { name: &video.name, index, of: jobs.len(), length_s };
-            let mut observe =
-                |progress: Progress| report(progress).inspect_err(|_| was_ended = true);
-            match self.fill(drafts, &video.path, announce, &mut observe) {
-                Ok(frames) => {
-                    (done.extracted, done.frames) = (done.extracted + 1, done.frames + frames);
-                }
-                Err(error) if was_ended => return Err(error),
-                Err(error) => done.failures.push(error.in_file(&video.path)),
-            }
-        }
-        Ok(done)
+        let done = jobs::run(self, &jobs, report)?;
+        Ok(Extracted { already_done: done.already_done + footage.len() - jobs.len(), ..done })
     }
 
     /// Refuses a folder that holds features of another kind.
@@ -164,7 +150,7 @@ impl Extraction<'_> {
 
     /// Starts the drafts of a video that is still being recorded. Unless they are
     /// [ended](Self::end), their rows are never used.
-    pub fn begin<'a>(&'a self, name: &'a str, out: &Path) -> Result<Drafts<'a>> {
+    pub fn begin(&'a self, name: &'a str, out: &Path) -> Result<Drafts<'a>> {
         let (path, stamp) =
             (dataset::features_path(out, name), format!("recording {}", rand::random::<u64>()));
         Drafts::open(self, name, &path, &stamp)?
@@ -176,38 +162,6 @@ impl Extraction<'_> {
             &self.stamp(video).map_err(|error| Error::unreadable(error).in_file(video))?,
         )?;
         drafts.finish().map(drop)
-    }
-
-    /// Adds the rows that `drafts` lack, and finishes them. Returns how many frames that took.
-    fn fill<'a>(
-        &self,
-        mut drafts: Drafts,
-        video: &Path,
-        announce: impl FnOnce(Option<f64>) -> Progress<'a>,
-        report: Observer,
-    ) -> Result<u64> {
-        let settings = CaptureSettings { fps: self.frames_fps, ..CaptureSettings::default() };
-        let mut capture = Location::on_disk(video)?.open(settings)?;
-        report(announce(capture.length_s()))?;
-        let (mut featurizer, mut has_frames) = (self.featurizer(), false);
-        loop {
-            match capture.poll()? {
-                Polled::Frame(frame) => {
-                    let sampled = featurizer.place(frame.t_s);
-                    if let Some(step) = sampled.step {
-                        drafts.add(step, &Arc::new((frame.to_picture)()?))?;
-                        has_frames = true;
-                    }
-                    report(Progress::Reached { t_s: sampled.t_s })?;
-                }
-                Polled::Incident(incident) => tracing::warn!("{}: {incident}", video.display()),
-                Polled::Nothing => {}
-                Polled::End if has_frames => return drafts.finish(),
-                Polled::End => {
-                    return Err(Error::new("it has no frames", "Check that it plays elsewhere"));
-                }
-            }
-        }
     }
 
     /// Appends `values` as the draft's `row`. Any row that was missed before it is of NaN.

@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use forelook_core::features::{Backbone, Featurizer};
+use forelook_core::features::{Backbone, Featurizer, Threads, Variant};
 use forelook_core::picture::FrameSize;
 use forelook_core::{Engine, Model, WINDOW};
 use serde::de::IgnoredAny;
@@ -55,12 +55,16 @@ pub fn backbone(bytes: &[u8]) -> Result<()> {
     let scratch = Scratch::new()?;
     let path = with_header_refitted(&scratch, bytes)?;
     let size = FrameSize { width: SIDE, height: SIDE };
-    let backbone =
-        Arc::new(Backbone::load(&path.to_string_lossy(), Some(size), &on_cpu(), hub::fetch)?);
+    let backbone = Arc::new(Backbone::load(
+        &path.to_string_lossy(),
+        Variant { size: Some(size), ..Variant::default() },
+        &on_cpu(),
+        hub::fetch,
+    )?);
     let mut featurizer = Featurizer::new(backbone.clone(), 1.0);
     let step = featurizer.place(0.0).step.ok_or_else(|| Error::bug("a first frame has no step"))?;
     let prepared = featurizer.prepare(step, &picture::pixels(&Picture::new(SIDE, SIDE))?)?;
-    assert_eq!(backbone.extract_one(&prepared)?.features.len(), backbone.dim);
+    assert_eq!(backbone.extract_one(&prepared, Threads::All)?.features.len(), backbone.dim);
     Ok(())
 }
 

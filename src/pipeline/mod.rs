@@ -13,6 +13,7 @@ mod faults;
 mod feed;
 mod forgetting;
 mod handover;
+mod lag;
 mod latency;
 mod ledger;
 pub mod output;
@@ -47,6 +48,7 @@ pub use supervisor::catch_panic;
 
 use self::context::Context;
 use self::feed::Feed;
+use self::lag::Lag;
 use self::output::Output;
 use self::record::{Event, Happening, ModelInfo, PROTOCOL, Record, StreamInfo, Summary};
 use self::scorer_stage::ScorerStage;
@@ -131,17 +133,20 @@ impl Pipeline<'_> {
         supervisor.spawn("decoder", Role::Shared, move || stage.run(&encoded))?;
 
         let followed: Arc<[_]> = model.followed_actions().into();
+        let videos = streams.iter().filter(|it| matches!(it.input, Input::Video(..))).count();
         let each = streams.into_iter().zip(senders).zip(scorers).enumerate();
         for (index, ((stream, to_encoder), scorer)) in each {
             let Stream { name, input, speed, is_live, faults, forgetting, .. } = stream;
             let (ledger, outputs, stop) = (ledger.clone(), outputs.clone(), stop.clone());
             let context =
                 Context { stream: index, name, is_live, faults, forgetting, ledger, outputs, stop };
-            let scorer = ScorerStage::new(context.clone(), scorer, followed.clone(), to_encoder);
+            let lag = Lag::new(speed, is_live);
+            let scorer =
+                ScorerStage::new(context.clone(), scorer, followed.clone(), lag, to_encoder);
             let (feed, items) = bounded(FRAME_QUEUE);
             supervisor
                 .spawn(&format!("scorer-{index}"), Role::Separate, move || scorer.run(&items))?;
-            start_feeding(&mut supervisor, input, context, speed, model.step_s(), feed)?;
+            start_feeding(&mut supervisor, input, context, speed, (model.step_s(), videos), feed)?;
         }
         // The outputs end once the last stage that sends to them has ended.
         drop(outputs);
@@ -172,7 +177,7 @@ fn start_feeding(
     input: Input,
     context: Context,
     speed: Speed,
-    step_s: f64,
+    (step_s, videos): (f64, usize),
     feed: Feed,
 ) -> Result<()> {
     let [source_name, backbone_name] =
@@ -193,7 +198,7 @@ fn start_feeding(
                 .spawn_self_reporting(&source_name, move || replay.run(&context, speed, &feed))
         }
         Input::Video(capture, backbone) => {
-            let (source, backbone) = video_stages::new(context, backbone, step_s, speed);
+            let (source, backbone) = video_stages::new(context, backbone, step_s, speed, videos);
             supervisor.spawn_self_reporting(&backbone_name, move || backbone.run(&feed))?;
             supervisor.spawn_self_reporting(&source_name, move || source.run(capture))
         }

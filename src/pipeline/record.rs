@@ -8,9 +8,9 @@ use forelook_core::compute::Description;
 use forelook_core::{Action, Camera, Model, Reason, State, WINDOW, Wait};
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::Percentiles;
 use super::counts::Counts;
 use super::latency::StageMeans;
+use super::{Percentiles, lag};
 use crate::corruption::Fault;
 use crate::video::Incident;
 
@@ -139,6 +139,9 @@ pub enum Happening {
         action: Action,
         starts_in_s: Wait,
     },
+    FallingBehind {
+        by_s: f64,
+    },
     StreamEnded,
     StreamFailed {
         error: String,
@@ -198,6 +201,7 @@ impl fmt::Display for Happening {
                 write!(f, "the camera's fault ({}) ended", camera.name())
             }
             Self::Announce { action, starts_in_s } => write!(f, "next: {action}, {starts_in_s}"),
+            Self::FallingBehind { by_s } => write!(f, "it is {by_s} s behind. {}", lag::REMEDY),
             Self::StreamEnded => f.write_str("the stream ended"),
             Self::StreamFailed { error } => write!(f, "the stream failed: {error}"),
         }

@@ -13,6 +13,7 @@ use super::Context;
 use super::batching::{ScoredStep, UpdateSender};
 use super::feed::{Captured, FeedItem};
 use super::handover::Closed;
+use super::lag::Lag;
 use super::latency::Stages;
 use super::output::Logged;
 use super::record::{Event, Happening, Notice};
@@ -28,6 +29,7 @@ pub struct ScorerStage {
     context: Context,
     scorer: Scorer,
     followed: Followed,
+    lag: Lag,
     to_encoder: UpdateSender,
     corruptor: CausalCorruptor,
     fault: Option<Fault>,
@@ -46,6 +48,7 @@ impl ScorerStage {
         context: Context,
         scorer: Scorer,
         followed: Followed,
+        lag: Lag,
         to_encoder: UpdateSender,
     ) -> Self {
         Self {
@@ -53,6 +56,7 @@ impl ScorerStage {
             context,
             scorer,
             followed,
+            lag,
             to_encoder,
             fault: None,
             events: Vec::new(),
@@ -82,7 +86,8 @@ impl ScorerStage {
                 faults.first_after(t_s)?
             ))
         });
-        for mistake in ledger.counts(*stream).likely_mistake().into_iter().chain(too_late) {
+        let mistakes = [ledger.counts(*stream).likely_mistake(), too_late, self.lag.warning()];
+        for mistake in mistakes.into_iter().flatten() {
             ledger.record_warning(format!("{name}: {mistake}"));
         }
     }
@@ -125,6 +130,9 @@ impl ScorerStage {
         let started = Instant::now();
         let placement = self.scorer.place(frame.t_s, &frame.features)?;
         self.t_s = Some(placement.t_s);
+        if let Some(by_s) = self.lag.note(started.saturating_duration_since(arrived)) {
+            self.events.push(self.event(Happening::FallingBehind { by_s }));
+        }
         let requested = self.context.forgetting.take().then_some(Notice::MemoryReset);
         for notice in std::mem::take(&mut self.held_notices).into_iter().chain(requested) {
             self.notice(notice, arrived);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use crossbeam_channel::Receiver;
-use forelook_core::features::{Backbone, Featurizer, Prepared, Sampled};
+use forelook_core::features::{Backbone, Featurizer, Prepared, Sampled, Threads};
 
 use super::Context;
 use super::feed::{Captured, Feed, FeedItem, no_frames, report_failure};
@@ -47,10 +47,12 @@ pub struct SourceStage {
     pacer: Pacer,
     camera: FaultyCamera,
     shown_s: Option<f64>,
+    step_s: f64,
 }
 
 pub struct BackboneStage {
     backbone: Arc<Backbone>,
+    threads: Threads,
     messages: Receiver<SourceMessage>,
     abandoned: Stop,
 }
@@ -60,10 +62,12 @@ pub fn new(
     backbone: Arc<Backbone>,
     step_s: f64,
     speed: Speed,
+    videos: usize,
 ) -> (SourceStage, BackboneStage) {
     let ((messages, receiver), abandoned) = (handover::new(context.is_live), Stop::new());
     let backbone_stage = BackboneStage {
         backbone: backbone.clone(),
+        threads: backbone.threads_for(videos),
         messages: receiver,
         abandoned: abandoned.clone(),
     };
@@ -75,6 +79,7 @@ pub fn new(
         pacer: Pacer::new(speed),
         camera: FaultyCamera::default(),
         shown_s: None,
+        step_s,
     };
     (source_stage, backbone_stage)
 }
@@ -87,6 +92,9 @@ impl SourceStage {
     }
 
     fn capture_all(&mut self, capture: &mut dyn Capture) -> Result<()> {
+        if !self.context.outputs.want_pictures(self.context.stream) {
+            capture.decode_only_steps(self.step_s);
+        }
         while !self.context.stop.is_requested() && !self.abandoned.is_requested() {
             let message = match capture.poll()? {
                 Polled::Frame(frame) => self.take(frame)?,
@@ -177,7 +185,7 @@ impl BackboneStage {
     fn extract(&self, pending: PendingFrame) -> Result<Captured> {
         let PendingFrame { prepared, arrived, stages, fault } = pending;
         let started = Instant::now();
-        let frame = self.backbone.extract_one(&prepared)?;
+        let frame = self.backbone.extract_one(&prepared, self.threads)?;
         let stages = Stages { backbone: started.elapsed(), ..stages };
         Ok(Captured { stages, fault: Some(fault), ..Captured::new(frame, arrived) })
     }

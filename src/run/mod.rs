@@ -54,7 +54,8 @@ fn open_streams(plan: &Plan, model: &Model) -> Result<Vec<Stream>> {
             Error::new("standard input can feed only one stream", "Give - once").into_usage()
         );
     }
-    let mut opener = Opener::new(model, plan.backbone.as_deref(), &plan.compute);
+    let mut opener =
+        Opener::new(model, plan.backbone.as_deref(), &plan.compute, plan.sources.len());
     let mut streams = Vec::new();
     for (opened, (source, settings)) in (1..).zip(&plan.sources) {
         streams.extend(opener.open(source, settings)?);

@@ -29,7 +29,7 @@ impl FrameReader {
         let key = format!("{} {:?}", take.name, self.settings.extraction().stamp(&take.path).ok());
         let mut open = self.open.lock();
         let reopen = || {
-            let settings = CaptureSettings { fps: self.settings.fps, reconnect_for: None };
+            let settings = CaptureSettings { fps: self.settings.fps, ..CaptureSettings::default() };
             Scrubber::open(Location::on_disk(&take.path)?, settings)
         };
         let kept = open.take().filter(|(open_key, _)| *open_key == key);

@@ -66,7 +66,7 @@ pub fn run(
     Trainer::new(recipe.clone(), 0, compute.clone())?;
     let backbone = Arc::new(backbone(Manifest::if_any(&data)?.as_ref())?);
     let capture = source
-        .open(CaptureSettings { fps, reconnect_for: None })
+        .open(CaptureSettings { fps, ..CaptureSettings::default() })
         .map_err(|error| error.at(&source))?;
     if speed.is_some() && capture.timing() != Timing::Stored {
         tracing::warn!("{source}: it is live, so --speed does not apply");

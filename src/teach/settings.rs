@@ -30,6 +30,7 @@ impl Settings {
             frames_fps: self.fps,
             // With one frame at a time, a take or the live model never waits long for the backbone.
             batch_size: 1,
+            workers: 1,
         }
     }
 }

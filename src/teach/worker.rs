@@ -118,7 +118,7 @@ impl Worker {
         let mut observe = |progress: Progress| {
             match progress {
                 Progress::Video { length_s, .. } => stated_s = length_s,
-                Progress::Reached { t_s } => self.set_progress(Some(TaskProgress {
+                Progress::Reached { t_s, .. } => self.set_progress(Some(TaskProgress {
                     take: Some(take.name.clone()),
                     stage: format!("Extracting features of {}", take.name),
                     percent: stated_s.map(|length_s| (100.0 * t_s / length_s) as u8),

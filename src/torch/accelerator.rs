@@ -7,7 +7,7 @@ use forelook_core::backbones::{BackboneWeights, Network};
 use forelook_core::compute::{Accelerator, Target};
 use forelook_core::encoder::Encoder;
 use forelook_core::model::Weights;
-use forelook_core::picture::FrameSize;
+use forelook_core::picture::Preprocessing;
 
 use super::{backbone, device, encoder};
 use crate::{Device, Precision, Result};
@@ -44,12 +44,12 @@ impl Accelerator for Libtorch {
     fn backbone(
         &self,
         weights: &BackboneWeights,
-        size: FrameSize,
+        steps: &Preprocessing,
         target: Target,
         precision: Precision,
         threads: usize,
     ) -> Result<Box<dyn Network>> {
-        Ok(backbone::network(weights, size, target, precision, threads)?)
+        Ok(backbone::network(weights, steps, target, precision, threads)?)
     }
 }
 

@@ -89,6 +89,10 @@ impl Trainer {
         &self.recipe
     }
 
+    pub fn compute(&self) -> &Compute {
+        &self.compute
+    }
+
     /// Trains and writes a model. It resumes from a checkpoint with the same [`Identity`], if any.
     pub fn train(
         &self,

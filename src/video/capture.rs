@@ -4,6 +4,7 @@
 use std::fmt;
 use std::time::Duration;
 
+use forelook_core::compute::cores;
 use serde::{Deserialize, Serialize};
 
 use super::{Location, gst, stills};
@@ -21,6 +22,10 @@ pub trait Capture: Send {
     fn seek(&mut self, _t_s: f64) -> bool {
         false
     }
+
+    /// Lets a stored source leave undecoded any frame that no step of this length can take. Such a
+    /// frame keeps its time, and has the picture of the frame before.
+    fn decode_only_steps(&mut self, _step_s: f64) {}
 
     /// Returns the length that a stored source states, if it states one.
     fn length_s(&self) -> Option<f64> {
@@ -85,6 +90,16 @@ pub struct CaptureSettings {
     /// A live source may be away for this long before its stream fails.
     #[cfg_attr(not(feature = "video"), allow(dead_code))]
     pub reconnect_for: Option<Duration>,
+    /// The video is decoded on one thread, which costs less in all than several.
+    #[cfg_attr(not(feature = "video"), allow(dead_code))]
+    pub has_one_thread: bool,
+}
+
+impl CaptureSettings {
+    /// The settings for one of this many streams that share the machine.
+    pub fn for_streams(streams: usize) -> Self {
+        Self { has_one_thread: streams >= cores(), ..Self::default() }
+    }
 }
 
 impl Location {

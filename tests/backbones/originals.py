@@ -86,14 +86,42 @@ def features(model, frames):
         return model.features(frames).mean((2, 3))
     if isinstance(model, Dinov2Model):
         return model(frames).pooler_output
+    if isinstance(model, timm.models.MobileNetV3):
+        return model.forward_features(frames).mean((2, 3))
     return model(frames)
 
 
-def write_case(folder, name, model, height, width, scale=1.0):
+def pooled(model, frames):
+    """The means of three cells by two, after only one block of a DINOv2."""
+    if isinstance(model, Dinov2Model):
+        tokens = model.layernorm(model(frames, output_hidden_states=True).hidden_states[1])
+        maps = tokens[:, 1:].mT.unflatten(2, (frames.shape[2] // model.config.patch_size, -1))
+    else:
+        maps = model.forward_features(frames)
+    return nn.functional.adaptive_avg_pool2d(maps, (2, 3)).permute(0, 2, 3, 1).flatten(1)
+
+
+def mobilenet():
+    """It has each kind of block that the real one has, with fewer and narrower layers."""
+    stages = [
+        ["cn_r1_k3_s2_e1_c8"],
+        ["cn_r1_k3_s2_e1_c16", "cn_r1_k1_s1_e1_c16"],
+        ["uir_r1_a5_k5_s2_e3_c24", "uir_r1_a0_k3_s1_e2_c24", "uir_r1_a3_k0_s1_e2_c24"],
+        ["uir_r1_a3_k3_s2_e2_c32", "uir_r1_a5_k5_s1_e1_c32"],
+        ["cn_r1_k1_s1_e1_c40"],
+    ]
+    blocks = timm.models._efficientnet_builder.decode_arch_def(stages)
+    head = {"num_classes": 2, "num_features": 8, "head_bias": False, "head_norm": True}
+    return randomised(timm.models.MobileNetV3(blocks, stem_size=8, **head))
+
+
+def write_case(folder, name, model, height, width, scale=1.0, is_pooled=False):
     # Noise alone would average out, and look alike wherever a layer put it.
     shapes = nn.functional.interpolate(torch.randn(2, 3, 4, 4), (height, width), mode="bilinear")
     frames = (scale * (shapes + 0.3 * torch.randn(2, 3, height, width))).half()
     case = {"input": frames, "output": features(model.eval(), frames.float()).contiguous()}
+    if is_pooled:
+        case["pooled"] = pooled(model, frames.float()).contiguous()
     save_file(case, folder / f"{name}.case")
 
 
@@ -119,9 +147,16 @@ def tiny(folder):
     write_case(folder, "torchscript", nn.Sequential(model, nn.AdaptiveAvgPool2d(1)), 8, 12)
     save_scripted(model.train(), folder / "torchscript.weights")
 
+    sizes = {"hidden_size": 64, "num_attention_heads": 1, "mlp_ratio": 1}
+    deep = Dinov2Model(Dinov2Config(num_hidden_layers=2, patch_size=8, image_size=56, **sizes))
+    for name, model in {"mobilenet": mobilenet(), "dinov2-deep": randomised(deep)}.items():
+        write_case(folder, name, model, 72, 104, is_pooled=True)
+        save_as_on_the_hub(model.half(), folder / f"{name}.weights")
+
 
 def full(folder):
-    for name in ["timm/resnet18.a1_in1k", "timm/resnet50.a1_in1k", "facebook/dinov2-small"]:
+    of_timm = ["resnet18.a1_in1k", "resnet50.a1_in1k", "mobilenetv4_conv_small.e2400_r224_in1k"]
+    for name in [*(f"timm/{name}" for name in of_timm), "facebook/dinov2-small"]:
         owner, short = name.split("/")
         if owner == "timm":
             model = timm.create_model(short, pretrained=True, num_classes=0)

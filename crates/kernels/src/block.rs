@@ -3,8 +3,7 @@
 
 use super::arena::{Arena, Linear, Packer};
 use super::kernel::{Epilogue, Norm, Sequences};
-use super::processor::{Processor, Workspace};
-use crate::{Affine, Buffer, WeightFormat};
+use crate::{Affine, Buffer, Processor, WeightFormat, Workspace};
 
 pub struct BlockWeights<'a> {
     /// The first norm, and the layer that gives q, k and v. They are absent if the caller gives q,

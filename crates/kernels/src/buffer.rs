@@ -29,3 +29,9 @@ impl<T> std::ops::Deref for Buffer<T> {
         &self.0
     }
 }
+
+impl<T> std::ops::DerefMut for Buffer<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.0
+    }
+}

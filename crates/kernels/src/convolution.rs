@@ -1,142 +1,44 @@
 //! A convolution is computed as a matrix product with one row for each patch, on the same tiles as
-//! a linear layer. The rows are read in place from maps of [height, width, channels], so that
-//! patches need not be copied into a matrix.
+//! a linear layer. The rows are read in place from a band of the maps, so that patches need not be
+//! copied into a matrix.
 //!
 //! In int8, each channel's mean is taken out first and convolved in floats. Rounding errors then
 //! have no common part, and cancel in the average that ends a backbone.
 
-use super::arena::{Arena, Linear, Packer};
-use super::kernel::{Epilogue, Inputs, Product, Rows, Runs};
-use super::packed::Layout;
-use super::processor::{Processor, Workspace};
-use super::quantise::{BLOCK, Span};
-use crate::{Affine, WeightFormat};
+#![allow(unsafe_code)]
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Extent {
-    pub height: usize,
-    pub width: usize,
-    pub channels: usize,
-}
+use std::ops::Range;
 
-impl Extent {
-    pub fn pixels(self) -> usize {
-        self.height * self.width
-    }
+use crate::arena::Arena;
+use crate::filter::{Method, PackedFilter};
+use crate::kernel::{
+    Depthwise, Epilogue, Inputs, LARGE_ROWS, Output, Product, ROTATED_ROWS, Rows, Runs, Steps,
+    Strided, Winograd,
+};
+use crate::maps::{Bordered, Extent};
+use crate::packed::{Line, PANEL_WIDTH, Panels};
+use crate::processor::Processor;
+use crate::quantise::{BLOCK, SIGNS};
+use crate::workspace::{BAND_ROWS, Bands, Scratch, ThreadScratch, Workspace};
 
-    pub fn values(self) -> usize {
-        self.pixels() * self.channels
-    }
-}
+/// The means are of about this many pixels. They need not be exact, since any would cancel.
+const PIXELS_FOR_MEANS: usize = 96;
+/// Bands overlap by the filter's side, so each has at least this many times as many lines.
+const LINES_A_SIDE: usize = 2;
 
-/// A square convolution, whose weights are [outputs, side, side, channels].
-pub struct Filter {
-    pub layer: Affine<Vec<f32>>,
-    pub side: usize,
-    pub stride: usize,
-    pub padding: usize,
-}
-
-impl Filter {
-    pub fn outputs(&self) -> usize {
-        self.layer.bias.len()
-    }
-
-    pub fn channels(&self) -> usize {
-        self.layer.weight.len() / self.outputs() / self.side.pow(2)
-    }
-
-    /// The layer that gives this filter's output, less its bias, for maps that are the same
-    /// everywhere.
-    fn summed_over_taps(&self) -> Affine<Vec<f32>> {
-        let (channels, mut weight) = (self.channels(), vec![0.0; self.outputs() * self.channels()]);
-        let outputs = self.layer.weight.chunks(self.side.pow(2) * channels);
-        for (sums, taps) in weight.chunks_mut(channels).zip(outputs) {
-            taps.chunks(channels).for_each(|tap| super::add(sums, tap));
-        }
-        Affine { weight, bias: vec![0.0; self.outputs()] }
-    }
-}
-
-pub struct PackedFilter {
-    layer: Linear,
-    /// In int8, this layer takes the means of the input to those of the output.
-    of_means: Option<Linear>,
-    side: usize,
-    stride: usize,
-    padding: usize,
-}
-
-impl PackedFilter {
-    pub fn new<'a>(
-        filter: &'a Filter,
-        format: impl Into<WeightFormat>,
-        packer: &mut Packer<'a>,
-    ) -> Self {
-        let format = format.into();
-        let Filter { side, stride, padding, .. } = *filter;
-        // A picture's three channels would be a block of mostly zeros.
-        let format = if filter.channels() < BLOCK / 4 { format.of_floats() } else { format };
-        let of_means = (format == WeightFormat::Int8)
-            .then(|| packer.add(filter.summed_over_taps(), format.of_floats()));
-        let layer = packer.add_with_taps(filter.layer.borrowed(), side * side, format);
-        Self { layer, of_means, side, stride, padding }
-    }
-
-    /// The extent of the output, or `None` if the input is smaller than the filter.
-    pub fn output(&self, input: Extent) -> Option<Extent> {
-        let along =
-            |size| Some(usize::checked_sub(size + 2 * self.padding, self.side)? / self.stride + 1);
-        let channels = self.layer.outputs();
-        Some(Extent { height: along(input.height)?, width: along(input.width)?, channels })
-    }
-
-    /// Describes the patches of `padded` maps as the rows of a product.
-    fn rows(&self, padded: Extent, output: Extent) -> Rows {
-        let line = padded.width * padded.channels;
-        Rows {
-            count: output.pixels(),
-            across: output.width,
-            step_across: self.stride * padded.channels,
-            step_down: self.stride * line,
-            runs: Runs { count: self.side, len: self.side * padded.channels, stride: line },
-        }
-    }
-}
-
-/// Maps inside a border of zeros.
-#[derive(Clone, Copy)]
-struct Bordered<'a> {
-    values: &'a [f32],
-    inner: Extent,
-    border: usize,
-}
-
-impl<'a> Bordered<'a> {
-    fn extent(self, layout: Layout) -> Extent {
-        let [height, width] =
-            [self.inner.height, self.inner.width].map(|size| size + 2 * self.border);
-        Extent { height, width, channels: layout.stored_channels() }
-    }
-
-    /// What lies inside the border on the line `y`, if anything.
-    fn line(self, y: usize) -> Option<&'a [f32]> {
-        let (y, len) = (y.checked_sub(self.border)?, self.inner.width * self.inner.channels);
-        self.values.get(y * len..(y + 1) * len)
-    }
-
-    fn centred(self, [y, x]: [usize; 2], means: &[f32], centred: &mut [f32]) {
-        let x = x.checked_sub(self.border).filter(|x| *x < self.inner.width);
-        let pairs = centred.iter_mut().zip(means);
-        match self.line(y).zip(x).map(|(line, x)| &line[x * means.len()..]) {
-            Some(pixel) => pairs.zip(pixel).for_each(|((out, mean), value)| *out = value - mean),
-            None => pairs.for_each(|(out, mean)| *out = -mean),
-        }
-    }
+/// One convolution, as it is cut into bands of its output's lines.
+struct Convolution<'a> {
+    filter: &'a PackedFilter,
+    layer: Panels<'a>,
+    maps: Bordered<'a>,
+    output: Output<'a>,
+    output_width: usize,
+    bands: Bands,
 }
 
 impl Processor {
-    /// Gives the convolution of `x` to `y` as `epilogue` says. `y` has the filter's [output](PackedFilter::output).
+    /// Gives the convolution of `x` to `y` as `epilogue` says. `y` has the filter's
+    /// [output](PackedFilter::output).
     pub fn convolve(
         &self,
         (arena, filter): (&Arena, &PackedFilter),
@@ -145,88 +47,188 @@ impl Processor {
         y: &mut [f32],
         workspace: &mut Workspace,
     ) {
-        let Some(output) = filter.output(extent) else {
+        let Some(result) = filter.output(extent) else {
             panic!("{extent:?} is smaller than the filter")
         };
-        let Workspace { floats, bytes, spans, means, offsets, thread_scratch } = workspace;
-        let layer = arena.panels(filter.layer);
         assert_eq!(
             (x.len(), extent.channels),
-            (extent.values(), layer.layout.channels),
+            (extent.values(), filter.channels),
             "the input is not {extent:?} with the filter's channels"
         );
-        assert_eq!(y.len(), output.values(), "the output is not {output:?}");
+        assert_eq!(y.len(), result.values(), "the output is not {result:?}");
+        let (layer, output) =
+            (arena.panels(filter.layer), Output::new(y, result.channels, epilogue));
         let maps = Bordered { values: x, inner: extent, border: filter.padding };
-        let padded = maps.extent(layer.layout);
-        let mut rows = filter.rows(padded, output);
-
-        let Some(of_means) = filter.of_means else {
-            let x = if maps.border == 0 {
-                x
-            } else {
-                self.pad(maps, padded, floats.resized(padded.values()))
-            };
-            return self.multiply(&mut Product::new(
-                layer,
-                Inputs::Floats(x),
-                rows,
-                &[],
-                epilogue,
-                y,
-            ));
-        };
-        let (means, offsets) = (means.resized(extent.channels), offsets.resized(output.channels));
-        self.kernel.column_means(x, means);
-        self.float_linear(arena.panels(of_means), means, offsets);
-        let inputs = if filter.side == 1 {
-            rows = Rows::matrix(output.pixels(), padded.channels);
-            let (bytes, spans) =
-                (bytes.resized(rows.count * padded.channels), spans.resized(rows.count));
-            let corner =
-                |row: usize| [row / output.width, row % output.width].map(|at| at * filter.stride);
-            let fill = |row, values: &mut [f32]| maps.centred(corner(row), means, values);
-            self.quantise_rows(extent.channels, fill, bytes, spans, thread_scratch);
-            Inputs::Bytes(bytes, spans)
-        } else {
-            let (floats, bytes) = (floats.resized(padded.values()), bytes.resized(padded.values()));
-            let spans = spans.resized(padded.height);
-            self.rotate_maps(maps, padded, means, floats, spans);
-            // A patch adds up several pixels, so all must share one span.
-            spans[0] = spans.iter().copied().fold(spans[0], Span::union);
-            let line = padded.width * padded.channels;
-            self.each(floats.chunks(line).zip(bytes.chunks_mut(line)), |(floats, bytes)| {
-                self.kernel.0.round(floats, spans[0], bytes)
-            });
-            Inputs::Bytes(bytes, &spans[..1])
-        };
-        self.multiply(&mut Product::new(layer, inputs, rows, offsets, epilogue, y));
-    }
-
-    fn pad<'a>(&self, maps: Bordered, padded: Extent, values: &'a mut [f32]) -> &'a [f32] {
-        self.each(values.chunks_mut(padded.width * padded.channels).enumerate(), |(y, line)| {
-            line.fill(0.0);
-            let inner = maps.line(y).unwrap_or_default();
-            line[maps.border * padded.channels..][..inner.len()].copy_from_slice(inner);
-        });
-        values
-    }
-
-    /// Centres and rotates the maps into `values`, and gives the span of each line.
-    fn rotate_maps(
-        &self,
-        maps: Bordered,
-        padded: Extent,
-        means: &[f32],
-        values: &mut [f32],
-        spans: &mut [Span],
-    ) {
-        let lines = values.chunks_mut(padded.width * padded.channels).zip(spans).enumerate();
-        self.each(lines, |(y, (line, span))| {
-            for (x, pixel) in line.chunks_exact_mut(padded.channels).enumerate() {
-                maps.centred([y, x], means, pixel);
-                pixel[means.len()..].fill(0.0);
+        let most_lines = BAND_ROWS.div_ceil(result.width).max(LINES_A_SIDE * filter.side);
+        let (bands, output_width) = (Bands::even(result.height, most_lines), result.width);
+        let convolution = Convolution { filter, layer, maps, output, output_width, bands };
+        match filter.method {
+            Method::Floats => convolution.in_floats(self, &mut workspace.threads),
+            Method::Bytes { of_means } => {
+                convolution.in_bytes(self, arena.panels(of_means), workspace);
             }
-            *span = self.kernel.0.rotate(line);
-        });
+            Method::Depthwise => convolution.depthwise(self, &mut workspace.threads),
+            Method::Winograd { side } => {
+                self.convolve_in_patches(&Winograd { layer, maps, side, output }, workspace);
+            }
+        }
+    }
+}
+
+impl Convolution<'_> {
+    fn in_floats(&self, processor: &Processor, threads: &mut ThreadScratch) {
+        let (maps, channels) = (self.maps, self.maps.inner.channels);
+        let (line_len, has_border) = (maps.width() * channels, maps.border > 0);
+        let most = if has_border { self.read_by(0..self.bands.size).len() * line_len } else { 0 };
+        let pad = |lines, scratch: &mut Scratch| {
+            let padded = scratch.floats[..most].chunks_exact_mut(line_len);
+            for (y, line) in self.read_by(lines).zip(padded) {
+                let (left, rest) = line.split_at_mut(maps.border * channels);
+                let (inner, right) = rest.split_at_mut(maps.line(y).len());
+                inner.copy_from_slice(maps.line(y));
+                left.fill(0.0);
+                right.fill(0.0);
+            }
+        };
+        let multiply = |lines: Range<usize>, panels, scratch: &mut Scratch| {
+            let in_place = || &maps.values[lines.start * self.filter.stride * line_len..];
+            let inputs = Inputs::Floats(if has_border { &scratch.floats } else { in_place() });
+            let product = self.product(lines.clone(), inputs, self.patches(lines, channels), &[]);
+            // SAFETY: each task has other lines or other panels.
+            unsafe { processor.kernel.0.multiply(&product, panels) };
+        };
+        let grow = |scratch: &mut Scratch| _ = scratch.floats.resized(most);
+        processor.in_bands((self.bands, self.layer), threads, grow, pad, multiply);
+    }
+
+    fn in_bytes(&self, processor: &Processor, of_means: Panels, workspace: &mut Workspace) {
+        let Workspace { shifts, offsets, threads } = workspace;
+        let (maps, layout, kernel) = (self.maps, self.layer.layout, processor.kernel.0);
+        let stored = layout.stored_channels();
+        let (shifts, offsets) =
+            (shifts.resized(stored / PANEL_WIDTH), offsets.resized(layout.outputs));
+        let (means, spare) = shifts.as_flattened_mut().split_at_mut(maps.inner.channels);
+        // An odd number seldom divides the width, so the pixels lie in many columns.
+        kernel.column_means(maps.values, (maps.inner.pixels() / PIXELS_FOR_MEANS) | 1, means);
+        processor.float_linear(of_means, means, offsets);
+        means.iter_mut().enumerate().for_each(|(at, mean)| *mean *= -SIGNS[at % BLOCK]);
+        spare.fill(0.0);
+
+        let shifts = &*shifts;
+        let is_pointwise = self.filter.side == 1 && maps.border == 0;
+        let (pixels, rotated) = if is_pointwise {
+            (self.bands.size * self.output_width, ROTATED_ROWS)
+        } else {
+            let pixels = self.read_by(0..self.bands.size).len() * maps.width();
+            (pixels, pixels)
+        };
+        let grow = |scratch: &mut Scratch| {
+            scratch.bytes.resized(pixels * stored);
+            scratch.lines.resized(rotated * shifts.len());
+            scratch.steps.resized(pixels + LARGE_ROWS);
+        };
+        let round = |lines, scratch: &mut Scratch| match is_pointwise {
+            true => self.round_each_pixel(processor, lines, shifts, scratch),
+            false => self.round_together(processor, lines, shifts, scratch),
+        };
+        let multiply = |lines: Range<usize>, panels, scratch: &mut Scratch| {
+            let pixels = Rows::matrix(lines.len() * self.output_width, stored);
+            let (rows, steps) = match is_pointwise {
+                true => (pixels, Steps::OfEachRow(&scratch.steps)),
+                false => (self.patches(lines.clone(), stored), Steps::Shared(scratch.steps[0])),
+            };
+            let inputs = Inputs::Bytes(&scratch.bytes, steps);
+            // SAFETY: each task has other lines or other panels.
+            unsafe { kernel.multiply(&self.product(lines, inputs, rows, offsets), panels) };
+        };
+        processor.in_bands((self.bands, self.layer), threads, grow, round, multiply);
+    }
+
+    fn round_each_pixel(
+        &self,
+        processor: &Processor,
+        lines: Range<usize>,
+        shifts: &[Line],
+        scratch: &mut Scratch,
+    ) {
+        let (width, stride) = (self.maps.inner.channels, self.filter.stride);
+        let bytes = self.output_width * shifts.as_flattened().len();
+        let steps = scratch.steps.chunks_mut(self.output_width);
+        for ((y, bytes), steps) in lines.zip(scratch.bytes.chunks_mut(bytes)).zip(steps) {
+            let pixels =
+                Strided { values: self.maps.line(y * stride), width, stride: stride * width };
+            processor.kernel.0.quantise(pixels, shifts, &mut scratch.lines, bytes, steps);
+        }
+    }
+
+    /// A patch adds up several pixels, so all of a band's must share one step.
+    fn round_together(
+        &self,
+        processor: &Processor,
+        lines: Range<usize>,
+        shifts: &[Line],
+        scratch: &mut Scratch,
+    ) {
+        let (maps, kernel, lines) = (self.maps, processor.kernel.0, self.read_by(lines));
+        let (pixel_lines, mut step) = (shifts.len(), 0f32);
+        let rotated = &mut scratch.lines[..lines.len() * maps.width() * pixel_lines];
+        for (y, line) in lines.zip(rotated.chunks_exact_mut(maps.width() * pixel_lines)) {
+            let (pixels, zeros) = (maps.line(y), Strided::matrix(&[], 0));
+            let (left, rest) = line.split_at_mut(maps.border * pixel_lines);
+            let (inner, right) =
+                rest.split_at_mut(pixels.len() / maps.inner.channels * pixel_lines);
+            let pixels = Strided::matrix(pixels, maps.inner.channels);
+            for (rows, part) in [(zeros, left), (pixels, inner), (zeros, right)] {
+                step = step.max(kernel.rotate(rows, shifts, part));
+            }
+        }
+        scratch.steps[0] = step;
+        kernel.round(rotated, step, &mut scratch.bytes);
+    }
+
+    fn depthwise(&self, processor: &Processor, threads: &mut ThreadScratch) {
+        let Self { layer, maps, output, output_width, bands, filter } = *self;
+        let (side, stride) = (filter.side, filter.stride);
+        let depthwise = &Depthwise { layer, maps, side, stride, output, output_width };
+        let copy_lines = depthwise.copy_size(bands.size).iter().product();
+        let grow = |scratch: &mut Scratch| _ = scratch.lines.resized(copy_lines);
+        let filter = |lines: Range<usize>, panels: Range<usize>, scratch: &mut Scratch| {
+            for panel in panels {
+                let copy = &mut scratch.lines;
+                // SAFETY: each task has other lines or other panels.
+                unsafe {
+                    processor.kernel.0.filter_channels(depthwise, lines.clone(), panel, copy)
+                };
+            }
+        };
+        processor.in_bands((bands, layer), threads, grow, |_, _| {}, filter);
+    }
+
+    /// The lines of the bordered maps that these lines of the output read.
+    fn read_by(&self, lines: Range<usize>) -> Range<usize> {
+        lines.start * self.filter.stride..(lines.end - 1) * self.filter.stride + self.filter.side
+    }
+
+    /// Describes a band's patches as the rows of a product, for pixels of this many `channels`.
+    fn patches(&self, lines: Range<usize>, channels: usize) -> Rows {
+        let (line_len, side) = (self.maps.width() * channels, self.filter.side);
+        Rows {
+            count: lines.len() * self.output_width,
+            across: self.output_width,
+            step_across: self.filter.stride * channels,
+            step_down: self.filter.stride * line_len,
+            runs: Runs { count: side, len: side * channels, stride: line_len },
+        }
+    }
+
+    fn product<'a>(
+        &'a self,
+        lines: Range<usize>,
+        inputs: Inputs<'a>,
+        rows: Rows,
+        offsets: &'a [f32],
+    ) -> Product<'a> {
+        let first_row = lines.start * self.output_width;
+        Product { layer: self.layer, inputs, rows, offsets, output: self.output, first_row }
     }
 }

@@ -15,9 +15,13 @@ mod arena;
 mod block;
 mod buffer;
 mod convolution;
+#[cfg(test)]
+mod convolution_tests;
 mod error;
+mod filter;
 mod format;
 mod kernel;
+mod maps;
 mod packed;
 mod peak;
 mod processor;
@@ -27,17 +31,21 @@ mod team;
 pub mod testing;
 #[cfg(test)]
 mod tests;
+mod winograd;
+mod workspace;
 
 pub use affine::Affine;
 pub use arena::{Arena, Linear, Packer};
 pub use block::{Activations, BlockWeights, PackedBlock};
 pub use buffer::Buffer;
-pub use convolution::{Extent, Filter, PackedFilter};
 pub use error::{Error, Result};
+pub use filter::{Filter, PackedFilter};
 pub use format::WeightFormat;
-pub use kernel::{Epilogue, Kernel, Norm, Sequences, instruction_sets, kernels};
+pub use kernel::{Epilogue, Kernel, Norm, Pool, Sequences, instruction_sets, kernels};
+pub use maps::Extent;
 pub use packed::Panels;
-pub use processor::{Processor, Workspace};
+pub use processor::Processor;
+pub use workspace::Workspace;
 
 /// Adds each of `terms` to the sum at its place, as far as both go.
 #[inline]

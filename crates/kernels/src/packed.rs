@@ -5,11 +5,11 @@
 
 use half::f16;
 
-use super::quantise::{self, BLOCK, QUAD};
+use super::quantise::{self, HALF_BLOCK, QUAD, ZERO_INPUT};
 use crate::{Affine, WeightFormat};
 
 pub const PANEL_WIDTH: usize = 16;
-/// A panel's header holds the biases, the scales, and the sums of the weights.
+/// A panel's header holds the biases, the scales, and what takes the zero of int8 out of a sum.
 const HEADER_LINES: usize = 3;
 /// An output's largest weight is scaled to this in f16, so that none overflows and few are
 /// subnormal.
@@ -20,6 +20,20 @@ const LARGEST_HALF: f32 = 32_768.0;
 pub type Line = [f32; PANEL_WIDTH];
 pub type HalfLine = [u16; PANEL_WIDTH];
 pub type ByteLine = [[i8; QUAD]; PANEL_WIDTH];
+
+/// The first line of `values`, with zeros for any that it lacks.
+#[inline(always)]
+pub fn padded(values: &[f32]) -> Line {
+    #[cold]
+    fn part(values: &[f32]) -> Line {
+        std::array::from_fn(|at| values.get(at).copied().unwrap_or(0.0))
+    }
+    match values.first_chunk() {
+        Some(whole) => *whole,
+        None if values.is_empty() => Line::default(),
+        None => part(values),
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct Layout {
@@ -34,7 +48,7 @@ impl Layout {
     /// The number of channels, counting the zeros that int8 adds to fill its last block.
     pub fn stored_channels(self) -> usize {
         match self.format {
-            WeightFormat::Int8 => self.channels.next_multiple_of(BLOCK),
+            WeightFormat::Int8 => self.channels.next_multiple_of(HALF_BLOCK),
             _ => self.channels,
         }
     }
@@ -62,7 +76,7 @@ impl Layout {
         for (output, (weights, &bias)) in rows.enumerate() {
             let panel = &mut lines[output / PANEL_WIDTH * self.panel_lines()..];
             let ((header, body), column) = (panel.split_at_mut(HEADER_LINES), output % PANEL_WIDTH);
-            let (scale, sum) = match self.format {
+            let (scale, zero) = match self.format {
                 WeightFormat::F32 => {
                     body.iter_mut().zip(weights).for_each(|(line, weight)| line[column] = *weight);
                     (1.0, 0.0)
@@ -72,17 +86,18 @@ impl Layout {
             };
             header
                 .iter_mut()
-                .zip([bias, scale, sum])
+                .zip([bias, scale, zero])
                 .for_each(|(line, value)| line[column] = value);
         }
     }
 
-    /// Returns the output's scale, and the sum of its weights as rounded.
+    /// Returns the output's scale, and the negative of its sum for inputs that are all zero.
     fn pack_bytes(self, weights: &[f32], column: usize, body: &mut [Line]) -> (f32, f32) {
         let (rounded, scale) = quantise::weights(weights, self.channels);
         let lines: &mut [ByteLine] = bytemuck::cast_slice_mut(body);
         lines.iter_mut().zip(rounded.as_chunks().0).for_each(|(line, quad)| line[column] = *quad);
-        (scale, scale * rounded.iter().map(|&weight| i32::from(weight)).sum::<i32>() as f32)
+        let sum: i32 = rounded.iter().map(|&weight| i32::from(weight)).sum();
+        (scale, -ZERO_INPUT * sum as f32 * scale)
     }
 }
 
@@ -108,7 +123,7 @@ pub struct Panel<'a> {
     pub bias: &'a Line,
     pub scale: &'a Line,
     /// Only int8 uses this.
-    pub weight_sum: &'a Line,
+    pub zero: &'a Line,
     /// These are to be read as the layer's format says.
     pub weights: &'a [Line],
 }
@@ -118,6 +133,6 @@ impl<'a> Panels<'a> {
     pub(crate) fn panel(self, index: usize) -> Panel<'a> {
         let count = self.layout.panel_lines();
         let (header, weights) = self.lines[index * count..][..count].split_at(HEADER_LINES);
-        Panel { bias: &header[0], scale: &header[1], weight_sum: &header[2], weights }
+        Panel { bias: &header[0], scale: &header[1], zero: &header[2], weights }
     }
 }

@@ -4,10 +4,9 @@
 use std::time::{Duration, Instant};
 
 use super::arena::Packer;
-use super::kernel::{Epilogue, Inputs, LARGE_PANELS, Product, Rows};
+use super::kernel::{Inputs, LARGE_PANELS, Rows, Steps};
 use super::packed::PANEL_WIDTH;
 use super::processor::Processor;
-use super::quantise::Span;
 use crate::{Affine, Result, WeightFormat};
 
 /// Panels of this length stay in the cache, and dwarf the cost of starting and ending a tile.
@@ -22,20 +21,17 @@ impl Processor {
         let (format, mut packer) = (format.into(), Packer::default());
         let layer = packer
             .add(Affine { weight: vec![1.0; INPUTS * OUTPUTS], bias: vec![0.0; OUTPUTS] }, format);
-        let (floats, bytes, spans) =
-            ([1.0; INPUTS], [1; INPUTS], [Span { least: 0.0, greatest: 1.0 }]);
+        let (floats, bytes) = ([1.0; INPUTS], [1; INPUTS]);
         let inputs = if format == WeightFormat::Int8 {
-            Inputs::Bytes(&bytes, &spans)
+            Inputs::Bytes(&bytes, Steps::Shared(1.0))
         } else {
             Inputs::Floats(&floats)
         };
         let (arena, mut y) = (packer.finish()?, vec![0.0; ROWS * OUTPUTS]);
         let same_row = Rows { step_across: 0, ..Rows::matrix(ROWS, INPUTS) };
-        let mut product =
-            Product::new(arena.panels(layer), inputs, same_row, &[], Epilogue::Store, &mut y);
         let time = |_| {
             let started = Instant::now();
-            self.multiply(&mut product);
+            self.multiply(arena.panels(layer), inputs, same_row, &mut y);
             started.elapsed()
         };
         let best = (0..TRIES).map(time).fold(Duration::MAX, Duration::min);

@@ -1,54 +1,19 @@
 //! A `Processor` runs whole operations, such as a linear layer or attention. It checks that their
 //! sizes fit, cuts them into tasks for a kernel, and spreads the tasks over its threads.
 
+#![allow(unsafe_code)]
+
+use std::ops::Range;
 use std::sync::Arc;
 
-use crossbeam_utils::CachePadded;
-use parking_lot::Mutex;
-
-use super::kernel::{
-    Attention, AttentionScratch, Epilogue, Inputs, Kernel, Norm, Product, Rows, Sequences,
-    TILE_ROWS,
+use crate::kernel::{
+    Attention, Epilogue, Inputs, Kernel, LARGE_ROWS, Norm, Output, Pool, Product, ROTATED_ROWS,
+    Rows, Sequences, Steps, Strided,
 };
-use super::packed::Panels;
-use super::quantise::Span;
-use super::team::Team;
-use crate::{Buffer, Result, WeightFormat};
-
-/// Scratch memory for one caller. An operation that has run with it once allocates nothing the next
-/// time.
-#[derive(Default)]
-pub struct Workspace {
-    pub(super) floats: Buffer<f32>,
-    pub(super) bytes: Buffer<u8>,
-    pub(super) spans: Buffer<Span>,
-    pub(super) means: Buffer<f32>,
-    pub(super) offsets: Buffer<f32>,
-    pub(super) thread_scratch: ThreadScratch,
-}
-
-/// Scratch memory for each thread, on cache lines of its own.
-#[derive(Default)]
-pub(super) struct ThreadScratch(Vec<CachePadded<Mutex<Scratch>>>);
-
-#[derive(Default)]
-pub(super) struct Scratch {
-    pub row: Buffer<f32>,
-    attention: AttentionScratch,
-}
-
-impl ThreadScratch {
-    /// Gives each of `threads` its scratch memory, which `grow` makes large enough.
-    fn prepare(
-        &mut self,
-        threads: usize,
-        grow: impl Fn(&mut Scratch),
-    ) -> &[CachePadded<Mutex<Scratch>>] {
-        self.0.resize_with(threads, CachePadded::default);
-        self.0.iter_mut().for_each(|scratch| grow(scratch.get_mut()));
-        &self.0
-    }
-}
+use crate::packed::{Line, PANEL_WIDTH, Panels};
+use crate::team::Team;
+use crate::workspace::{BAND_ROWS, Bands, Scratch, Workspace};
+use crate::{Extent, Result, WeightFormat};
 
 /// A kernel and the threads that run it. Clones share the threads.
 #[derive(Clone)]
@@ -60,6 +25,11 @@ pub struct Processor {
 impl Processor {
     pub fn new(kernel: Kernel, threads: usize) -> Result<Self> {
         Ok(Self { kernel, team: Arc::new(Team::new(threads)?) })
+    }
+
+    /// The same kernel, on the caller's thread only.
+    pub fn alone(&self) -> Self {
+        Self { kernel: self.kernel, team: Arc::new(Team::alone()) }
     }
 
     pub fn kernel(&self) -> Kernel {
@@ -77,7 +47,7 @@ impl Processor {
         assert!(layer.layout.format != WeightFormat::Int8, "an int8 layer needs a workspace");
         let rows = Rows::matrix(count_rows(layer, x, y), layer.layout.channels);
         let inputs = if rows.count == 1 { Inputs::Vector(x) } else { Inputs::Floats(x) };
-        self.multiply(&mut Product::new(layer, inputs, rows, &[], Epilogue::Store, y));
+        self.multiply(layer, inputs, rows, y);
     }
 
     /// Gives `norm(x) Wᵀ + b` to `y` as `epilogue` says, for any number of rows.
@@ -93,45 +63,56 @@ impl Processor {
         let (width, stored) = (layer.layout.channels, layer.layout.stored_channels());
         let count = count_rows(layer, x, y);
         assert!(norm.is_none_or(|norm| norm.width() == width), "the norm is not the layer's width");
-        let inputs = match (layer.layout.format, norm) {
-            (WeightFormat::Int8, _) => {
-                let fill = |row: usize, values: &mut [f32]| match (&x[row * width..][..width], norm)
-                {
-                    (x, Some(norm)) => self.kernel.layer_norm(norm, x, values),
-                    (x, None) => values.copy_from_slice(x),
-                };
-                let Workspace { bytes, spans, thread_scratch, .. } = workspace;
-                let (bytes, spans) = (bytes.resized(count * stored), spans.resized(count));
-                self.quantise_rows(width, fill, bytes, spans, thread_scratch);
-                Inputs::Bytes(bytes, spans)
-            }
-            (_, Some(norm)) => {
-                let normed = workspace.floats.resized(x.len());
-                self.layer_norm(norm, x, normed);
-                Inputs::Floats(normed)
-            }
-            (_, None) => Inputs::Floats(x),
+        let (kernel, is_int8) = (self.kernel.0, layer.layout.format == WeightFormat::Int8);
+        let bands = Bands::of_rows(count, BAND_ROWS);
+        let shifts = workspace.shifts.resized(stored / PANEL_WIDTH);
+        shifts.fill(Line::default());
+        let (shifts, output) = (&*shifts, Output::new(y, layer.layout.outputs, epilogue));
+
+        let band_of_x = |rows: &Range<usize>| &x[rows.start * width..rows.end * width];
+        let grow = |scratch: &mut Scratch| {
+            scratch.floats.resized(norm.map_or(0, |_| bands.size * width));
+            scratch.bytes.resized(if is_int8 { bands.size * stored } else { 0 });
+            scratch.lines.resized(ROTATED_ROWS * shifts.len());
+            scratch.steps.resized(bands.size + LARGE_ROWS);
         };
-        self.multiply(&mut Product::new(
-            layer,
-            inputs,
-            Rows::matrix(count, stored),
-            &[],
-            epilogue,
-            y,
-        ));
+        let prepare = |rows: Range<usize>, scratch: &mut Scratch| {
+            let Scratch { floats, lines, bytes, steps, .. } = scratch;
+            let mut x = band_of_x(&rows);
+            if let Some(norm) = norm {
+                kernel.layer_norm(norm, x, &mut floats[..x.len()]);
+                x = floats;
+            }
+            if is_int8 {
+                let steps = &mut steps[..rows.len()];
+                kernel.quantise(Strided::matrix(x, width), shifts, lines, bytes, steps);
+            }
+        };
+        let multiply = |rows: Range<usize>, panels, scratch: &mut Scratch| {
+            let inputs = match norm {
+                _ if is_int8 => Inputs::Bytes(&scratch.bytes, Steps::OfEachRow(&scratch.steps)),
+                Some(_) => Inputs::Floats(&scratch.floats),
+                None => Inputs::Floats(band_of_x(&rows)),
+            };
+            let (first_row, rows) = (rows.start, Rows::matrix(rows.len(), stored));
+            let product = Product { layer, inputs, rows, offsets: &[], output, first_row };
+            // SAFETY: each task has other rows or other panels.
+            unsafe { kernel.multiply(&product, panels) };
+        };
+        self.in_bands((bands, layer), &mut workspace.threads, grow, prepare, multiply);
     }
 
-    pub fn layer_norm(&self, norm: &Norm, x: &[f32], y: &mut [f32]) {
-        norm.check_sizes(x, y);
-        let chunk = rows_a_task(norm.width()) * norm.width();
-        self.each(x.chunks(chunk).zip(y.chunks_mut(chunk)), |(x, y)| {
-            self.kernel.layer_norm(norm, x, y)
-        });
+    /// `y` has the pool's [output](Pool::output).
+    pub fn pool(&self, pool: Pool, (x, extent): (&[f32], Extent), y: &mut [f32]) {
+        let output = pool.output(extent).filter(|output| output.values() == y.len());
+        let Some(output) = output.filter(|_| x.len() == extent.values()) else {
+            panic!("the input or the output does not fit {extent:?}")
+        };
+        let lines = y.chunks_mut(output.width * output.channels).enumerate();
+        self.each(lines, |(row, line)| self.kernel.0.pool(pool, (x, extent), row, line));
     }
 
     /// Mixes `qkv` [sequences, tokens, 3 × width] into `mixed` [sequences, queries, width].
-    #[allow(unsafe_code)]
     pub fn attend(
         &self,
         sequences: Sequences,
@@ -141,8 +122,8 @@ impl Processor {
     ) {
         let attention = Attention::new(sequences, qkv, mixed);
         let thread_scratch = workspace
-            .thread_scratch
-            .prepare(self.team.threads(), |scratch| _ = scratch.attention.fit(sequences));
+            .threads
+            .fit(self.team.threads(), |scratch| _ = scratch.attention.fit(sequences));
         self.team.run(attention.tasks(), |task, thread| {
             let scratch = &mut thread_scratch[thread].lock().attention;
             // SAFETY: the team hands out each task once, and no one else has `attention`.
@@ -150,37 +131,14 @@ impl Processor {
         });
     }
 
-    #[allow(unsafe_code)]
-    pub(super) fn multiply(&self, product: &mut Product) {
-        let (kernel, product) = (self.kernel.0, &*product);
-        // SAFETY: the team hands out each task once, all to one kernel, and the caller's exclusive
-        // borrow keeps any other thread from the product.
-        self.team.run(kernel.tasks(product), |task, _| unsafe { kernel.multiply(product, task) });
-    }
-
-    /// Rounds each row over its own span. `fill` writes the `width` values of the row that it is told.
-    pub(super) fn quantise_rows(
-        &self,
-        width: usize,
-        fill: impl Fn(usize, &mut [f32]) + Sync,
-        bytes: &mut [u8],
-        spans: &mut [Span],
-        thread_scratch: &mut ThreadScratch,
-    ) {
-        let (stored, rows) = (bytes.len() / spans.len(), rows_a_task(width));
-        let thread_scratch =
-            thread_scratch.prepare(self.team.threads(), |scratch| _ = scratch.row.resized(stored));
-        let chunks = bytes.chunks_mut(rows * stored).zip(spans.chunks_mut(rows)).enumerate();
-        self.team.each(chunks, |(chunk, (bytes, spans)), thread| {
-            let mut scratch = thread_scratch[thread].lock();
-            let values = scratch.row.resized(stored);
-            for (row, (bytes, span)) in bytes.chunks_exact_mut(stored).zip(spans).enumerate() {
-                fill(chunk * rows + row, &mut values[..width]);
-                values[width..].fill(0.0);
-                *span = self.kernel.0.rotate(values);
-                self.kernel.0.round(values, *span, bytes);
-            }
-        });
+    /// Computes a product as one band, from inputs that need no preparing.
+    pub(super) fn multiply(&self, layer: Panels, inputs: Inputs, rows: Rows, y: &mut [f32]) {
+        let (output, pairs) =
+            (Output::new(y, layer.layout.outputs, Epilogue::Store), Bands::of_panels(layer));
+        let product = &Product { layer, inputs, rows, offsets: &[], output, first_row: 0 };
+        // SAFETY: each task has other panels.
+        let work = |task, _| unsafe { self.kernel.0.multiply(product, pairs.band(task)) };
+        self.team.run(pairs.count(), work);
     }
 }
 
@@ -199,10 +157,4 @@ fn count_rows(layer: Panels, x: &[f32], y: &[f32]) -> usize {
         "the output is not one row for each input row"
     );
     count
-}
-
-/// A task has enough rows to be worth a hand-over, and few enough that two threads share one
-/// window.
-fn rows_a_task(width: usize) -> usize {
-    TILE_ROWS * (512 / width).max(1)
 }

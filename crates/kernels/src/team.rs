@@ -55,6 +55,10 @@ impl Team {
         Ok(team)
     }
 
+    pub fn alone() -> Self {
+        Self { slot: Arc::default(), helpers: Vec::new(), cursors: Mutex::default() }
+    }
+
     pub fn threads(&self) -> usize {
         1 + self.helpers.len()
     }

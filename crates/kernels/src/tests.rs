@@ -12,17 +12,17 @@ use crate::testing::{assert_close, oracle, relative_error, seeded};
 
 const NORM_EPSILON: f32 = 1e-5;
 /// The error that each format may have, as a share of the result's length.
-const FORMATS: [(WeightFormat, f64); 3] = [(F32, 2e-6), (F16, 6e-4), (Int8, 0.035)];
+pub const FORMATS: [(WeightFormat, f64); 3] = [(F32, 2e-6), (F16, 6e-4), (Int8, 0.035)];
 const EPILOGUES: [Epilogue; 5] =
     [Epilogue::Store, Epilogue::Gelu, Epilogue::Relu, Epilogue::Add, Epilogue::AddThenRelu];
 
-fn gaussian(seed: u64, purpose: &str, count: usize) -> Vec<f32> {
+pub fn gaussian(seed: u64, purpose: &str, count: usize) -> Vec<f32> {
     let mut generator = rand_chacha::ChaCha8Rng::seed_from_u64(seed);
     generator.set_stream(crc32fast::hash(purpose.as_bytes()).into());
     StandardNormal.sample_iter(generator).take(count).collect()
 }
 
-fn layer(seed: u64, inputs: usize, outputs: usize) -> Affine<Vec<f32>> {
+pub fn layer(seed: u64, inputs: usize, outputs: usize) -> Affine<Vec<f32>> {
     let scale = (inputs as f32).sqrt().recip();
     let weight = gaussian(seed, "w", inputs * outputs).iter().map(|draw| draw * scale).collect();
     Affine { weight, bias: gaussian(seed, "b", outputs) }
@@ -54,7 +54,7 @@ fn linear(
     y
 }
 
-fn exactly(layer: &Affine<Vec<f32>>, x: &[f32]) -> Vec<f64> {
+pub fn exactly(layer: &Affine<Vec<f32>>, x: &[f32]) -> Vec<f64> {
     let rows = x.chunks(layer.weight.len() / layer.bias.len());
     rows.flat_map(|row| oracle::linear(&layer.borrowed(), &oracle::widen(row))).collect()
 }
@@ -162,7 +162,8 @@ fn refusal(work: impl FnOnce()) -> String {
 
 #[test]
 fn sizes_that_do_not_fit_are_refused_before_anything_is_written() {
-    let filter = Filter { layer: layer(0, 9 * 16, 5), side: 3, stride: 1, padding: 0 };
+    let filter =
+        Filter { layer: layer(0, 9 * 16, 5), side: 3, stride: 1, padding: 0, is_depthwise: false };
     let plain = layer(0, 8, 5);
     let sequences =
         Sequences { count: 2, tokens: 3, queries: 3, width: 8, heads: 2, key_bias: None };
@@ -290,43 +291,6 @@ proptest! {
                 let pairs = group.chunks(2).skip(half).step_by(2).flatten();
                 let sum: i32 = pairs.map(|&weight| (sign * i32::from(weight)).max(0)).sum();
                 prop_assert!(127 * sum <= i32::from(i16::MAX));
-            }
-        }
-    }
-
-    #[test]
-    fn a_convolution_is_right_at_any_size(
-        (height, width, channels) in (5..12usize, 5..12usize, prop_oneof![Just(3usize), 14..80usize]),
-        (side, stride, is_padded) in (1..6usize, 1..4usize, any::<bool>()),
-        seed: u64,
-    ) {
-        let padding = if is_padded { side / 2 } else { 0 };
-        let filter = Filter { layer: layer(seed, side * side * channels, 19), side, stride, padding };
-        let extent = Extent { height, width, channels };
-        let x = gaussian(seed, "x", extent.values()).iter().map(|value| value.max(0.0)).collect::<Vec<_>>();
-        let starts = |size: usize| (0..=size + 2 * padding - side).step_by(stride);
-        let mut patches = Vec::new();
-        for (top, left) in starts(height).flat_map(|top| starts(width).map(move |left| (top, left))) {
-            for tap in 0..side * side {
-                let [down, across] = [top + tap / side, left + tap % side].map(|at| at.wrapping_sub(padding));
-                let is_inside = down < height && across < width;
-                patches.extend((0..channels).map(|at| if is_inside { x[(down * width + across) * channels + at] } else { 0.0 }));
-            }
-        }
-        let expected = exactly(&filter.layer, &patches);
-        for (format, tolerance) in FORMATS {
-            let mut packer = Packer::default();
-            let packed = PackedFilter::new(&filter, format, &mut packer);
-            let (arena, mut workspace) = (packer.finish().unwrap(), Workspace::default());
-            for kernel in kernels() {
-                let [one, three] = [1, 3].map(|threads| {
-                    let mut y = vec![f32::NAN; packed.output(extent).unwrap().values()];
-                    let processor = Processor::new(kernel, threads).unwrap();
-                    processor.convolve((&arena, &packed), (&x, extent), Epilogue::Store, &mut y, &mut workspace);
-                    y
-                });
-                let error = relative_error(&one, &expected);
-                prop_assert!(error < tolerance && one == three, "{} {format:?}: {error}", kernel.name());
             }
         }
     }

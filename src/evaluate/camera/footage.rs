@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use forelook_core::camera::{Inspector, is_large_enough};
-use forelook_core::features::{Backbone, Featurizer, Frame, Step};
+use forelook_core::features::{Backbone, Featurizer, Frame, Step, Threads};
 use forelook_core::random::{Generator, generator};
 use rand::RngExt;
 
@@ -119,6 +119,7 @@ impl Videos {
         let settings = CaptureSettings { fps: self.frames_fps, ..CaptureSettings::default() };
         let capture = Location::on_disk(path).and_then(|location| location.open(settings));
         let mut capture = capture.map_err(|error| error.in_file(path))?;
+        capture.decode_only_steps(clips.sampling.step_s);
         let mut featurizer = Featurizer::new(self.backbone.clone(), clips.sampling.step_s);
         loop {
             let frame = match capture.poll().map_err(|error| error.in_file(path))? {
@@ -152,7 +153,9 @@ impl Version {
         }
         let pixels = &picture::pixels(spoiled.as_ref().unwrap_or(picture))?;
         let features = match spoiled {
-            Some(_) => backbone.extract_one(&backbone.prepare(step, pixels)?)?.features,
+            Some(_) => {
+                backbone.extract_one(&backbone.prepare(step, pixels)?, Threads::All)?.features
+            }
             None => features,
         };
         let evidence = self.inspector.inspect(t_s, pixels)?;

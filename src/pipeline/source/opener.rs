@@ -42,13 +42,20 @@ pub struct Opener<'a> {
     /// Where the model's backbone is, if not where the model says.
     choice: Option<&'a str>,
     compute: &'a Compute,
+    /// The number of sources that will be opened.
+    sources: usize,
     /// The backbone is loaded for the first video, and shared by the rest.
     backbone: Option<Arc<Backbone>>,
 }
 
 impl<'a> Opener<'a> {
-    pub fn new(model: &'a Model, choice: Option<&'a str>, compute: &'a Compute) -> Self {
-        Self { model, choice, compute, backbone: None }
+    pub fn new(
+        model: &'a Model,
+        choice: Option<&'a str>,
+        compute: &'a Compute,
+        sources: usize,
+    ) -> Self {
+        Self { model, choice, compute, sources, backbone: None }
     }
 
     /// A recording gives as many streams as it holds; any other source gives one.
@@ -104,7 +111,11 @@ impl<'a> Opener<'a> {
         }
         // The backbone is loaded first, or the source's first frames would grow stale meanwhile.
         let backbone = self.backbone()?;
-        let capture = location.open(CaptureSettings { fps, reconnect_for })?;
+        let capture = location.open(CaptureSettings {
+            fps,
+            reconnect_for,
+            ..CaptureSettings::for_streams(self.sources)
+        })?;
         let timing = capture.timing();
         if timing != Timing::Stored && speed.is_some() {
             tracing::warn!("{location}: it is live, so --speed does not apply");

@@ -1,6 +1,7 @@
-//! This runs convolutional backbones, such as ResNet and BN-Inception, on libtorch. It follows the
+//! This runs convolutional backbones, such as MobileNetV4 and ResNet, on libtorch. It follows the
 //! same list of layers as our own kernels do.
 
+use forelook_core::backbones::Grid;
 use forelook_core::backbones::design::{Layer, Pool};
 use forelook_kernels::Filter;
 use tch::Tensor;
@@ -13,6 +14,7 @@ pub struct Convolution {
     bias: Tensor,
     stride: i64,
     padding: i64,
+    groups: i64,
 }
 
 impl Convolution {
@@ -25,12 +27,13 @@ impl Convolution {
             bias: uploader.tensor(&filter.layer.bias, &[-1])?,
             stride: filter.stride as i64,
             padding: filter.padding as i64,
+            groups: if filter.is_depthwise { outputs } else { 1 },
         })
     }
 
     pub fn apply(&self, maps: &Tensor) -> Result<Tensor> {
-        let Self { weight, bias, stride, padding } = self;
-        Ok(maps.f_conv2d(weight, Some(bias), [*stride; 2], [*padding; 2], [1; 2], 1)?)
+        let Self { weight, bias, stride, padding, groups } = self;
+        Ok(maps.f_conv2d(weight, Some(bias), [*stride; 2], [*padding; 2], [1; 2], *groups)?)
     }
 
     fn with_relu(&self, maps: &Tensor) -> Result<Tensor> {
@@ -38,21 +41,26 @@ impl Convolution {
     }
 }
 
-impl Module for Vec<Layer<Convolution>> {
+pub struct ConvNet {
+    pub layers: Vec<Layer<Convolution>>,
+    pub grid: Grid,
+}
+
+impl Module for ConvNet {
     fn forward(&self, frames: &Tensor) -> Result<Tensor> {
-        average_pool(&chain(self, frames)?)
+        average_pool(&chain(&self.layers, frames)?, self.grid)
     }
 }
 
 fn chain(layers: &[Layer<Convolution>], maps: &Tensor) -> Result<Tensor> {
     layers.iter().try_fold(maps.shallow_clone(), |maps, layer| match layer {
         Layer::Convolution(convolution) => convolution.with_relu(&maps),
+        Layer::WithoutRelu(convolution) => convolution.apply(&maps),
         Layer::Pool(pool) => pooled(*pool, &maps),
-        Layer::Residual { front, shortcut, last } => {
-            let inner =
-                front.iter().try_fold(maps.shallow_clone(), |maps, next| next.with_relu(&maps))?;
+        Layer::Residual { front, shortcut, last, has_relu } => {
             let shortcut = shortcut.as_ref().map(|shortcut| shortcut.apply(&maps)).transpose()?;
-            Ok(last.apply(&inner)?.f_add_(&shortcut.unwrap_or(maps))?.f_relu_()?)
+            let mut sum = last.apply(&chain(front, &maps)?)?.f_add_(&shortcut.unwrap_or(maps))?;
+            Ok(if *has_relu { sum.f_relu_()? } else { sum })
         }
         Layer::Branches(branches) => {
             let parts = branches.iter().map(|branch| chain(branch, &maps));

@@ -1,12 +1,14 @@
-//! This runs DINOv2 on libtorch. A frame's features are its class token after the last norm.
+//! This runs DINOv2 on libtorch. A frame's features are its class token after the last norm, or its
+//! patches pooled on a grid.
 
+use forelook_core::backbones::Grid;
 use forelook_core::backbones::design::{self, HEAD_WIDTH, NORM_EPSILON};
-use forelook_core::picture::FrameSize;
+use forelook_core::picture::Preprocessing;
 use forelook_kernels::Affine;
 use tch::Tensor;
 
 use super::convnet::Convolution;
-use super::{Module, Uploader};
+use super::{Module, Uploader, average_pool};
 use crate::torch::Result;
 use crate::torch::network::linear;
 
@@ -18,10 +20,11 @@ pub struct DinoV2 {
     /// Each block has six layers, in the design's order.
     blocks: Vec<Layer>,
     norm: Layer,
+    grid: Option<Grid>,
 }
 
 impl DinoV2 {
-    pub fn new(design: &design::DinoV2, size: FrameSize, uploader: Uploader) -> Result<Self> {
+    pub fn new(design: &design::DinoV2, steps: &Preprocessing, uploader: Uploader) -> Result<Self> {
         let layer = |Affine { weight, bias }: &Affine<Vec<f32>>| -> Result<Layer> {
             // A norm's gain loses its second dimension.
             let weight = uploader.tensor(weight, &[bias.len() as i64, -1])?.f_squeeze_dim(1)?;
@@ -30,19 +33,23 @@ impl DinoV2 {
         Ok(Self {
             patches: Convolution::new(&design.patches, uploader)?,
             blank_tokens: uploader
-                .tensor(&design.blank_tokens(size)?, &[-1, design.width() as i64])?,
+                .tensor(&design.blank_tokens(steps.size)?, &[-1, design.width() as i64])?,
             blocks: design.blocks.iter().flatten().map(layer).collect::<Result<_>>()?,
             norm: layer(&design.norm)?,
+            grid: steps.readout.grid,
         })
     }
 }
 
 impl Module for DinoV2 {
     fn forward(&self, frames: &Tensor) -> Result<Tensor> {
-        let patches = self.patches.apply(frames)?.f_flatten(2, 3)?.f_transpose(1, 2)?;
+        let maps = self.patches.apply(frames)?;
+        let patches = maps.f_flatten(2, 3)?.f_transpose(1, 2)?;
         let tokens = patches.f_constant_pad_nd([0, 0, 1, 0])?.f_add(&self.blank_tokens)?;
         let tokens = self.blocks.as_chunks().0.iter().try_fold(tokens, block)?;
-        normalise(&tokens.f_select(1, 0)?, &self.norm)
+        let Some(grid) = self.grid else { return normalise(&tokens.f_select(1, 0)?, &self.norm) };
+        let patches = normalise(&tokens.f_slice(1, 1, None, 1)?, &self.norm)?;
+        average_pool(&patches.f_transpose(1, 2)?.f_reshape(maps.size())?, grid)
     }
 }
 

@@ -6,12 +6,12 @@ mod dinov2;
 
 use forelook_core::Precision;
 use forelook_core::backbones::design::{Design, Layer, WHAT_IS_TAKEN};
-use forelook_core::backbones::{BackboneWeights, Network};
+use forelook_core::backbones::{BackboneWeights, Grid, Network};
 use forelook_core::compute::Target;
-use forelook_core::picture::FrameSize;
+use forelook_core::picture::{FrameSize, Preprocessing};
 use tch::{CModule, Kind, Tensor};
 
-use self::convnet::Convolution;
+use self::convnet::{ConvNet, Convolution};
 use super::device::{kind, tch_device, use_threads};
 use super::error::{Result, TorchError};
 use super::network::to_values;
@@ -46,7 +46,7 @@ impl Uploader {
 
 pub fn network(
     weights: &BackboneWeights,
-    size: FrameSize,
+    steps: &Preprocessing,
     target: Target,
     precision: Precision,
     threads: usize,
@@ -56,13 +56,15 @@ pub fn network(
     let module: Box<dyn Module> = match weights {
         BackboneWeights::Scripted(bytes) => Box::new(scripted(bytes, uploader.device)?),
         BackboneWeights::Known(Design::ConvNet(layers)) => {
-            Box::new(Layer::convert(layers, &mut |filter| Ok(Convolution::new(filter, uploader)?))?)
+            let layers =
+                Layer::convert(layers, &mut |filter| Ok(Convolution::new(filter, uploader)?))?;
+            Box::new(ConvNet { layers, grid: steps.readout.grid.unwrap_or(Grid::WHOLE) })
         }
         BackboneWeights::Known(Design::DinoV2(design)) => {
-            Box::new(dinov2::DinoV2::new(design, size, uploader)?)
+            Box::new(dinov2::DinoV2::new(design, steps, uploader)?)
         }
     };
-    Ok(Box::new(OnTorch { module, size, uploader, threads }))
+    Ok(Box::new(OnTorch { module, size: steps.size, uploader, threads }))
 }
 
 fn scripted(mut bytes: &[u8], device: tch::Device) -> Result<CModule> {
@@ -81,7 +83,7 @@ impl Module for CModule {
         let output = self.forward_ts(&[frames.f_contiguous()?])?;
         match output.size()[..] {
             [rows, _] if rows == frames.size()[0] => Ok(output),
-            [rows, _, _, _] if rows == frames.size()[0] => average_pool(&output),
+            [rows, _, _, _] if rows == frames.size()[0] => average_pool(&output, Grid::WHOLE),
             ref dims => Err(Error::new(
                 format!("it returns {dims:?} for {:?}", frames.size()),
                 "Have it return [frames, dim]",
@@ -109,6 +111,8 @@ impl OnTorch {
     }
 }
 
-fn average_pool(maps: &Tensor) -> Result<Tensor> {
-    Ok(maps.f_mean_dim(&[2i64, 3][..], false, Kind::Float)?)
+fn average_pool(maps: &Tensor, grid: Grid) -> Result<Tensor> {
+    let [columns, rows] = <[usize; 2]>::from(grid).map(|count| count as i64);
+    let cells = maps.f_to_kind(Kind::Float)?.f_adaptive_avg_pool2d([rows, columns])?;
+    Ok(cells.f_permute([0, 2, 3, 1])?.f_flatten(1, 3)?)
 }

@@ -8,6 +8,7 @@ mod inputs;
 mod pixels;
 mod reconnect;
 mod session;
+mod skipping;
 mod survey;
 mod svg;
 #[cfg(test)]
@@ -27,10 +28,10 @@ use super::{Capture, CaptureSettings, Location, Timing};
 use crate::{Error, Result};
 
 pub fn open(location: &Location, settings: CaptureSettings) -> Result<Box<dyn Capture>> {
-    let session = reconnect::first_session(location, settings.reconnect_for)?;
+    let session = reconnect::first_session(location, settings)?;
     Ok(match session.timing() {
         Timing::Stored => Box::new(session),
-        _ => Box::new(Reconnecting::new(location.clone(), session, settings.reconnect_for)),
+        _ => Box::new(Reconnecting::new(location.clone(), session, settings)),
     })
 }
 

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::clock_watch::ClockWatch;
 use super::failure::{Failure, FailureKind};
 use super::session::{POLL, Session};
-use crate::video::{Capture, DecodedFrame, Incident, Location, Polled, Timing};
+use crate::video::{Capture, CaptureSettings, DecodedFrame, Incident, Location, Polled, Timing};
 use crate::{Error, Result};
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
@@ -19,11 +19,12 @@ const FIRST_FRAME_WITHIN: Duration = Duration::from_secs(12);
 const FIRST_ANSWER_WITHIN: Duration = Duration::from_secs(10);
 
 /// Only an answer shows whether an HTTP address is a file or a camera, so one is waited for here.
-pub fn first_session(location: &Location, give_up_after: Option<Duration>) -> Result<Session> {
+pub fn first_session(location: &Location, settings: CaptureSettings) -> Result<Session> {
+    let CaptureSettings { reconnect_for: give_up_after, has_one_thread, .. } = settings;
     let is_http = matches!(location, Location::Url(url) if url.starts_with("http"));
     let (started, mut attempt) = (Instant::now(), 0);
     loop {
-        let error = match Session::open(location) {
+        let error = match Session::open(location, has_one_thread) {
             Err(Failure { error, kind: FailureKind::Link }) if is_http => error,
             opened => return Ok(opened?),
         };
@@ -44,6 +45,7 @@ pub struct Reconnecting {
     location: Location,
     timing: Timing,
     give_up_after: Option<Duration>,
+    has_one_thread: bool,
     connection: Option<Connection>,
     outage: Option<Outage>,
     /// This holds the newest frame's time and when it was taken. Before any frame, it holds no time
@@ -74,11 +76,12 @@ struct Outage {
 }
 
 impl Reconnecting {
-    pub fn new(location: Location, session: Session, give_up_after: Option<Duration>) -> Self {
+    pub fn new(location: Location, session: Session, settings: CaptureSettings) -> Self {
         Self {
             location,
             timing: session.timing(),
-            give_up_after,
+            give_up_after: settings.reconnect_for,
+            has_one_thread: settings.has_one_thread,
             connection: Some(session.into()),
             outage: None,
             latest: (None, None),
@@ -95,8 +98,11 @@ impl Reconnecting {
                 Some(wait) => std::thread::sleep(wait.min(POLL)),
                 // An unplugged camera's device is gone for now, which is no fault of the set-up.
                 None => {
-                    self.connection =
-                        Some(Session::connect(&self.location).map_err(transient)?.into())
+                    self.connection = Some(
+                        Session::connect(&self.location, self.has_one_thread)
+                            .map_err(transient)?
+                            .into(),
+                    )
                 }
             }
             return Ok(Polled::Nothing);

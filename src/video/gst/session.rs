@@ -9,6 +9,7 @@ use gstreamer_app::AppSink;
 use image::metadata::Orientation;
 
 use super::failure::{Failure, FailureKind};
+use super::skipping::Skipper;
 use super::track::{SharedTrackInfo, TrackInfo, attach_sink};
 use super::{Running, inputs, pixels};
 use crate::video::{Capture, DecodedFrame, Incident, Location, Polled, Timing};
@@ -41,12 +42,17 @@ pub struct Session {
     /// This is the time spent waiting since the last frame. A slow reader adds nothing to it.
     silence: Duration,
     has_ended: bool,
+    skipper: Skipper,
+    /// This frame waits while the skipped frames before it are given.
+    next: Option<gst::Sample>,
+    /// Skipped frames have this one's picture.
+    shown: Option<(gst::Sample, Orientation)>,
 }
 
 impl Session {
     /// A stored source is read up to its first frame, so that a bad one fails here.
-    pub fn open(location: &Location) -> Result<Self, Failure> {
-        let mut session = Self::connect(location)?;
+    pub fn open(location: &Location, has_one_thread: bool) -> Result<Self, Failure> {
+        let mut session = Self::connect(location, has_one_thread)?;
         if session.timing == Timing::Stored {
             session.await_first_frame()?;
             let pipeline = &session.running.pipeline;
@@ -63,11 +69,12 @@ impl Session {
     }
 
     /// Starts to open the source, and waits for nothing.
-    pub fn connect(location: &Location) -> Result<Self, Failure> {
+    pub fn connect(location: &Location, has_one_thread: bool) -> Result<Self, Failure> {
         super::start()?;
         let running = Running::new(inputs::build(location)?)?;
         let track = SharedTrackInfo::default();
-        let sink = attach_sink(&running, &track)?;
+        let sink = attach_sink(&running, &track, has_one_thread)?;
+        let skipper = track.lock().skipper.clone();
         let is_live = running.enter(gst::State::Paused)? == gst::StateChangeSuccess::NoPreroll;
         Ok(Self {
             running,
@@ -82,6 +89,9 @@ impl Session {
             stated_length_s: None,
             silence: Duration::ZERO,
             has_ended: false,
+            skipper,
+            next: None,
+            shown: None,
         })
     }
 
@@ -109,7 +119,11 @@ impl Session {
             // A failure is reported below, after the frames that came before it.
             let _ = self.running.enter(gst::State::Playing);
         }
-        if let Some(sample) = self.sink.try_pull_sample(clock_time(POLL)) {
+        self.next = self.next.take().or_else(|| self.sink.try_pull_sample(clock_time(POLL)));
+        if let Some(skipped) = self.skipped_frame() {
+            return Ok(Polled::Frame(skipped));
+        }
+        if let Some(sample) = self.next.take() {
             self.silence = Duration::ZERO;
             return Ok(Polled::Frame(self.frame(sample)?));
         }
@@ -129,8 +143,22 @@ impl Session {
         }
     }
 
+    /// Gives a frame that was left undecoded, if one comes before the next that was decoded.
+    fn skipped_frame(&mut self) -> Option<DecodedFrame> {
+        let next = self.next.as_ref().and_then(|sample| sample.buffer()?.pts());
+        if next.is_none() && !self.sink.is_eos() {
+            return None;
+        }
+        let times_s = std::iter::from_fn(|| self.skipper.take_before(next));
+        self.latest_s =
+            times_s.map(gst::ClockTime::seconds_f64).find(|t_s| *t_s > self.latest_s)?;
+        let (sample, orientation) = self.shown.clone()?;
+        let to_picture = Box::new(move || pixels::to_picture(&sample, orientation));
+        Some(DecodedFrame { t_s: self.latest_s, age: Duration::ZERO, to_picture })
+    }
+
     fn frame(&mut self, sample: gst::Sample) -> Result<DecodedFrame> {
-        let TrackInfo { orientation, is_untimed } = *self.track.lock();
+        let TrackInfo { orientation, is_untimed, .. } = *self.track.lock();
         let stamp = sample.buffer().and_then(|buffer| buffer.pts()).filter(|_| !is_untimed);
         let segment = sample.segment().and_then(|segment| segment.downcast_ref::<gst::ClockTime>());
         let taken = stamp.map(|stamp| {
@@ -143,7 +171,10 @@ impl Session {
             *self.origin.get_or_insert((own_s.unwrap_or(0.0), Instant::now()));
         let position =
             stamp.zip(segment).and_then(|(stamp, segment)| segment.to_stream_time(stamp));
-        self.first_position = if is_first { position } else { self.first_position };
+        if is_first {
+            self.first_position = position;
+            self.skipper.count_from(stamp);
+        }
         self.latest_s = match own_s {
             _ if self.has_sought => {
                 let (position, first) = position.zip(self.first_position).ok_or_else(|| {
@@ -167,6 +198,8 @@ impl Session {
         let orientation = orientation.unwrap_or(Orientation::NoTransforms);
         // The sink reuses its own sample, and complains at a seek if that is still held.
         let sample = sample.copy();
+        // A camera has few buffers, and skips no frame.
+        self.shown = (self.timing == Timing::Stored).then(|| (sample.clone(), orientation));
         let to_picture = Box::new(move || pixels::to_picture(&sample, orientation));
         Ok(DecodedFrame { t_s: self.latest_s, age: age.unwrap_or_default(), to_picture })
     }
@@ -209,6 +242,10 @@ impl Capture for Session {
             (self.has_sought, self.has_ended, self.silence) = (true, false, Duration::ZERO);
         }
         has_moved
+    }
+
+    fn decode_only_steps(&mut self, step_s: f64) {
+        self.skipper.keep_only_steps(step_s);
     }
 
     fn timing(&self) -> Timing {

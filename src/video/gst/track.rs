@@ -9,6 +9,7 @@ use gstreamer::prelude::*;
 use gstreamer_app::AppSink;
 use image::metadata::Orientation;
 
+use super::skipping::Skipper;
 use super::{Running, call_failed, inputs, pixels, survey};
 use crate::{Error, Result, picture};
 
@@ -18,6 +19,7 @@ pub struct TrackInfo {
     pub orientation: Option<Orientation>,
     /// Motion JPEG over HTTP carries no times.
     pub is_untimed: bool,
+    pub skipper: Skipper,
 }
 
 #[derive(Clone, Default)]
@@ -30,7 +32,11 @@ impl SharedTrackInfo {
 }
 
 /// Gives the decoder's first video track to a new appsink. Sound is never decoded.
-pub fn attach_sink(running: &Running, track: &SharedTrackInfo) -> Result<AppSink> {
+pub fn attach_sink(
+    running: &Running,
+    track: &SharedTrackInfo,
+    has_one_thread: bool,
+) -> Result<AppSink> {
     gst::ElementFactory::find("appsink").ok_or_else(|| survey::missing("appsink"))?;
     // Any layout is taken, so that frames between steps are never converted.
     let raw = gst::Caps::new_empty_simple("video/x-raw");
@@ -63,6 +69,17 @@ pub fn attach_sink(running: &Running, track: &SharedTrackInfo) -> Result<AppSink
         }
     });
 
+    // Unless the sink says that it takes any strides, a decoder copies every frame for it.
+    sink_pad.add_probe(
+        gst::PadProbeType::QUERY_DOWNSTREAM | gst::PadProbeType::PUSH,
+        |_, probed| match probed.query_mut().map(gst::QueryRef::view_mut) {
+            Some(gst::QueryViewMut::Allocation(query)) => {
+                query.add_allocation_meta::<gstreamer_video::VideoMeta>(None);
+                gst::PadProbeReturn::Handled
+            }
+            _ => gst::PadProbeReturn::Ok,
+        },
+    );
     let shared = track.clone();
     sink_pad.add_probe(gst::PadProbeType::EVENT_DOWNSTREAM, move |_, probed| {
         if let Some(gst::EventView::Tag(tags)) = probed.event().map(|event| event.view())
@@ -77,6 +94,15 @@ pub fn attach_sink(running: &Running, track: &SharedTrackInfo) -> Result<AppSink
         let Some(factory) = element.factory() else { return };
         if factory.has_type(gst::ElementFactoryType::DEMUXER) {
             bus_watch.watch_demuxer(element);
+        }
+        if factory.has_type(gst::ElementFactoryType::DECODER) && !element.is::<gst::Bin>() {
+            shared.lock().skipper.watch(element);
+            if has_one_thread
+                && factory.name().starts_with("avdec_")
+                && element.has_property("max-threads")
+            {
+                element.set_property("max-threads", 1);
+            }
         }
         if factory.name() == "multipartdemux" {
             // Otherwise the decoder holds every frame back while it waits for a second track.

@@ -3,9 +3,11 @@
 
 pub mod cpu;
 pub mod design;
+mod readout;
 pub mod thumbnail;
 mod weights;
 
+pub use readout::{Grid, Readout};
 pub use weights::BackboneWeights;
 
 use crate::Result;
@@ -14,4 +16,9 @@ use crate::Result;
 pub trait Network: Send {
     /// Maps [frames, height, width, 3] to [frames, dim].
     fn forward(&mut self, inputs: &[f32]) -> Result<Vec<f32>>;
+
+    /// A copy that shares the weights and runs on its caller's thread only, if there can be one.
+    fn on_one_thread(&self) -> Option<Box<dyn Network>> {
+        None
+    }
 }

@@ -8,7 +8,7 @@ use super::{Device, Precision, Target};
 use crate::backbones::{BackboneWeights, Network};
 use crate::encoder::Encoder;
 use crate::model::Weights;
-use crate::picture::FrameSize;
+use crate::picture::Preprocessing;
 use crate::{Error, Result};
 
 pub trait Accelerator: Debug + Sync {
@@ -29,7 +29,7 @@ pub trait Accelerator: Debug + Sync {
     fn backbone(
         &self,
         weights: &BackboneWeights,
-        size: FrameSize,
+        steps: &Preprocessing,
         target: Target,
         precision: Precision,
         threads: usize,
@@ -59,7 +59,7 @@ impl Accelerator for NoAccelerator {
     fn backbone(
         &self,
         _: &BackboneWeights,
-        _: FrameSize,
+        _: &Preprocessing,
         _: Target,
         _: Precision,
         _: usize,

@@ -10,7 +10,7 @@ use super::{Compute, Precision, Runtime, Target};
 use crate::backbones::{self, BackboneWeights, Network};
 use crate::encoder::{CpuEncoder, Encoder, Logits, Window};
 use crate::model::Weights;
-use crate::picture::FrameSize;
+use crate::picture::Preprocessing;
 use crate::{Result, WINDOW};
 
 /// A smaller model's step is over before a second thread has woken.
@@ -83,11 +83,11 @@ impl Backend {
 }
 
 impl Compute {
-    /// Builds a backbone for frames of `size`.
+    /// Builds a backbone for frames that `steps` prepare.
     pub fn backbone(
         &self,
         weights: &BackboneWeights,
-        size: FrameSize,
+        steps: &Preprocessing,
     ) -> Result<(Box<dyn Network>, Description)> {
         let kernel = self.kernel()?.name();
         let (runtime, mut precision) = (self.runtime()?, self.precision);
@@ -96,7 +96,7 @@ impl Compute {
                 let threads = self.team_size();
                 let network = backbones::cpu::network(
                     design,
-                    size,
+                    steps,
                     self.processor(threads)?,
                     precision.into(),
                 )?;
@@ -112,7 +112,7 @@ impl Compute {
             precision = Precision::F32;
         }
         let threads = self.accelerator.thread_count(self.threads);
-        let network = self.accelerator.backbone(weights, size, target, precision, threads)?;
+        let network = self.accelerator.backbone(weights, steps, target, precision, threads)?;
         Ok((network, Description::new(Runtime::Accelerator(target), kernel, precision, threads)))
     }
 }

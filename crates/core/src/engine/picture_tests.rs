@@ -68,7 +68,7 @@ fn each_failure_has_a_kind_to_match_and_names_no_flag() {
         .map(|name| repository_file(&format!("tests/backbones/tiny/{name}.weights")));
     let own = Backbone::load(
         resnet.to_str().unwrap(),
-        "32x32".parse().ok(),
+        crate::features::Variant { size: "32x32".parse().ok(), ..Default::default() },
         &Compute::default(),
         never_fetch,
     )

@@ -3,26 +3,34 @@
 
 use std::path::{Path, PathBuf};
 
-use parking_lot::FairMutex;
-
 use super::cache::{self, WEIGHTS_FILE};
-use crate::backbones::{BackboneWeights, Network, thumbnail};
+use super::copies::{Copies, Threads};
+use crate::backbones::{BackboneWeights, Network, Readout, thumbnail};
 use crate::compute::{Compute, Description};
 use crate::error::Setting;
 use crate::model::{Extractor, is_usable};
 use crate::picture::{FrameSize, Pixels, Preprocessing};
 use crate::{Error, ErrorKind, Model, Result};
 
-/// This is the most accurate for its time; see `docs/performance.md`.
-pub const DEFAULT_BACKBONE: &str = "dinov2-small";
+/// This is the fastest that is as accurate as any; see `docs/backbones.md`.
+pub const DEFAULT_BACKBONE: &str = "mobilenetv4-conv-small";
+/// This was the first release's default, which the datasets that it extracted keep.
+pub const FORMER_DEFAULT_BACKBONE: &str = "dinov2-small";
 pub const THUMBNAIL: &str = "thumbnail";
 
 /// Gets the weights of a repository that are not on this machine yet, and gives their path.
 pub type Fetch = fn(&str) -> Result<PathBuf>;
 
-/// One copy serves every stream, a call at a time, in the order in which they ask.
+/// How a backbone is to differ from its usual self.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Variant {
+    pub size: Option<FrameSize>,
+    pub readout: Readout,
+}
+
+/// One set of weights serves every stream.
 pub struct Backbone {
-    network: FairMutex<Box<dyn Network>>,
+    pub(super) copies: Copies,
     pub(super) preprocessing: Preprocessing,
     pub extractor: Extractor,
     /// The number of features that it gives for a picture.
@@ -32,22 +40,28 @@ pub struct Backbone {
 }
 
 impl Backbone {
-    /// `choice` is a name, a folder or a file. `size` overrides the backbone's usual input size.
+    /// `choice` is a name, a folder or a file.
     pub fn load(
         choice: &str,
-        size: Option<FrameSize>,
+        Variant { size, readout }: Variant,
         compute: &Compute,
         fetch: Fetch,
     ) -> Result<Self> {
         Self::build(choice, compute, fetch, |usual| Preprocessing {
             size: size.unwrap_or(usual.size),
+            readout,
             ..usual
         })
     }
 
     /// The backbone with no weights, whose features are the picture itself at `size`.
     pub fn thumbnail(size: Option<FrameSize>) -> Result<Self> {
-        Self::load(THUMBNAIL, size, &Compute::default(), cache::never_fetch)
+        Self::load(
+            THUMBNAIL,
+            Variant { size, ..Variant::default() },
+            &Compute::default(),
+            cache::never_fetch,
+        )
     }
 
     /// The backbone that made a model's training features. `choice` says where it has moved to.
@@ -78,7 +92,7 @@ impl Backbone {
                 error.of_kind(ErrorKind::NoBackbone).mended_by(Setting::Backbone)
             })?;
             tracing::warn!("nothing in the model shows that its features came from {choice}.");
-            return Self::load(choice, None, compute, fetch);
+            return Self::load(choice, Variant::default(), compute, fetch);
         };
         let usual = trained.path.as_deref().unwrap_or(&trained.name);
         if choice.is_none() && trained.path.as_ref().is_some_and(|path| !Path::new(path).exists()) {
@@ -106,6 +120,10 @@ impl Backbone {
     ) -> Result<Self> {
         if choice == THUMBNAIL {
             let steps = adjust(thumbnail::PREPROCESSING);
+            if steps.readout != Readout::default() {
+                let cause = "the thumbnail has no blocks, and is a grid already";
+                return Err(Error::new(cause, "Give it only a size").into_usage());
+            }
             let extractor = Extractor::named(THUMBNAIL.to_owned());
             return Self::warmed_up(thumbnail::network(steps.size), steps, extractor, None);
         }
@@ -115,10 +133,11 @@ impl Backbone {
         let unreadable = |error: Error| error.or_kind(ErrorKind::InvalidFile).in_file(&file);
         let bytes = BackboneWeights::read_bytes(&file).map_err(unreadable)?;
         let extractor = Extractor { weights_crc32: Some(crc32fast::hash(&bytes)), ..extractor };
-        let (weights, usual) = BackboneWeights::parse(bytes).map_err(unreadable)?;
+        let (mut weights, usual) = BackboneWeights::parse(bytes).map_err(unreadable)?;
         let steps = adjust(usual);
+        weights.fit_to(steps.readout).map_err(|error| error.at(choice))?;
         let (network, running) =
-            compute.backbone(&weights, steps.size).map_err(|error| error.in_file(&file))?;
+            compute.backbone(&weights, &steps).map_err(|error| error.in_file(&file))?;
         Self::warmed_up(network, steps, extractor, Some(running))
     }
 
@@ -141,7 +160,7 @@ impl Backbone {
         }
         let extractor = extractor.with_preprocessing(preprocessing)?;
         Ok(Self {
-            network: FairMutex::new(network),
+            copies: Copies::new(network, compute.as_ref().map_or(1, |it| it.threads)),
             preprocessing,
             extractor,
             dim: probe.len(),
@@ -153,9 +172,18 @@ impl Backbone {
         self.preprocessing.size
     }
 
-    /// Gives `dim` values for each of the prepared pictures that lie end to end in `inputs`.
-    pub(super) fn forward(&self, inputs: &[f32]) -> Result<Vec<f32>> {
-        self.network.lock().forward(inputs)
+    pub fn readout(&self) -> Readout {
+        self.preprocessing.readout
+    }
+
+    /// Says how each frame should use the threads, when this many streams share them.
+    pub fn threads_for(&self, streams: usize) -> Threads {
+        if streams >= self.side_by_side() { Threads::One } else { Threads::All }
+    }
+
+    /// The number of frames that it can run at once, on one thread each.
+    pub fn side_by_side(&self) -> usize {
+        self.copies.side_by_side()
     }
 }
 

@@ -9,7 +9,8 @@ use crate::{Error, ErrorKind, Result, file};
 pub const WEIGHTS_FILE: &str = "model.safetensors";
 
 /// Each backbone has a short name and a repository.
-const KNOWN: [(&str, &str); 3] = [
+const KNOWN: [(&str, &str); 4] = [
+    ("mobilenetv4-conv-small", "timm/mobilenetv4_conv_small.e2400_r224_in1k"),
     ("resnet18", "timm/resnet18.a1_in1k"),
     ("resnet50", "timm/resnet50.a1_in1k"),
     ("dinov2-small", "facebook/dinov2-small"),

@@ -8,14 +8,18 @@
 
 mod backbone;
 mod cache;
+mod copies;
 mod sampler;
 #[cfg(test)]
 mod tests;
 
 use std::sync::Arc;
 
-pub use backbone::{Backbone, DEFAULT_BACKBONE, Fetch, THUMBNAIL};
-pub use cache::{WEIGHTS_FILE, download_path, downloaded, never_fetch};
+pub use backbone::{
+    Backbone, DEFAULT_BACKBONE, FORMER_DEFAULT_BACKBONE, Fetch, THUMBNAIL, Variant,
+};
+pub use cache::{WEIGHTS_FILE, download_path, downloaded, never_fetch, repository};
+pub use copies::Threads;
 pub use sampler::{Sampled, Step};
 
 use self::sampler::Sampler;
@@ -71,7 +75,7 @@ impl Featurizer {
     pub fn push(&mut self, source_s: f64, pixels: &Pixels) -> Result<Option<Frame>> {
         let Some(step) = self.place(source_s).step else { return Ok(None) };
         let prepared = self.prepare(step, pixels)?;
-        self.backbone.extract_one(&prepared).map(Some)
+        self.backbone.extract_one(&prepared, Threads::All).map(Some)
     }
 
     /// Forgets the stream, to start another.
@@ -87,14 +91,14 @@ impl Backbone {
         Ok(Prepared { step, input: self.preprocessing.apply(pixels)?, evidence: None })
     }
 
-    pub fn extract_one(&self, prepared: &Prepared) -> Result<Frame> {
-        Ok(prepared.with_features(self.forward(&prepared.input)?))
+    pub fn extract_one(&self, prepared: &Prepared, threads: Threads) -> Result<Frame> {
+        Ok(prepared.with_features(self.copies.forward(&prepared.input, threads)?))
     }
 
     /// Gives one frame for each picture of the batch, from one call of the network.
-    pub fn extract(&self, batch: &[Prepared]) -> Result<Vec<Frame>> {
+    pub fn extract(&self, batch: &[Prepared], threads: Threads) -> Result<Vec<Frame>> {
         let inputs: Vec<&[f32]> = batch.iter().map(|prepared| &prepared.input[..]).collect();
-        let features = self.forward(&inputs.concat())?;
+        let features = self.copies.forward(&inputs.concat(), threads)?;
         let rows = batch.iter().zip(features.chunks(self.dim));
         Ok(rows.map(|(prepared, row)| prepared.with_features(row.to_vec())).collect())
     }

@@ -60,9 +60,14 @@ fn a_damaged_file_is_refused_with_its_tensor() {
         (b"PK\x03\x04 a checkpoint".to_vec(), "TorchScript"),
     ] {
         fs::write(&path, bytes).unwrap();
-        let error = Backbone::load(path.to_str().unwrap(), None, &Compute::default(), never_fetch)
-            .err()
-            .unwrap();
+        let error = Backbone::load(
+            path.to_str().unwrap(),
+            Variant::default(),
+            &Compute::default(),
+            never_fetch,
+        )
+        .err()
+        .unwrap();
         assert!(error.to_string().contains(part), "{error}");
     }
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Pixels;
 use crate::Result;
+use crate::backbones::Readout;
 
 const MAX_SIDE: u32 = 2048;
 
@@ -47,6 +48,8 @@ pub struct Preprocessing {
     /// The mean and the deviation are for values from 0 to 255, in the order of `channels`.
     pub mean: [f64; 3],
     pub std: [f64; 3],
+    #[serde(flatten)]
+    pub readout: Readout,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -70,7 +73,12 @@ impl Preprocessing {
         channels: Channels::Rgb,
         mean: [123.675, 116.28, 103.53],
         std: [58.395, 57.12, 57.375],
+        readout: Readout { blocks: None, grid: None },
     };
+
+    /// This is ten cells of the last maps by six.
+    pub const MOBILENET: Self =
+        Self { size: FrameSize { width: 320, height: 192 }, ..Self::IMAGENET };
 
     /// This is sixteen patches by nine, the shape of most head cameras.
     pub const DINOV2: Self = Self { size: FrameSize { width: 224, height: 126 }, ..Self::IMAGENET };

@@ -1,16 +1,15 @@
 //! Attention is computed as two products on the same tiles as the linear layers. One task takes one
 //! head of one sequence, and packs that head's keys and values into panels.
 //!
-//! A tile is five queries by one panel, or by two with AVX-512. Each group of five goes through the
-//! keys, the softmax and the values before the next starts, so only five rows of shares are ever
-//! held.
+//! Each tile of queries goes through the keys, the softmax and the values before the next starts,
+//! so only its rows of shares are ever held.
 
 #![allow(unsafe_code)]
 
 use super::Instructions;
 use super::elementwise::softmax;
-use super::output::Output;
-use super::tile::{LARGE_PANELS, Lookahead, Runs, TILE_ROWS, Tile, each, side_by_side};
+use super::output::{Epilogue, Output};
+use super::tile::{LARGE_PANELS, LARGE_ROWS, Lookahead, Runs, TILE_ROWS, Tile, each, side_by_side};
 use crate::Buffer;
 use crate::packed::{Line, PANEL_WIDTH};
 
@@ -66,7 +65,7 @@ impl<'a> Attention<'a> {
             key_bias.is_none_or(|bias| Some(bias.len()) == size(&[tokens])),
             "the key bias is not [count, tokens]"
         );
-        Self { sequences, qkv, mixed: Output::new(mixed) }
+        Self { sequences, qkv, mixed: Output::new(mixed, width, Epilogue::Store) }
     }
 
     pub fn tasks(&self) -> usize {
@@ -87,7 +86,8 @@ struct Head<'a> {
     attention: &'a Attention<'a>,
     /// This starts at the head's first value in the sequence's first query.
     qkv: &'a [f32],
-    first_output: usize,
+    /// This is the row and column of the same value in the output.
+    first_output: [usize; 2],
     keys: &'a mut [Line],
     values: &'a mut [Line],
     key_bias: &'a mut [Line],
@@ -102,7 +102,7 @@ impl AttentionScratch {
             self.keys.resized(key_panels * head_width),
             self.values.resized(head_width.div_ceil(PANEL_WIDTH) * sequences.tokens),
             self.key_bias.resized(key_panels),
-            self.shares.resized(TILE_ROWS * key_panels),
+            self.shares.resized(LARGE_ROWS * key_panels),
         ]
     }
 }
@@ -121,7 +121,7 @@ pub(super) unsafe fn run<I: Instructions>(
     let (sequence, first_column) = (task / heads, task % heads * sequences.head_width());
     let [keys, values, key_bias, shares] = scratch.fit(sequences);
     let qkv = &attention.qkv[sequence * tokens * 3 * width + first_column..];
-    let first_output = sequence * queries * width + first_column;
+    let first_output = [sequence * queries, first_column];
     let mut head = Head { attention, qkv, first_output, keys, values, key_bias, shares };
     head.pack(sequence);
     if I::HAS_LARGE_TILES {
@@ -163,22 +163,25 @@ impl Head<'_> {
     #[inline(always)]
     fn mix_all<const PANELS: usize>(&mut self, instructions: impl Instructions) {
         let queries = self.attention.sequences.queries;
-        let in_tiles = queries - queries % TILE_ROWS;
-        for query in (0..in_tiles).step_by(TILE_ROWS) {
-            self.mix::<TILE_ROWS, PANELS, _>(query, instructions);
-        }
-        for query in in_tiles..queries {
-            self.mix::<1, PANELS, _>(query, instructions);
+        let mut query = 0;
+        while query < queries {
+            query += match queries - query {
+                LARGE_ROWS.. if PANELS > 1 => {
+                    self.mix::<LARGE_ROWS, PANELS, _>(query, instructions)
+                }
+                TILE_ROWS.. => self.mix::<TILE_ROWS, PANELS, _>(query, instructions),
+                _ => self.mix::<1, PANELS, _>(query, instructions),
+            };
         }
     }
 
-    /// A panel that is repeated to fill a tile writes the same values again.
+    /// A panel that is repeated to fill a tile writes the same values again. Returns `ROWS`.
     #[inline(always)]
     fn mix<const ROWS: usize, const PANELS: usize, I: Instructions>(
         &mut self,
         first_query: usize,
         instructions: I,
-    ) {
+    ) -> usize {
         let sequences @ Sequences { tokens, width, .. } = self.attention.sequences;
         let (head_width, key_panels) = (sequences.head_width(), sequences.key_panels());
         let scale = (head_width as f32).sqrt().recip();
@@ -188,8 +191,11 @@ impl Head<'_> {
         let queries = Tile::<_, ROWS> { values: self.qkv, starts, runs, lookahead };
         for first in (0..key_panels).step_by(PANELS) {
             let panels = side_by_side::<PANELS>(first, key_panels);
-            let sums = instructions
-                .sum_f32(&queries, each(panels, |panel| &self.keys[panel * head_width..]));
+            let keys = each(panels, |panel| &self.keys[panel * head_width..]);
+            let sums = instructions.apart(
+                #[inline(always)]
+                || instructions.sum_f32(&queries, keys),
+            );
             for (panel, sums) in panels.iter().zip(&sums) {
                 for (row, sums) in sums.iter().enumerate() {
                     self.shares[row * key_panels + panel] = instructions.mul_add_line(
@@ -211,29 +217,28 @@ impl Head<'_> {
         let value_panels = head_width.div_ceil(PANEL_WIDTH);
         for first in (0..value_panels).step_by(PANELS) {
             let panels = side_by_side::<PANELS>(first, value_panels);
-            let sums =
-                instructions.sum_f32(&shares, each(panels, |panel| &self.values[panel * tokens..]));
-            for (panel, sums) in panels.iter().zip(&sums) {
-                for (row, (line, factor)) in sums.iter().zip(factors).enumerate() {
-                    self.deliver(first_query + row, panel * PANEL_WIDTH, *line, factor);
+            let values = each(panels, |panel| &self.values[panel * tokens..]);
+            let mut sums = instructions.apart(
+                #[inline(always)]
+                || instructions.sum_f32(&shares, values),
+            );
+            for (panel, lines) in panels.iter().zip(&mut sums) {
+                for (line, factor) in lines.iter_mut().zip(factors) {
+                    *line = instructions.add_scaled(Line::default(), factor, *line);
+                }
+                let ([row, column], left) = (self.first_output, panel * PANEL_WIDTH);
+                let (place, columns) = ([row + first_query, column + left], head_width - left);
+                // SAFETY: this head's columns of this sequence belong to this task alone.
+                unsafe {
+                    self.attention.mixed.write(
+                        place,
+                        columns.min(PANEL_WIDTH),
+                        lines,
+                        instructions,
+                    );
                 }
             }
         }
-    }
-
-    #[inline(always)]
-    fn deliver(&self, query: usize, first_column: usize, mut line: Line, factor: f32) {
-        for value in &mut line {
-            *value *= factor;
-        }
-        let sequences = self.attention.sequences;
-        let from = self.first_output + query * sequences.width + first_column;
-        let columns = PANEL_WIDTH.min(sequences.head_width() - first_column);
-        // SAFETY: this head's columns of this sequence belong to this task alone.
-        let place = unsafe { self.attention.mixed.part(from, columns) };
-        match <&mut Line>::try_from(&mut *place) {
-            Ok(whole) => *whole = line,
-            Err(_) => place.copy_from_slice(&line[..place.len()]),
-        }
+        ROWS
     }
 }

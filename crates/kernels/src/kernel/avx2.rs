@@ -12,7 +12,7 @@ use bytemuck::cast;
 use super::tile::{Lookahead, Sums, Tile, each};
 use super::{Instructions, Kernel, implement_kernel};
 use crate::packed::{ByteLine, HalfLine, Line, PANEL_WIDTH};
-use crate::quantise::{BLOCK, GROUP_LINES, QUAD, SIGNS};
+use crate::quantise::{GROUP_LINES, QUAD};
 
 /// The type is private, so the only way to get one is through [`detect`].
 #[derive(Clone, Copy)]
@@ -39,6 +39,63 @@ impl Instructions for Avx2 {
         let [a, b, c]: [[__m256; 2]; 3] = [cast(a), cast(b), cast(c)];
         // SAFETY: `self` proves that the CPU has the features.
         cast(unsafe { [_mm256_fmadd_ps(a[0], b[0], c[0]), _mm256_fmadd_ps(a[1], b[1], c[1])] })
+    }
+
+    #[inline(always)]
+    fn max_line(self, a: Line, b: Line) -> Line {
+        let [a, b]: [[__m256; 2]; 2] = [cast(a), cast(b)];
+        // SAFETY: `self` proves that the CPU has the features.
+        cast(unsafe { [_mm256_max_ps(a[0], b[0]), _mm256_max_ps(a[1], b[1])] })
+    }
+
+    #[inline(always)]
+    fn max_size(self, peaks: Line, line: Line) -> Line {
+        let ([low, high], sign): ([__m256; 2], _) = (cast(line), cast([-0f32; 8]));
+        // SAFETY: `self` proves that the CPU has the features.
+        let sizes = unsafe { [_mm256_andnot_ps(sign, low), _mm256_andnot_ps(sign, high)] };
+        self.max_line(peaks, cast(sizes))
+    }
+
+    #[inline(always)]
+    fn greatest(self, line: Line) -> f32 {
+        let [a, b, c, d]: [__m128; 4] = cast(line);
+        // SAFETY: `self` proves that the CPU has the features.
+        unsafe {
+            let four = _mm_max_ps(_mm_max_ps(a, c), _mm_max_ps(b, d));
+            let two = _mm_max_ps(four, _mm_movehl_ps(four, four));
+            _mm_cvtss_f32(_mm_max_ss(two, _mm_movehdup_ps(two)))
+        }
+    }
+
+    #[inline(always)]
+    fn low_bytes(self, line: Line) -> [u8; PANEL_WIDTH] {
+        let ([low, high], mask): ([__m256i; 2], _) = (cast(line), cast([0xff; 8]));
+        // SAFETY: `self` proves that the CPU has the features.
+        unsafe {
+            let words =
+                _mm256_packs_epi32(_mm256_and_si256(low, mask), _mm256_and_si256(high, mask));
+            let [first, second]: [__m128i; 2] = cast(words);
+            // Packing takes each half of a vector by itself, which leaves the quads out of order.
+            cast(_mm_shuffle_epi32::<0b11_01_10_00>(_mm_packus_epi16(first, second)))
+        }
+    }
+
+    /// A lane is added to its partner if it is the first of the two, or taken from it.
+    #[inline(always)]
+    fn hadamard(self, line: Line) -> Line {
+        let mut halves: [__m256; 2] = cast(line);
+        // SAFETY: `self` proves that the CPU has the features.
+        unsafe {
+            for v in &mut halves {
+                let partners = _mm256_permute_ps::<0b10_11_00_01>(*v);
+                *v = _mm256_fmadd_ps(*v, cast(const { signs::<8>(1) }), partners);
+                let partners = _mm256_permute_ps::<0b01_00_11_10>(*v);
+                *v = _mm256_fmadd_ps(*v, cast(const { signs::<8>(2) }), partners);
+                let partners = _mm256_permute2f128_ps::<1>(*v, *v);
+                *v = _mm256_fmadd_ps(*v, cast(const { signs::<8>(4) }), partners);
+            }
+            cast([_mm256_add_ps(halves[0], halves[1]), _mm256_sub_ps(halves[0], halves[1])])
+        }
     }
 
     #[inline(always)]
@@ -75,12 +132,6 @@ impl Instructions for Avx2 {
     ) -> Sums<ROWS, PANELS> {
         // SAFETY: `self` proves that the CPU has the features.
         each(panels, |weights| unsafe { sum_bytes(tile, weights) })
-    }
-
-    #[inline(always)]
-    fn rotate_block(self, block: &mut [f32; BLOCK]) {
-        // SAFETY: `self` proves that the CPU has the features.
-        unsafe { rotate_block(block) }
     }
 }
 
@@ -211,25 +262,12 @@ fn pinned(mut value: __m256i) -> __m256i {
     value
 }
 
-#[inline]
-#[target_feature(enable = "avx2,fma,f16c")]
-pub fn rotate_block(block: &mut [f32; BLOCK]) {
-    let (mut vectors, signs): ([__m256; 8], [__m256; 8]) = (cast(*block), cast(SIGNS));
-    // Within a vector, a lane is added to its partner if it is the first of the two, or taken from it.
-    let turn = |vector, partners, signs: [f32; 8]| _mm256_fmadd_ps(vector, cast(signs), partners);
-    for (vector, signs) in vectors.iter_mut().zip(signs) {
-        let mut v = _mm256_mul_ps(*vector, signs);
-        v = turn(v, _mm256_permute_ps::<0b10_11_00_01>(v), [1., -1., 1., -1., 1., -1., 1., -1.]);
-        v = turn(v, _mm256_permute_ps::<0b01_00_11_10>(v), [1., 1., -1., -1., 1., 1., -1., -1.]);
-        *vector = turn(v, _mm256_permute2f128_ps::<1>(v, v), [1., 1., 1., 1., -1., -1., -1., -1.]);
+/// Gives 1 in each lane that comes `gap` before its partner, and -1 in the partner.
+pub const fn signs<const LANES: usize>(gap: usize) -> [f32; LANES] {
+    let (mut signs, mut at) = ([1.0; LANES], 0);
+    while at < LANES {
+        signs[at] = if at & gap == 0 { 1.0 } else { -1.0 };
+        at += 1;
     }
-    for gap in [1, 2, 4] {
-        for at in 0..8 {
-            if at & gap == 0 {
-                let (a, b) = (vectors[at], vectors[at + gap]);
-                (vectors[at], vectors[at + gap]) = (_mm256_add_ps(a, b), _mm256_sub_ps(a, b));
-            }
-        }
-    }
-    *block = cast(vectors);
+    signs
 }

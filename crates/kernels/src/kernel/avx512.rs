@@ -10,10 +10,9 @@ use std::arch::x86_64::*;
 
 use bytemuck::{Pod, cast};
 
-use super::tile::{Lookahead, Sums, Tile, each};
+use super::tile::{Lookahead, Runs, Sums, Tile, each};
 use super::{Instructions, Kernel, avx2, implement_kernel};
-use crate::packed::{ByteLine, HalfLine, Line};
-use crate::quantise::BLOCK;
+use crate::packed::{ByteLine, HalfLine, Line, PANEL_WIDTH};
 
 /// The type is private, so the only way to get one is through [`detect`].
 #[derive(Clone, Copy)]
@@ -34,6 +33,17 @@ impl Instructions for Avx512 {
     const HAS_LARGE_TILES: bool = true;
 
     #[inline(always)]
+    fn apart<R>(self, work: impl FnOnce() -> R) -> R {
+        #[inline(never)]
+        #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")]
+        fn compiled<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        // SAFETY: `self` proves that the CPU has the features.
+        unsafe { compiled(work) }
+    }
+
+    #[inline(always)]
     fn mul_add(a: f32, b: f32, c: f32) -> f32 {
         a.mul_add(b, c)
     }
@@ -45,13 +55,54 @@ impl Instructions for Avx512 {
     }
 
     #[inline(always)]
+    fn max_line(self, a: Line, b: Line) -> Line {
+        // SAFETY: `self` proves that the CPU has the features.
+        cast(unsafe { _mm512_max_ps(cast(a), cast(b)) })
+    }
+
+    #[inline(always)]
+    fn max_size(self, peaks: Line, line: Line) -> Line {
+        const GREATER_SIZE_WITHOUT_SIGN: i32 = 0b10_11;
+        // SAFETY: `self` proves that the CPU has the features.
+        cast(unsafe { _mm512_range_ps::<GREATER_SIZE_WITHOUT_SIGN>(cast(peaks), cast(line)) })
+    }
+
+    #[inline(always)]
+    fn greatest(self, line: Line) -> f32 {
+        // SAFETY: `self` proves that the CPU has the features.
+        unsafe { _mm512_reduce_max_ps(cast(line)) }
+    }
+
+    #[inline(always)]
+    fn low_bytes(self, line: Line) -> [u8; PANEL_WIDTH] {
+        // SAFETY: `self` proves that the CPU has the features.
+        cast(unsafe { _mm512_cvtepi32_epi8(cast(line)) })
+    }
+
+    /// A lane is added to its partner if it is the first of the two, or taken from it.
+    #[inline(always)]
+    fn hadamard(self, line: Line) -> Line {
+        let mut v: __m512 = cast(line);
+        // SAFETY: `self` proves that the CPU has the features.
+        unsafe {
+            let partners = _mm512_permute_ps::<0b10_11_00_01>(v);
+            v = _mm512_fmadd_ps(v, cast(const { avx2::signs::<16>(1) }), partners);
+            let partners = _mm512_permute_ps::<0b01_00_11_10>(v);
+            v = _mm512_fmadd_ps(v, cast(const { avx2::signs::<16>(2) }), partners);
+            let partners = _mm512_shuffle_f32x4::<0b10_11_00_01>(v, v);
+            v = _mm512_fmadd_ps(v, cast(const { avx2::signs::<16>(4) }), partners);
+            let partners = _mm512_shuffle_f32x4::<0b01_00_11_10>(v, v);
+            cast(_mm512_fmadd_ps(v, cast(const { avx2::signs::<16>(8) }), partners))
+        }
+    }
+
+    #[inline(always)]
     fn sum_f32<const ROWS: usize, const PANELS: usize>(
         self,
         tile: &Tile<f32, ROWS>,
         panels: [&[Line]; PANELS],
     ) -> Sums<ROWS, PANELS> {
-        // SAFETY: `self` proves that the CPU has the features.
-        unsafe { sum_floats(tile, panels, |line| cast(*line)) }
+        self.sum(tile, panels)
     }
 
     #[inline(always)]
@@ -60,8 +111,7 @@ impl Instructions for Avx512 {
         tile: &Tile<f32, ROWS>,
         panels: [&[HalfLine]; PANELS],
     ) -> Sums<ROWS, PANELS> {
-        // SAFETY: `self` proves that the CPU has the features.
-        unsafe { sum_halves(tile, panels) }
+        self.sum(tile, panels)
     }
 
     /// Memory sets its pace, so wider vectors would gain nothing.
@@ -77,85 +127,70 @@ impl Instructions for Avx512 {
         tile: &Tile<u8, ROWS>,
         panels: [&[ByteLine]; PANELS],
     ) -> Sums<ROWS, PANELS> {
-        // SAFETY: `self` proves that the CPU has the features.
-        unsafe { sum_bytes(tile, panels) }
+        self.sum(tile, panels)
     }
+}
 
+impl Avx512 {
+    /// Each line of weights meets four bytes of each row: a float, or a quad of int8 inputs. The
+    /// sums then go on to the output without leaving their registers.
     #[inline(always)]
-    fn rotate_block(self, block: &mut [f32; BLOCK]) {
-        // SAFETY: AVX-512 implies all of AVX2's features.
-        unsafe { avx2::rotate_block(block) }
-    }
-}
-
-#[target_feature(enable = "avx512f,avx512vnni")]
-fn sum_floats<W, const ROWS: usize, const PANELS: usize>(
-    tile: &Tile<f32, ROWS>,
-    panels: [&[W]; PANELS],
-    load: impl Fn(&W) -> __m512,
-) -> Sums<ROWS, PANELS> {
-    sum(tile, panels, load, |value, line, sum| _mm512_fmadd_ps(value, line, sum), |sum| sum)
-}
-
-#[target_feature(enable = "avx512f,avx512vnni")]
-fn sum_halves<const ROWS: usize, const PANELS: usize>(
-    tile: &Tile<f32, ROWS>,
-    panels: [&[HalfLine]; PANELS],
-) -> Sums<ROWS, PANELS> {
-    sum_floats(tile, panels, |line| _mm512_cvtph_ps(cast(*line)))
-}
-
-#[target_feature(enable = "avx512f,avx512vnni")]
-fn sum_bytes<const ROWS: usize, const PANELS: usize>(
-    tile: &Tile<u8, ROWS>,
-    panels: [&[ByteLine]; PANELS],
-) -> Sums<ROWS, PANELS> {
-    sum(
-        tile,
-        panels,
-        |line| cast(*line),
-        |quad, line, sum| cast(_mm512_dpbusd_epi32(cast(sum), cast(quad), cast(line))),
-        |sum| _mm512_cvtepi32_ps(cast(sum)),
-    )
-}
-
-/// Each line of weights meets four bytes of each row: a float, or a quad of int8 inputs. The
-/// function is never inlined, so that the registers are all its own.
-#[inline(never)]
-#[target_feature(enable = "avx512f,avx512vnni")]
-fn sum<T: Pod, W, const ROWS: usize, const PANELS: usize>(
-    tile: &Tile<T, ROWS>,
-    panels: [&[W]; PANELS],
-    load: impl Fn(&W) -> __m512,
-    mul_add: impl Fn(__m512, __m512, __m512) -> __m512,
-    to_floats: impl Fn(__m512) -> __m512,
-) -> Sums<ROWS, PANELS> {
-    let (mut sums, mut lookahead) = ([[_mm512_setzero_ps(); PANELS]; ROWS], tile.lookahead);
-    let inputs_each = size_of::<f32>() / size_of::<T>();
-    let lines_used = (PANELS * size_of::<W>()).div_ceil(size_of::<Line>());
-    for run in 0..tile.runs.count {
-        let (rows, first) = tile.run(run, panels[0], inputs_each);
-        let panels = each(panels, |weights| tile.run(run, weights, inputs_each).1);
-        for at in 0..first.len() {
-            for _ in 0..lines_used {
-                _mm_prefetch::<_MM_HINT_T1>(lookahead.pass(1).cast());
-            }
-            // SAFETY: a run is as long in every panel.
-            let lines = each(panels, |weights| load(unsafe { weights.get_unchecked(at) }));
-            for (sums, row) in sums.iter_mut().zip(&rows) {
-                // SAFETY: a run has four bytes in each row for each of its lines.
-                let bytes = unsafe { row.as_ptr().cast::<f32>().add(at).read_unaligned() };
-                for panel in 0..PANELS {
-                    sums[panel] = mul_add(_mm512_set1_ps(bytes), lines[panel], sums[panel]);
+    fn sum<T: Pod, W: Pod, const ROWS: usize, const PANELS: usize>(
+        self,
+        tile: &Tile<T, ROWS>,
+        panels: [&[W]; PANELS],
+    ) -> Sums<ROWS, PANELS> {
+        let (is_int8, is_f16) = (size_of::<T>() == 1, size_of::<W>() < size_of::<Line>());
+        let (Runs { count, len, stride }, inputs_each) = (tile.runs, 4 / size_of::<T>());
+        // Everything is checked here, since short runs would spend most of their time on it.
+        assert!(count > 0 && len >= inputs_each);
+        let room = tile.values.len().checked_sub((count - 1) * stride + len);
+        let last = tile.starts.iter().fold(0, |last, start| last.max(*start));
+        assert!(Some(last) <= room);
+        let rows = each(tile.starts, |start| tile.values.as_ptr().wrapping_add(start));
+        let mut panels = each(panels, |weights| weights[..count * len / inputs_each].as_ptr());
+        let (mut sums, mut lookahead) =
+            ([[cast::<_, __m512>(Line::default()); ROWS]; PANELS], tile.lookahead);
+        // SAFETY: `self` proves that the CPU has the features. Each panel has a line for every four
+        // bytes of every run, and each row reaches to the end of the last run.
+        unsafe {
+            for run in 0..count {
+                for step in 0..len / inputs_each {
+                    for _ in 0..(PANELS * size_of::<W>()).div_ceil(size_of::<Line>()) {
+                        _mm_prefetch::<_MM_HINT_T1>(lookahead.pass(1).cast());
+                    }
+                    let mut lines = [_mm512_setzero_ps(); PANELS];
+                    for (line, weights) in lines.iter_mut().zip(&mut panels) {
+                        *line = match is_f16 {
+                            true => _mm512_cvtph_ps(_mm256_loadu_si256(weights.cast())),
+                            false => _mm512_loadu_ps(weights.cast()),
+                        };
+                        *weights = weights.add(1);
+                    }
+                    for row in 0..ROWS {
+                        let at = rows[row].add(run * stride + step * inputs_each);
+                        let input = _mm512_set1_ps(at.cast::<f32>().read_unaligned());
+                        for panel in 0..PANELS {
+                            let (sum, line) = (sums[panel][row], lines[panel]);
+                            sums[panel][row] = match is_int8 {
+                                true => {
+                                    cast(_mm512_dpbusd_epi32(cast(sum), cast(input), cast(line)))
+                                }
+                                false => _mm512_fmadd_ps(input, line, sum),
+                            };
+                        }
+                    }
                 }
             }
+            let mut lines = [[Line::default(); ROWS]; PANELS];
+            for panel in 0..PANELS {
+                for row in 0..ROWS {
+                    let sum = sums[panel][row];
+                    lines[panel][row] =
+                        cast(if is_int8 { _mm512_cvtepi32_ps(cast(sum)) } else { sum });
+                }
+            }
+            lines
         }
     }
-    let mut lines = [[Line::default(); ROWS]; PANELS];
-    for (row, sums) in sums.iter().enumerate() {
-        for panel in 0..PANELS {
-            lines[panel][row] = cast(to_floats(sums[panel]));
-        }
-    }
-    lines
 }

@@ -1,18 +1,17 @@
-//! These are the operations between the products: layer norm, GELU, softmax, and rounding to int8.
-//! They are plain loops that the compiler vectorises. Reductions keep a fixed number of partial
-//! results, since the compiler may not reorder float additions.
+//! These are the operations between the products: layer norm, GELU and softmax. They are plain
+//! loops that the compiler vectorises. Reductions keep a fixed number of partial results, since the
+//! compiler may not reorder float additions.
 
 use std::f32::consts::LOG2_E;
 
 use super::Instructions;
 use crate::Affine;
 use crate::packed::{Line, PANEL_WIDTH};
-use crate::quantise::Span;
 
 /// A reduction keeps this many independent partial results.
 const LANES: usize = 32;
 /// Adding this leaves the nearest integer in a float's lowest bits.
-const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
+pub const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
 
 pub struct Norm {
     gain: Vec<f32>,
@@ -69,10 +68,11 @@ fn moments<I: Instructions>(values: &[f32]) -> (f32, f32) {
 }
 
 #[inline(always)]
-pub(super) fn column_means(matrix: &[f32], means: &mut [f32], _: impl Instructions) {
-    let share = (means.len() as f32) / matrix.len() as f32;
+pub(super) fn column_means(matrix: &[f32], every: usize, means: &mut [f32], _: impl Instructions) {
+    let rows = matrix.chunks_exact(means.len()).step_by(every);
+    let share = (rows.len() as f32).recip();
     means.fill(0.0);
-    for row in matrix.chunks_exact(means.len()) {
+    for row in rows {
         for (sum, value) in means.iter_mut().zip(row) {
             *sum += value;
         }
@@ -117,23 +117,6 @@ pub(super) fn softmax<I: Instructions>(logits: &mut [Line]) -> f32 {
         *logit = if below < -60.0 { 0.0 } else { exp2::<I>(below) };
     }
     reduce::<PANEL_WIDTH>(logits.as_flattened(), 0.0, sum, sum).recip()
-}
-
-#[inline(always)]
-pub(super) fn rotate(values: &mut [f32], instructions: impl Instructions) -> Span {
-    for block in values.as_chunks_mut().0 {
-        instructions.rotate_block(block);
-    }
-    let least = reduce::<LANES>(values, f32::INFINITY, lesser, lesser);
-    Span { least, greatest: reduce::<LANES>(values, f32::NEG_INFINITY, greater, greater) }
-}
-
-#[inline(always)]
-pub(super) fn round<I: Instructions>(values: &[f32], span: Span, bytes: &mut [u8], _: I) {
-    let scale = span.step().recip();
-    for (byte, value) in bytes.iter_mut().zip(values) {
-        *byte = I::mul_add(value - span.least, scale, ROUNDER).to_bits() as u8;
-    }
 }
 
 /// Computes `2^x` for x from -126 to 0, without the library call that would stop vectorisation.

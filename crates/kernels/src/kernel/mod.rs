@@ -10,22 +10,34 @@ mod attention;
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+mod depthwise;
 mod elementwise;
+mod instructions;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod output;
+mod pool;
 mod portable;
 mod product;
+mod rounding;
 mod tile;
+mod winograd;
+
+use std::ops::Range;
 
 pub use attention::{Attention, AttentionScratch, Sequences};
+pub use depthwise::Depthwise;
 pub use elementwise::Norm;
-pub use product::{Epilogue, Inputs, Product, Rows};
-pub use tile::{LARGE_PANELS, Runs, TILE_ROWS};
+pub use output::{Epilogue, Output};
+pub use pool::Pool;
+pub use product::{Inputs, Product, Rows, Steps};
+pub use rounding::{ROTATED_ROWS, Strided};
+pub use tile::{LARGE_PANELS, LARGE_ROWS, Runs};
+pub use winograd::{POINTS, Winograd};
 
-use self::tile::{Lookahead, Sums, Tile};
-use super::packed::{ByteLine, HalfLine, Line, PANEL_WIDTH};
-use super::quantise::{BLOCK, Span};
+use self::instructions::Instructions;
+use super::maps::Extent;
+use super::packed::Line;
 
 /// The operations as compiled for one instruction set, which this CPU is known to have.
 #[derive(Clone, Copy)]
@@ -51,17 +63,6 @@ impl Kernel {
         self.0.variance(values)
     }
 
-    /// `matrix` is row-major, and as wide as `means` is long.
-    pub fn column_means(self, matrix: &[f32], means: &mut [f32]) {
-        assert!(
-            matrix.len().is_multiple_of(means.len()),
-            "{} values are not rows of {}",
-            matrix.len(),
-            means.len()
-        );
-        self.0.column_means(matrix, means);
-    }
-
     /// Applies the exact GELU, with erf, in place.
     pub fn gelu(self, values: &mut [f32]) {
         self.0.gelu(values);
@@ -72,16 +73,42 @@ impl Kernel {
 pub(crate) trait Operations: Sync {
     fn name(&self) -> &'static str;
 
-    /// The number of tasks that this kernel cuts a product into.
-    fn tasks(&self, product: &Product) -> usize;
-
-    /// Computes one of the product's tasks.
+    /// Computes one or two of a product's panels.
     ///
     /// # Safety
     ///
-    /// Tasks write to the product's output without a lock. Those that run at one time must all be
-    /// different, and all be given to this kernel, since another cuts the product elsewhere.
-    unsafe fn multiply(&self, product: &Product, task: usize);
+    /// It writes to the output without a lock, so no other call at that time may have the same
+    /// rows of the same panel.
+    unsafe fn multiply(&self, product: &Product, panels: Range<usize>);
+
+    /// Computes these `lines` of one panel of the output. `copy` is scratch memory.
+    ///
+    /// # Safety
+    ///
+    /// As for [`multiply`](Self::multiply).
+    unsafe fn filter_channels(
+        &self,
+        depthwise: &Depthwise,
+        lines: Range<usize>,
+        panel: usize,
+        copy: &mut [Line],
+    );
+
+    /// Writes the `inputs` that [`multiply_patches`](Self::multiply_patches) takes.
+    fn transform_patches(&self, winograd: &Winograd, patches: Range<usize>, inputs: &mut [Line]);
+
+    /// Computes some patches of one or two panels. `sums` is scratch memory.
+    ///
+    /// # Safety
+    ///
+    /// As for [`multiply`](Self::multiply).
+    unsafe fn multiply_patches(
+        &self,
+        winograd: &Winograd,
+        patches_and_panels: (Range<usize>, Range<usize>),
+        inputs: &[Line],
+        sums: &mut [Line],
+    );
 
     /// Computes one head of one sequence.
     ///
@@ -94,60 +121,29 @@ pub(crate) trait Operations: Sync {
 
     fn variance(&self, values: &[f32]) -> f32;
 
-    fn column_means(&self, matrix: &[f32], means: &mut [f32]);
+    /// Gives `line` the output's line at `row`.
+    fn pool(&self, pool: Pool, maps: (&[f32], Extent), row: usize, line: &mut [f32]);
+
+    /// Takes only one row in `every`.
+    fn column_means(&self, matrix: &[f32], every: usize, means: &mut [f32]);
 
     fn gelu(&self, values: &mut [f32]);
 
-    /// Rotates whole blocks for int8, and gives what they then span.
-    fn rotate(&self, values: &mut [f32]) -> Span;
+    /// Rotates as many rows for int8 as fill `rotated`, and gives the step that suits them all.
+    /// `shifts` are added to each row once it has its signs, and are as long as a rotated row.
+    fn rotate(&self, rows: Strided, shifts: &[Line], rotated: &mut [Line]) -> f32;
 
-    fn round(&self, values: &[f32], span: Span, bytes: &mut [u8]);
-}
+    fn round(&self, lines: &[Line], step: f32, bytes: &mut [u8]);
 
-/// Each `sum` gives a tile's products with each panel's weights, added in the order of the inputs.
-trait Instructions: Copy {
-    /// Whether it has the registers for [`tile::LARGE_ROWS`] by [`tile::LARGE_PANELS`].
-    const HAS_LARGE_TILES: bool = false;
-
-    /// Computes `a × b + c`, fused where that is as fast.
-    fn mul_add(a: f32, b: f32, c: f32) -> f32;
-
-    #[inline(always)]
-    fn mul_add_line(self, a: Line, b: Line, mut c: Line) -> Line {
-        for at in 0..PANEL_WIDTH {
-            c[at] = Self::mul_add(a[at], b[at], c[at]);
-        }
-        c
-    }
-
-    fn sum_f32<const ROWS: usize, const PANELS: usize>(
-        self,
-        tile: &Tile<f32, ROWS>,
-        panels: [&[Line]; PANELS],
-    ) -> Sums<ROWS, PANELS>;
-
-    fn sum_f16<const ROWS: usize, const PANELS: usize>(
-        self,
-        tile: &Tile<f32, ROWS>,
-        panels: [&[HalfLine]; PANELS],
-    ) -> Sums<ROWS, PANELS>;
-
-    /// Sums a lone row, in any order. In the usual order, its two or four registers of sums would
-    /// each wait for their own last step.
-    #[inline(always)]
-    fn sum_vector_f16(self, values: &[f32], weights: &[HalfLine], lookahead: Lookahead) -> Line {
-        let tile = Tile { values, starts: [0], runs: Runs::single(values.len()), lookahead };
-        self.sum_f16(&tile, [weights])[0][0]
-    }
-
-    fn sum_int8<const ROWS: usize, const PANELS: usize>(
-        self,
-        tile: &Tile<u8, ROWS>,
-        panels: [&[ByteLine]; PANELS],
-    ) -> Sums<ROWS, PANELS>;
-
-    /// Multiplies by the signs, and then by Sylvester's Hadamard matrix.
-    fn rotate_block(self, block: &mut [f32; BLOCK]);
+    /// Rotates and rounds one row for each of `steps`. `rotated` is scratch memory.
+    fn quantise(
+        &self,
+        rows: Strided,
+        shifts: &[Line],
+        rotated: &mut [Line],
+        bytes: &mut [u8],
+        steps: &mut [f32],
+    );
 }
 
 /// Makes [`Operations`] of some [`Instructions`]. A value of the type must prove that the CPU has
@@ -155,26 +151,28 @@ trait Instructions: Copy {
 macro_rules! implement_kernel {
     ($type:ty, $name:expr $(, $features:literal)?) => {
         const _: () = {
+            use std::ops::Range;
+
             use $crate::kernel::*;
-            use $crate::quantise::Span;
 
             impl Operations for $type {
                 fn name(&self) -> &'static str {
                     $name
                 }
 
-                fn tasks(&self, product: &Product) -> usize {
-                    product.tasks::<Self>()
-                }
-
-                implement_kernel!(@method $type, [$($features)?], [unsafe] product::run => multiply(product: &Product, task: usize));
+                implement_kernel!(@method $type, [$($features)?], [unsafe] product::run => multiply(product: &Product, panels: Range<usize>));
+                implement_kernel!(@method $type, [$($features)?], [unsafe] depthwise::run => filter_channels(depthwise: &Depthwise, lines: Range<usize>, panel: usize, copy: &mut [Line]));
+                implement_kernel!(@method $type, [$($features)?], [] winograd::transform => transform_patches(winograd: &Winograd, patches: Range<usize>, inputs: &mut [Line]));
+                implement_kernel!(@method $type, [$($features)?], [unsafe] winograd::multiply => multiply_patches(winograd: &Winograd, task: (Range<usize>, Range<usize>), inputs: &[Line], sums: &mut [Line]));
                 implement_kernel!(@method $type, [$($features)?], [unsafe] attention::run => attend(attention: &Attention, task: usize, scratch: &mut AttentionScratch));
                 implement_kernel!(@method $type, [$($features)?], [] elementwise::layer_norm => layer_norm(norm: &Norm, x: &[f32], y: &mut [f32]));
+                implement_kernel!(@method $type, [$($features)?], [] pool::run => pool(window: Pool, maps: (&[f32], Extent), row: usize, line: &mut [f32]));
                 implement_kernel!(@method $type, [$($features)?], [] elementwise::variance => variance(values: &[f32]) -> f32);
-                implement_kernel!(@method $type, [$($features)?], [] elementwise::column_means => column_means(matrix: &[f32], means: &mut [f32]));
+                implement_kernel!(@method $type, [$($features)?], [] elementwise::column_means => column_means(matrix: &[f32], every: usize, means: &mut [f32]));
                 implement_kernel!(@method $type, [$($features)?], [] elementwise::gelu_in_place => gelu(values: &mut [f32]));
-                implement_kernel!(@method $type, [$($features)?], [] elementwise::rotate => rotate(values: &mut [f32]) -> Span);
-                implement_kernel!(@method $type, [$($features)?], [] elementwise::round => round(values: &[f32], span: Span, bytes: &mut [u8]));
+                implement_kernel!(@method $type, [$($features)?], [] rounding::rotate => rotate(rows: Strided, shifts: &[Line], rotated: &mut [Line]) -> f32);
+                implement_kernel!(@method $type, [$($features)?], [] rounding::round => round(lines: &[Line], step: f32, bytes: &mut [u8]));
+                implement_kernel!(@method $type, [$($features)?], [] rounding::quantise => quantise(rows: Strided, shifts: &[Line], rotated: &mut [Line], bytes: &mut [u8], steps: &mut [f32]));
             }
         };
     };

@@ -16,7 +16,7 @@ use super::portable::Portable;
 use super::tile::{Sums, Tile, each};
 use super::{Instructions, Kernel, implement_kernel};
 use crate::packed::{ByteLine, HalfLine, Line};
-use crate::quantise::{BLOCK, QUAD};
+use crate::quantise::QUAD;
 
 /// The type is private, so the only way to get one is through [`detect`].
 #[derive(Clone, Copy)]
@@ -34,6 +34,16 @@ impl<const HAS_DOT: bool> Instructions for Neon<HAS_DOT> {
     #[inline(always)]
     fn mul_add(a: f32, b: f32, c: f32) -> f32 {
         a.mul_add(b, c)
+    }
+
+    #[inline(always)]
+    fn mul_add_line(self, a: Line, b: Line, c: Line) -> Line {
+        let [a, b, mut c]: [[float32x4_t; 4]; 3] = [cast(a), cast(b), cast(c)];
+        for at in 0..4 {
+            // SAFETY: every 64-bit Arm CPU has NEON.
+            c[at] = unsafe { vfmaq_f32(c[at], a[at], b[at]) };
+        }
+        cast(c)
     }
 
     #[inline(always)]
@@ -70,11 +80,6 @@ impl<const HAS_DOT: bool> Instructions for Neon<HAS_DOT> {
         } else {
             Portable.sum_int8(tile, panels)
         }
-    }
-
-    #[inline(always)]
-    fn rotate_block(self, block: &mut [f32; BLOCK]) {
-        Portable.rotate_block(block);
     }
 }
 

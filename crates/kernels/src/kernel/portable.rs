@@ -6,7 +6,7 @@
 use super::tile::{Sums, Tile, each};
 use super::{Instructions, implement_kernel};
 use crate::packed::{ByteLine, HalfLine, Line, PANEL_WIDTH};
-use crate::quantise::{self, BLOCK, GROUP_LINES, QUAD};
+use crate::quantise::{GROUP_LINES, QUAD};
 
 #[derive(Clone, Copy)]
 pub struct Portable;
@@ -41,11 +41,6 @@ impl Instructions for Portable {
         panels: [&[ByteLine]; PANELS],
     ) -> Sums<ROWS, PANELS> {
         each(panels, |weights| sum_bytes(tile, weights))
-    }
-
-    #[inline(always)]
-    fn rotate_block(self, block: &mut [f32; BLOCK]) {
-        quantise::rotate_block(block);
     }
 }
 

@@ -1,47 +1,37 @@
-//! This is the matrix product, with its bias, activation and residual.
+//! This is the matrix product, with its bias.
 //!
-//! A task is one panel of 16 outputs, or two with AVX-512, by up to 160 rows, so that the rows stay
-//! in the second-level cache. It goes down its rows a tile at a time, and prefetches the next panel
-//! meanwhile. The epilogue is applied to each tile's sums at once, so the output is written only
-//! once.
+//! A task is one band of rows by two panels of 16 outputs. It goes down its rows a tile at a time,
+//! and prefetches the next panels meanwhile. Each tile's sums are written at once, so the output is
+//! written only once.
 
 #![allow(unsafe_code)]
+
+use std::ops::Range;
 
 use bytemuck::cast_slice;
 
 use super::Instructions;
-use super::elementwise::gelu_in_place;
 use super::output::Output;
 use super::tile::{
     LARGE_PANELS, LARGE_ROWS, Lookahead, Runs, Sums, TILE_ROWS, Tile, each, side_by_side,
 };
 use crate::WeightFormat;
-use crate::packed::{Line, PANEL_WIDTH, Panel, Panels};
-use crate::quantise::Span;
-
-/// A task's rows stay in the second-level cache while the panels pass over them.
-const MAX_TASK_ROWS: usize = 160;
-/// Adding it changes no value at all, so the compiler leaves it out.
-const NOTHING: Line = [-0.0; PANEL_WIDTH];
+use crate::packed::{Line, PANEL_WIDTH, Panel, Panels, padded};
 
 #[derive(Clone, Copy)]
 pub enum Inputs<'a> {
     Floats(&'a [f32]),
     /// A row that never comes with others, so that it may be added up in another order.
     Vector(&'a [f32]),
-    /// Int8 inputs come with a span for each row, or with one for all.
-    Bytes(&'a [u8], &'a [Span]),
+    Bytes(&'a [u8], Steps<'a>),
 }
 
-/// What becomes of each result.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Epilogue {
-    Store,
-    Gelu,
-    Relu,
-    /// The result is added to what the output holds.
-    Add,
-    AddThenRelu,
+/// The step between the values of int8 inputs.
+#[derive(Clone, Copy)]
+pub enum Steps<'a> {
+    Shared(f32),
+    /// There must be enough to fill a last large tile.
+    OfEachRow(&'a [f32]),
 }
 
 /// Says where the rows start among the inputs. The starts form a grid, with `across` of them to a
@@ -61,77 +51,29 @@ impl Rows {
     }
 }
 
+/// The product of one band of rows with a layer.
 pub struct Product<'a> {
-    layer: Panels<'a>,
+    pub layer: Panels<'a>,
+    pub inputs: Inputs<'a>,
+    pub rows: Rows,
+    /// These are added to the bias, if there are any.
+    pub offsets: &'a [f32],
+    pub output: Output<'a>,
+    /// The band's place in the output.
+    pub first_row: usize,
+}
+
+/// The state of one task as it goes down its rows. `BITS` is the size of a weight, so that each
+/// format has code of its own.
+struct Pass<'a, const BITS: usize, const PANELS: usize> {
     inputs: Inputs<'a>,
     rows: Rows,
-    /// These are added to the bias, if there are any.
-    offsets: &'a [f32],
-    epilogue: Epilogue,
     output: Output<'a>,
-    task_rows: usize,
-}
-
-impl<'a> Product<'a> {
-    pub fn new(
-        layer: Panels<'a>,
-        inputs: Inputs<'a>,
-        rows: Rows,
-        offsets: &'a [f32],
-        epilogue: Epilogue,
-        y: &'a mut [f32],
-    ) -> Self {
-        assert_eq!(Some(y.len()), rows.count.checked_mul(layer.layout.outputs));
-        let even_share = rows.count.div_ceil(rows.count.div_ceil(MAX_TASK_ROWS));
-        let (output, task_rows) = (Output::new(y), even_share.next_multiple_of(LARGE_ROWS));
-        Self { layer, inputs, rows, offsets, epilogue, output, task_rows }
-    }
-
-    pub(super) fn tasks<I: Instructions>(&self) -> usize {
-        let panels = if I::HAS_LARGE_TILES { LARGE_PANELS } else { 1 };
-        self.rows.count.div_ceil(self.task_rows) * self.layer.layout.panel_count().div_ceil(panels)
-    }
-
-    #[inline(always)]
-    fn strip(&self, index: usize) -> Strip<'_> {
-        let (panel, first_output) = (self.layer.panel(index), index * PANEL_WIDTH);
-        let (mut bias, offsets) = (*panel.bias, self.offsets.get(first_output..));
-        for (bias, offset) in bias.iter_mut().zip(offsets.unwrap_or_default()) {
-            *bias += offset;
-        }
-        let columns = PANEL_WIDTH.min(self.layer.layout.outputs - first_output);
-        Strip { panel, bias, first_output, columns }
-    }
-
-    #[inline(always)]
-    fn deliver(&self, strip: &Strip, row: usize, line: &Line) {
-        let from = row * self.layer.layout.outputs + strip.first_output;
-        // SAFETY: these columns of this row belong to this task alone.
-        let place = unsafe { self.output.part(from, strip.columns) };
-        if let Ok(whole) = <&mut Line>::try_from(&mut *place) {
-            return *whole = self.epilogue.join(*line, whole);
-        }
-        let mut whole = [0.0; PANEL_WIDTH];
-        whole[..place.len()].copy_from_slice(place);
-        place.copy_from_slice(&self.epilogue.join(*line, &whole)[..place.len()]);
-    }
-}
-
-/// The columns of the result that one panel gives.
-#[derive(Clone, Copy)]
-struct Strip<'a> {
-    panel: Panel<'a>,
-    bias: Line,
-    first_output: usize,
-    columns: usize,
-}
-
-/// The state of one task as it goes down its rows.
-struct Pass<'a, const PANELS: usize> {
-    product: &'a Product<'a>,
-    strips: [Strip<'a>; PANELS],
-    /// Any strips after this many repeat the last real one, to fill the tile.
-    real_strips: usize,
+    first_row: usize,
+    weights: [&'a [Line]; PANELS],
+    scales: [Scale; PANELS],
+    /// Where this has too few, the last panel is repeated to fill the tile.
+    real_panels: Range<usize>,
     row: usize,
     /// Where `row` starts, and how many rows its line of the grid has left.
     start: usize,
@@ -139,132 +81,189 @@ struct Pass<'a, const PANELS: usize> {
     lookahead: Lookahead,
 }
 
+/// What turns a panel's sums into results.
+#[derive(Clone, Copy)]
+struct Scale {
+    factor: Line,
+    bias: Line,
+    /// This is added before each row's own step is applied.
+    zero: Line,
+}
+
 /// # Safety
 ///
 /// See [`Operations::multiply`](super::Operations::multiply).
 #[inline(always)]
-pub(super) unsafe fn run<I: Instructions>(product: &Product, task: usize, instructions: I) {
-    if I::HAS_LARGE_TILES {
-        run_in_tiles::<LARGE_ROWS, LARGE_PANELS>(product, task, instructions);
-    } else {
-        run_in_tiles::<TILE_ROWS, 1>(product, task, instructions);
+pub(super) unsafe fn run(product: &Product, panels: Range<usize>, on: impl Instructions) {
+    match product.layer.layout.format {
+        WeightFormat::F32 => run_as::<32, _>(product, panels, on),
+        WeightFormat::F16 => run_as::<16, _>(product, panels, on),
+        WeightFormat::Int8 => run_as::<8, _>(product, panels, on),
     }
 }
 
 #[inline(always)]
-fn run_in_tiles<const ROWS: usize, const PANELS: usize>(
-    product: &Product,
-    task: usize,
-    instructions: impl Instructions,
-) {
-    let (panel_count, rows) = (product.layer.layout.panel_count(), product.rows);
-    let tasks_across = panel_count.div_ceil(PANELS);
-    let (first, row) = (task % tasks_across * PANELS, task / tasks_across * product.task_rows);
-    let strips = each(side_by_side::<PANELS>(first, panel_count), |index| product.strip(index));
-    let end = rows.count.min(row + product.task_rows);
-    // A lone tile has no time to spare, and leaves every other line to the CPU's own prefetcher.
-    let step = size_of::<Line>().div_ceil((end - row).div_ceil(ROWS));
-    let address = strips[PANELS - 1].panel.weights.as_ptr_range().end.cast();
-    let mut pass = Pass {
-        product,
-        strips,
-        real_strips: panel_count - first,
-        row,
-        start: row / rows.across * rows.step_down + row % rows.across * rows.step_across,
-        left_across: rows.across - row % rows.across,
-        lookahead: Lookahead { address, step },
-    };
-    while pass.row < end {
-        match end - pass.row {
-            1 => pass.tile::<1, _>(instructions),
-            2 | 3 => pass.tile::<2, _>(instructions),
-            4 => pass.tile::<4, _>(instructions),
-            ..LARGE_ROWS if ROWS == LARGE_ROWS => pass.tile::<TILE_ROWS, _>(instructions),
-            _ => pass.tile::<ROWS, _>(instructions),
-        }
+fn run_as<const BITS: usize, I: Instructions>(product: &Product, panels: Range<usize>, on: I) {
+    if I::HAS_LARGE_TILES {
+        return run_in_tiles::<BITS, LARGE_ROWS, LARGE_PANELS>(product, panels, on);
+    }
+    for panel in panels {
+        run_in_tiles::<BITS, TILE_ROWS, 1>(product, panel..panel + 1, on);
     }
 }
 
-impl<const PANELS: usize> Pass<'_, PANELS> {
+#[inline(always)]
+fn run_in_tiles<const BITS: usize, const ROWS: usize, const PANELS: usize>(
+    product: &Product,
+    real_panels: Range<usize>,
+    instructions: impl Instructions,
+) {
+    let Product { layer, inputs, rows, offsets, output, first_row } = *product;
+    let indices = side_by_side::<PANELS>(real_panels.start, real_panels.end);
+    let weights = each(indices, |index| layer.panel(index).weights);
+    let blank = Line::default();
+    let mut scales = [Scale { factor: blank, bias: blank, zero: blank }; PANELS];
+    for (scale, index) in scales.iter_mut().zip(indices) {
+        let Panel { scale: &factor, bias, zero: &zero, .. } = layer.panel(index);
+        let offsets = padded(offsets.get(index * PANEL_WIDTH..).unwrap_or_default());
+        *scale = Scale { factor, bias: instructions.add_line(*bias, offsets), zero };
+        if let Inputs::Bytes(_, Steps::Shared(step)) = inputs {
+            scale.factor = instructions.add_scaled(blank, step, factor);
+            scale.bias = instructions.add_scaled(scale.bias, step, zero);
+        }
+    }
+    let mut pass = Pass::<BITS, PANELS> {
+        inputs,
+        rows,
+        output,
+        first_row,
+        weights,
+        scales,
+        real_panels,
+        row: 0,
+        start: 0,
+        left_across: rows.across,
+        lookahead: Lookahead::after(weights[PANELS - 1], rows.count.div_ceil(ROWS)),
+    };
+    let last_rows = if ROWS > TILE_ROWS { TILE_ROWS } else { 1 };
+    while pass.row + last_rows < rows.count {
+        pass.tile::<ROWS>(instructions);
+    }
+    match rows.count.saturating_sub(pass.row) {
+        1 => pass.tile::<1>(instructions),
+        2.. if ROWS > TILE_ROWS => pass.tile::<TILE_ROWS>(instructions),
+        _ => {}
+    }
+}
+
+impl<const BITS: usize, const PANELS: usize> Pass<'_, BITS, PANELS> {
     #[inline(always)]
-    fn tile<const ROWS: usize, I: Instructions>(&mut self, instructions: I) {
-        let (product, mut sums) = (self.product, self.sums::<ROWS>(instructions));
-        for (strip, lines) in self.strips.iter().zip(&mut sums).take(self.real_strips) {
-            let (Panel { scale: &scale, weight_sum: &weight_sum, .. }, bias) =
-                (strip.panel, strip.bias);
-            for (row, line) in lines.iter_mut().enumerate() {
-                *line = if let Inputs::Bytes(_, spans) = product.inputs {
-                    let span = spans[(self.row + row).min(spans.len() - 1)];
-                    let floor =
-                        instructions.mul_add_line([span.least; PANEL_WIDTH], weight_sum, bias);
-                    let sums =
-                        instructions.mul_add_line(*line, [span.step(); PANEL_WIDTH], NOTHING);
-                    instructions.mul_add_line(sums, scale, floor)
-                } else {
-                    instructions.mul_add_line(*line, scale, bias)
-                };
-            }
-            // GELU takes all the rows at once, since each value's GELU is one long chain.
-            if product.epilogue == Epilogue::Gelu {
-                gelu_in_place(lines.as_flattened_mut(), instructions);
-            }
-            for (row, line) in lines.iter().enumerate() {
-                product.deliver(strip, self.row + row, line);
+    fn tile<const ROWS: usize>(&mut self, on: impl Instructions) {
+        let (starts, real_rows) = (self.starts::<ROWS>(), ROWS.min(self.rows.count - self.row));
+        let (row, Range { start: first, end }) =
+            (self.first_row + self.row, self.real_panels.clone());
+        let (pass, output) = (&*self, self.output);
+        if real_rows == ROWS && end - first == PANELS && output.takes_whole(end - 1) {
+            on.apart(
+                #[inline(always)]
+                || {
+                    let results = pass.results(starts, on);
+                    for (at, lines) in results.iter().enumerate() {
+                        // SAFETY: these rows of this panel belong to this task alone.
+                        unsafe { output.write_whole([row, first + at], *lines, on) };
+                    }
+                },
+            );
+        } else {
+            let mut results = on.apart(
+                #[inline(always)]
+                || pass.results(starts, on),
+            );
+            for (panel, lines) in (first..end).zip(&mut results) {
+                // SAFETY: these rows of this panel belong to this task alone.
+                unsafe { output.write_panel([row, panel], &mut lines[..real_rows], on) };
             }
         }
         self.row += ROWS;
-        self.lookahead.pass(PANELS * self.strips[0].panel.weights.len());
+        self.lookahead.pass(PANELS * self.weights[0].len());
     }
 
     #[inline(always)]
-    fn sums<const ROWS: usize>(&mut self, instructions: impl Instructions) -> Sums<ROWS, PANELS> {
-        let (starts, runs, mut lookahead) =
-            (self.starts::<ROWS>(), self.product.rows.runs, self.lookahead);
-        let panels = each(self.strips.each_ref(), |strip| strip.panel.weights);
-        match (self.product.inputs, self.product.layer.layout.format) {
-            (Inputs::Bytes(values, _), _) => instructions
-                .sum_int8(&Tile { values, starts, runs, lookahead }, each(panels, cast_slice)),
-            (Inputs::Floats(values) | Inputs::Vector(values), WeightFormat::F32) => {
-                instructions.sum_f32(&Tile { values, starts, runs, lookahead }, panels)
+    fn results<const ROWS: usize>(
+        &self,
+        starts: [usize; ROWS],
+        on: impl Instructions,
+    ) -> Sums<ROWS, PANELS> {
+        let steps = match self.inputs {
+            Inputs::Bytes(_, Steps::OfEachRow(steps)) => Some(&steps[self.row..][..ROWS]),
+            _ => None,
+        };
+        let mut sums = self.sums(starts, on);
+        for (lines, &Scale { factor, bias, zero }) in sums.iter_mut().zip(&self.scales) {
+            for row in 0..ROWS {
+                lines[row] = match steps.filter(|_| BITS == 8) {
+                    Some(steps) => {
+                        on.add_scaled(bias, steps[row], on.mul_add_line(lines[row], factor, zero))
+                    }
+                    None => on.mul_add_line(lines[row], factor, bias),
+                };
             }
-            (Inputs::Vector(values), _) if ROWS == 1 => each(panels, |weights| {
+        }
+        sums
+    }
+
+    #[inline(always)]
+    fn sums<const ROWS: usize>(
+        &self,
+        starts: [usize; ROWS],
+        instructions: impl Instructions,
+    ) -> Sums<ROWS, PANELS> {
+        let (runs, panels, mut lookahead) = (self.rows.runs, self.weights, self.lookahead);
+        match self.inputs {
+            Inputs::Bytes(values, _) if BITS == 8 => instructions
+                .sum_int8(&Tile { values, starts, runs, lookahead }, each(panels, cast_slice)),
+            Inputs::Vector(values) if BITS == 16 && ROWS == 1 => each(panels, |weights| {
                 let sums = instructions.sum_vector_f16(values, cast_slice(weights), lookahead);
                 lookahead.pass(weights.len());
                 [sums; ROWS]
             }),
-            (Inputs::Floats(values) | Inputs::Vector(values), _) => instructions
+            Inputs::Floats(values) | Inputs::Vector(values) if BITS == 16 => instructions
                 .sum_f16(&Tile { values, starts, runs, lookahead }, each(panels, cast_slice)),
+            Inputs::Floats(values) | Inputs::Vector(values) if BITS == 32 => {
+                instructions.sum_f32(&Tile { values, starts, runs, lookahead }, panels)
+            }
+            _ => unreachable!("bytes go with int8, and only with it"),
         }
     }
 
+    /// Rows past the last real one repeat the first, to fill the tile.
     #[inline(always)]
     fn starts<const ROWS: usize>(&mut self) -> [usize; ROWS] {
-        let (rows, mut starts) = (&self.product.rows, [0; ROWS]);
-        for start in &mut starts {
-            *start = self.start;
-            (self.start, self.left_across) = (self.start + rows.step_across, self.left_across - 1);
-            if self.left_across == 0 {
-                self.start = self.start + rows.step_down - rows.across * rows.step_across;
-                self.left_across = rows.across;
+        let Rows { count, step_across, .. } = self.rows;
+        let mut starts = [self.start; ROWS];
+        if self.left_across >= ROWS {
+            for (at, start) in starts.iter_mut().enumerate() {
+                *start += at * step_across;
+            }
+            self.skip(ROWS);
+        } else {
+            for (at, start) in starts.iter_mut().enumerate() {
+                *start = if self.row + at < count { self.start } else { *start };
+                self.skip(1);
             }
         }
         starts
     }
-}
 
-impl Epilogue {
+    /// Moves on by `count` rows, which must not pass the end of the grid's line.
     #[inline(always)]
-    fn join(self, mut line: Line, before: &Line) -> Line {
-        if let Self::Add | Self::AddThenRelu = self {
-            for at in 0..PANEL_WIDTH {
-                line[at] += before[at];
-            }
+    fn skip(&mut self, count: usize) {
+        let Rows { across, step_across, step_down, .. } = self.rows;
+        self.start += count * step_across;
+        self.left_across -= count;
+        if self.left_across == 0 {
+            (self.start, self.left_across) =
+                (self.start + step_down - across * step_across, across);
         }
-        if let Self::Relu | Self::AddThenRelu = self {
-            for value in &mut line {
-                *value = if *value < 0.0 { 0.0 } else { *value };
-            }
-        }
-        line
     }
 }

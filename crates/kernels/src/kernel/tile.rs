@@ -89,6 +89,13 @@ impl Lookahead {
         Self { address: weights.as_ptr().cast(), step: 0 }
     }
 
+    /// A lookahead through what follows `weights`, while this many `tiles` use them. A lone tile has
+    /// no time to spare, and leaves every other line to the CPU's own prefetcher.
+    #[inline(always)]
+    pub fn after(weights: &[Line], tiles: usize) -> Self {
+        Self { address: weights.as_ptr_range().end.cast(), step: size_of::<Line>().div_ceil(tiles) }
+    }
+
     /// Gives the address to fetch while `lines` cache lines are used.
     #[inline(always)]
     #[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), allow(dead_code))]

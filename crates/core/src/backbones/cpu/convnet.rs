@@ -1,26 +1,28 @@
-//! This runs convolutional backbones, such as ResNet and BN-Inception, on our own kernels. Maps are
+//! This runs convolutional backbones, such as MobileNetV4 and ResNet, on our own kernels. Maps are
 //! [height, width, channels], and their buffers are reused from layer to layer.
+
+use std::sync::Arc;
 
 use forelook_kernels::{
     Arena, Buffer, Epilogue, Extent, Filter, PackedFilter, Packer, Processor, WeightFormat,
     Workspace,
 };
 
-use super::pool;
-use crate::backbones::Network;
 use crate::backbones::design::Layer;
-use crate::picture::FrameSize;
+use crate::backbones::{Grid, Network};
+use crate::picture::Preprocessing;
 use crate::{Error, Result};
 
 pub struct ConvNet {
-    layers: Vec<Layer<PackedFilter>>,
+    layers: Arc<[Layer<PackedFilter>]>,
     input: Extent,
+    grid: Grid,
     runner: Runner,
 }
 
 struct Runner {
     processor: Processor,
-    arena: Arena,
+    arena: Arc<Arena>,
     workspace: Workspace,
     /// Used buffers are kept, since fresh memory would cost a page fault for every 4 KB.
     spare: Vec<Buffer<f32>>,
@@ -44,7 +46,7 @@ impl Maps {
 impl ConvNet {
     pub fn new(
         layers: &[Layer<Filter>],
-        size: FrameSize,
+        steps: &Preprocessing,
         processor: Processor,
         format: WeightFormat,
     ) -> Result<Self> {
@@ -52,11 +54,11 @@ impl ConvNet {
         let layers = Layer::convert(layers, &mut |filter| {
             Ok(PackedFilter::new(filter, format, &mut packer))
         })?;
-        let (arena, workspace) = (packer.finish()?, Workspace::default());
         Ok(Self {
-            layers,
-            input: super::extent(size),
-            runner: Runner { processor, arena, workspace, spare: Vec::new() },
+            layers: layers.into(),
+            input: super::extent(steps.size),
+            grid: steps.readout.grid.unwrap_or(Grid::WHOLE),
+            runner: Runner::new(processor, Arc::new(packer.finish()?)),
         })
     }
 }
@@ -65,66 +67,68 @@ impl Network for ConvNet {
     fn forward(&mut self, inputs: &[f32]) -> Result<Vec<f32>> {
         let (runner, mut features) = (&mut self.runner, Vec::new());
         for frame in inputs.chunks(self.input.values()) {
-            let last = runner.chain(&self.layers, (frame, self.input), Runner::layer)?;
-            let mut average = vec![0.0; last.extent.channels];
-            runner.processor.kernel().column_means(last.read().0, &mut average);
-            features.extend(average);
+            let last = runner.chain(&self.layers, (frame, self.input))?;
+            self.grid.pool(last.read(), &mut features);
             runner.spare.push(last.buffer);
         }
         Ok(features)
+    }
+
+    fn on_one_thread(&self) -> Option<Box<dyn Network>> {
+        let runner = Runner::new(self.runner.processor.alone(), self.runner.arena.clone());
+        Some(Box::new(Self { layers: self.layers.clone(), runner, ..*self }))
     }
 }
 
 type Input<'a> = (&'a [f32], Extent);
 
 impl Runner {
-    fn chain<T>(
-        &mut self,
-        steps: &[T],
-        input: Input,
-        apply: fn(&mut Self, &T, Input) -> Result<Maps>,
-    ) -> Result<Maps> {
-        let mut latest: Option<Maps> = None;
-        for step in steps {
-            let next = apply(self, step, latest.as_ref().map_or(input, Maps::read))?;
+    fn new(processor: Processor, arena: Arc<Arena>) -> Self {
+        Self { processor, arena, workspace: Workspace::default(), spare: Vec::new() }
+    }
+
+    fn chain(&mut self, layers: &[Layer<PackedFilter>], input: Input) -> Result<Maps> {
+        let mut latest = None;
+        for layer in layers {
+            let next = self.layer(layer, input, &mut latest)?;
             self.spare.extend(latest.replace(next).map(|used| used.buffer));
         }
         latest.ok_or_else(|| Error::bug("a backbone has an empty branch"))
     }
 
-    fn layer(&mut self, layer: &Layer<PackedFilter>, input: Input) -> Result<Maps> {
+    /// The layer reads `latest`, which it may take to add to, or else `first`.
+    fn layer(
+        &mut self,
+        layer: &Layer<PackedFilter>,
+        first: Input,
+        latest: &mut Option<Maps>,
+    ) -> Result<Maps> {
+        let input = latest.as_ref().map_or(first, Maps::read);
         match layer {
             Layer::Convolution(filter) => self.convolve(filter, input, Epilogue::Relu),
+            Layer::WithoutRelu(filter) => self.convolve(filter, input, Epilogue::Store),
             Layer::Pool(pool) => {
-                let mut maps = self.maps(pool::output(*pool, input.1))?;
-                let extent = maps.extent;
-                pool::apply(&self.processor, *pool, input, (maps.write(), extent));
+                let mut maps = self.maps(pool.output(input.1))?;
+                self.processor.pool(*pool, input, maps.write());
                 Ok(maps)
             }
-            Layer::Residual { front, shortcut, last } => {
-                let inner = self.chain(front, input, |runner, filter, input| {
-                    runner.convolve(filter, input, Epilogue::Relu)
-                })?;
+            Layer::Residual { front, shortcut, last, has_relu } => {
+                let inner = self.chain(front, input)?;
                 let mut sum = match shortcut {
                     Some(shortcut) => self.convolve(shortcut, input, Epilogue::Store)?,
-                    None => self.join(&[input])?,
+                    None => latest.take().map_or_else(|| self.join(&[first]), Ok)?,
                 };
                 if last.output(inner.extent) != Some(sum.extent) {
                     return Err(misfit());
                 }
                 let Self { processor, arena, workspace, spare } = self;
-                processor.convolve(
-                    (arena, last),
-                    inner.read(),
-                    Epilogue::AddThenRelu,
-                    sum.write(),
-                    workspace,
-                );
+                let epilogue = if *has_relu { Epilogue::AddThenRelu } else { Epilogue::Add };
+                processor.convolve((arena, last), inner.read(), epilogue, sum.write(), workspace);
                 spare.push(inner.buffer);
                 Ok(sum)
             }
             Layer::Branches(branches) => {
-                let each = branches.iter().map(|branch| self.chain(branch, input, Self::layer));
+                let each = branches.iter().map(|branch| self.chain(branch, input));
                 let parts = each.collect::<Result<Vec<_>>>()?;
                 let joined = self.join(&parts.iter().map(Maps::read).collect::<Vec<_>>());
                 self.spare.extend(parts.into_iter().map(|part| part.buffer));

@@ -1,5 +1,7 @@
-//! This runs DINOv2 on our own kernels, with the same Transformer block as the encoder. The
-//! features are the class token, so the last block computes only that row.
+//! This runs DINOv2 on our own kernels, with the same Transformer block as the encoder. Where the
+//! features are the class token, the last block computes only that row.
+
+use std::sync::Arc;
 
 use forelook_kernels::{
     Activations, Affine, Arena, BlockWeights, Buffer, Epilogue, Extent, Norm, PackedBlock,
@@ -7,34 +9,43 @@ use forelook_kernels::{
 };
 
 use crate::Result;
-use crate::backbones::Network;
 use crate::backbones::design::{self, HEAD_WIDTH, NORM_EPSILON};
-use crate::picture::FrameSize;
+use crate::backbones::{Grid, Network};
+use crate::picture::Preprocessing;
 
 pub struct DinoV2 {
+    packed: Arc<Packed>,
     processor: Processor,
+    tokens: Buffer<f32>,
+    normed: Buffer<f32>,
+    activations: Activations,
+}
+
+struct Packed {
     arena: Arena,
     input: Extent,
     patches: PackedFilter,
     blank_tokens: Vec<f32>,
     blocks: Vec<PackedBlock>,
     norm: Norm,
-    tokens: Buffer<f32>,
-    activations: Activations,
+    /// The cells that patches are pooled in, with the patches' own extent.
+    pooling: Option<(Grid, Extent)>,
 }
 
 impl DinoV2 {
     pub fn new(
         design: &design::DinoV2,
-        size: FrameSize,
+        steps: &Preprocessing,
         processor: Processor,
         format: WeightFormat,
     ) -> Result<Self> {
+        let (input, grid) = (super::extent(steps.size), steps.readout.grid);
         let mut packer = Packer::default();
         let patches = PackedFilter::new(&design.patches, format, &mut packer);
         let blocks = design.blocks.iter().enumerate().map(|(index, block)| {
-            // Most of the last block is one row, whose rounding would go straight into the features.
-            let format = if index + 1 == design.blocks.len() { format.of_floats() } else { format };
+            // Most of such a block is one row, whose rounding would go straight into the features.
+            let is_one_row = grid.is_none() && index + 1 == design.blocks.len();
+            let format = if is_one_row { format.of_floats() } else { format };
             let [norm1, qkv, out, norm2, ff1, ff2] = block.each_ref().map(Affine::borrowed);
             let (norm_and_qkv, norm_epsilon) = (Some([norm1, qkv]), NORM_EPSILON);
             PackedBlock::new(
@@ -43,28 +54,33 @@ impl DinoV2 {
                 &mut packer,
             )
         });
-        Ok(Self {
-            processor,
-            input: super::extent(size),
+        let packed = Packed {
+            input,
+            blank_tokens: design.blank_tokens(steps.size)?,
+            pooling: grid.zip(patches.output(input)),
             patches,
-            blank_tokens: design.blank_tokens(size)?,
             blocks: blocks.collect(),
             arena: packer.finish()?,
             norm: Norm::new(&design.norm.borrowed(), NORM_EPSILON),
-            tokens: Buffer::default(),
-            activations: Activations::default(),
-        })
+        };
+        Ok(Self::with(Arc::new(packed), processor))
+    }
+
+    fn with(packed: Arc<Packed>, processor: Processor) -> Self {
+        let (tokens, normed, activations) = Default::default();
+        Self { packed, processor, tokens, normed, activations }
     }
 }
 
 impl Network for DinoV2 {
     fn forward(&mut self, inputs: &[f32]) -> Result<Vec<f32>> {
-        let Self { processor, arena, input, patches, activations, .. } = self;
-        let (width, values) = (self.norm.width(), self.tokens.resized(self.blank_tokens.len()));
+        let Packed { arena, input, patches, blank_tokens, blocks, norm, pooling } = &*self.packed;
+        let Self { processor, activations, .. } = self;
+        let (width, values) = (norm.width(), self.tokens.resized(blank_tokens.len()));
         let (tokens, heads) = (values.len() / width, width / HEAD_WIDTH);
-        let mut features = vec![0.0; inputs.len() / input.values() * width];
-        for (frame, features) in inputs.chunks(input.values()).zip(features.chunks_mut(width)) {
-            values.copy_from_slice(&self.blank_tokens);
+        let (wanted, mut features) = (if pooling.is_some() { tokens } else { 1 }, Vec::new());
+        for frame in inputs.chunks(input.values()) {
+            values.copy_from_slice(blank_tokens);
             let workspace = &mut activations.workspace;
             processor.convolve(
                 (arena, patches),
@@ -73,15 +89,23 @@ impl Network for DinoV2 {
                 &mut values[width..],
                 workspace,
             );
-            for (index, block) in self.blocks.iter().enumerate() {
-                // Of the last block, only the class token is wanted.
-                let queries = if index + 1 == self.blocks.len() { 1 } else { tokens };
+            for (index, block) in blocks.iter().enumerate() {
+                let queries = if index + 1 == blocks.len() { wanted } else { tokens };
                 let sequences =
                     Sequences { count: 1, tokens, queries, width, heads, key_bias: None };
                 block.apply((processor, arena), sequences, values, &[], activations);
             }
-            processor.layer_norm(&self.norm, &values[..width], features);
+            let normed = self.normed.resized(wanted * width);
+            processor.kernel().layer_norm(norm, &values[..normed.len()], normed);
+            match pooling {
+                Some((grid, extent)) => grid.pool((&normed[width..], *extent), &mut features),
+                None => features.extend(&*normed),
+            }
         }
         Ok(features)
+    }
+
+    fn on_one_thread(&self) -> Option<Box<dyn Network>> {
+        Some(Box::new(Self::with(self.packed.clone(), self.processor.alone())))
     }
 }

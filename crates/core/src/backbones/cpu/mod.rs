@@ -2,26 +2,25 @@
 
 mod convnet;
 mod dinov2;
-mod pool;
 
 use forelook_kernels::{Extent, Processor, WeightFormat};
 
 use super::Network;
 use super::design::Design;
 use crate::Result;
-use crate::picture::FrameSize;
+use crate::picture::{FrameSize, Preprocessing};
 
 pub fn network(
     design: &Design,
-    size: FrameSize,
+    steps: &Preprocessing,
     processor: Processor,
     format: WeightFormat,
 ) -> Result<Box<dyn Network>> {
     Ok(match design {
         Design::ConvNet(layers) => {
-            Box::new(convnet::ConvNet::new(layers, size, processor, format)?)
+            Box::new(convnet::ConvNet::new(layers, steps, processor, format)?)
         }
-        Design::DinoV2(design) => Box::new(dinov2::DinoV2::new(design, size, processor, format)?),
+        Design::DinoV2(design) => Box::new(dinov2::DinoV2::new(design, steps, processor, format)?),
     })
 }
 

@@ -1,33 +1,24 @@
 //! Convolutional backbones are made of the layers in this file. The type of filter is left open, so
 //! that one description serves the file's weights, our own kernels and libtorch.
 
+pub use forelook_kernels::Pool;
+
 use crate::Result;
 
-/// A ReLU follows every filter, or in a residual block the sum.
 pub enum Layer<F> {
+    /// A ReLU follows this filter.
     Convolution(F),
+    WithoutRelu(F),
     Pool(Pool),
+    /// The output of `last` is added to the input, or to its `shortcut`, before any ReLU.
     Residual {
-        front: Vec<F>,
+        front: Vec<Layer<F>>,
         shortcut: Option<F>,
         last: F,
+        has_relu: bool,
     },
     /// Each branch takes the same maps, and their channels are joined.
     Branches(Vec<Vec<Layer<F>>>),
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub struct Pool {
-    /// An average counts its padding.
-    pub is_average: bool,
-    pub stride: usize,
-    pub padding: usize,
-    /// As in Caffe, a last window may hang over the edge.
-    pub rounds_up: bool,
-}
-
-impl Pool {
-    pub const SIDE: usize = 3;
 }
 
 impl<F> Layer<F> {
@@ -39,11 +30,13 @@ impl<F> Layer<F> {
         let one = |layer: &'a Self| {
             Ok(match layer {
                 Self::Convolution(filter) => Layer::Convolution(convert(filter)?),
+                Self::WithoutRelu(filter) => Layer::WithoutRelu(convert(filter)?),
                 Self::Pool(pool) => Layer::Pool(*pool),
-                Self::Residual { front, shortcut, last } => Layer::Residual {
-                    front: front.iter().map(&mut *convert).collect::<Result<_>>()?,
+                Self::Residual { front, shortcut, last, has_relu } => Layer::Residual {
+                    front: Self::convert(front, convert)?,
                     shortcut: shortcut.as_ref().map(&mut *convert).transpose()?,
                     last: convert(last)?,
+                    has_relu: *has_relu,
                 },
                 Self::Branches(branches) => {
                     let each = branches.iter().map(|branch| Self::convert(branch, convert));

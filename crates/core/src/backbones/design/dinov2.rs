@@ -1,5 +1,5 @@
-//! This reads DINOv2, whose tensors have the names that `transformers` gives them. Its features are
-//! the class token.
+//! This reads DINOv2, whose tensors have the names that `transformers` gives them. Each block
+//! is six layers, as the kernels' Transformer block takes them.
 
 use forelook_kernels::{Affine, Filter, add};
 

@@ -4,6 +4,7 @@
 mod bn_inception;
 mod convnet;
 mod dinov2;
+mod mobilenet;
 mod resnet;
 mod tensors;
 
@@ -15,11 +16,10 @@ pub use tensors::Tensors;
 use crate::picture::Preprocessing;
 use crate::{Error, Result};
 
-pub const WHAT_IS_TAKEN: &str = "Give safetensors of a ResNet, DINOv2 or BN-Inception, or a \
-    TorchScript file. scripts/convert_tsn.py converts RULSTM's checkpoints";
+pub const WHAT_IS_TAKEN: &str = "Give safetensors of a MobileNetV4, ResNet, DINOv2 or \
+    BN-Inception, or a TorchScript file. scripts/convert_tsn.py converts RULSTM's checkpoints";
 
 pub enum Design {
-    /// Its features are the average of its last maps.
     ConvNet(Vec<Layer<Filter>>),
     DinoV2(Box<DinoV2>),
 }
@@ -32,6 +32,8 @@ impl Design {
             (Self::ConvNet(resnet::layers(&mut tensors)?), Preprocessing::IMAGENET)
         } else if tensors.has("embeddings.cls_token") {
             (Self::DinoV2(Box::new(DinoV2::new(&mut tensors)?)), Preprocessing::DINOV2)
+        } else if tensors.has("conv_stem.weight") {
+            (Self::ConvNet(mobilenet::layers(&mut tensors)?), Preprocessing::MOBILENET)
         } else if tensors.has("conv1_7x7_s2.weight") {
             (Self::ConvNet(bn_inception::layers(&mut tensors)?), Preprocessing::TSN)
         } else {

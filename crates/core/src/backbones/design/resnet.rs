@@ -43,7 +43,8 @@ fn block(
             channels,
         )
     };
-    let (front, last) = ((1..count).map(&mut nth).collect::<Result<_>>()?, nth(count)?);
+    let front = (1..count).map(|n| nth(n).map(Layer::Convolution)).collect::<Result<_>>()?;
+    let last = nth(count)?;
     let [conv, norm] = [0, 1].map(|part| format!("{name}.downsample.{part}"));
     let has_shortcut = stride > 1 || tensors.has(&format!("{conv}.weight"));
     let shortcut =
@@ -53,5 +54,5 @@ fn block(
         let fault = format!("gives {channels} channels, and its shortcut {passed_by}");
         return Err(tensors.fault(&format!("{name}.conv{count}.weight"), &fault));
     }
-    Ok(Layer::Residual { front, shortcut, last })
+    Ok(Layer::Residual { front, shortcut, last, has_relu: true })
 }

@@ -8,10 +8,19 @@ use forelook_kernels::{Affine, Filter};
 use crate::file::tensors::TensorFile;
 use crate::{Error, Result};
 
-const REMEDY: &str = "Check that it is whole, and of a plain ResNet, DINOv2 or BN-Inception";
+const REMEDY: &str =
+    "Check that it is whole, and of a small MobileNetV4 or a plain ResNet, DINOv2 or BN-Inception";
 const BATCH_NORM_EPSILON: f32 = 1e-5;
 /// These tensors belong to classifiers, or are used only in training.
-const UNNEEDED: [&str; 4] = ["fc.", "last_linear.", "num_batches_tracked", "mask_token"];
+const UNNEEDED: [&str; 7] = [
+    "fc.",
+    "last_linear.",
+    "conv_head.",
+    "norm_head.",
+    "classifier.",
+    "num_batches_tracked",
+    "mask_token",
+];
 
 pub struct Tensors<'a> {
     file: TensorFile<'a>,
@@ -72,7 +81,13 @@ impl<'a> Tensors<'a> {
         } else {
             vec![0.0; outputs]
         };
-        Ok(Filter { layer: Affine { weight, bias }, side, stride: 1, padding: 0 })
+        Ok(Filter {
+            layer: Affine { weight, bias },
+            side,
+            stride: 1,
+            padding: 0,
+            is_depthwise: false,
+        })
     }
 
     /// The convolution `conv` with the batch norm `norm` folded into it. It takes `channels`, and
@@ -96,6 +111,21 @@ impl<'a> Tensors<'a> {
         scale_outputs(&mut filter.layer, &scales);
         filter.layer.bias.iter_mut().zip(shifts).for_each(|(bias, shift)| *bias += shift);
         Ok(Filter { stride, padding: filter.side / 2, ..filter })
+    }
+
+    /// This is like [`convolution`](Self::convolution), for a filter of each channel by itself.
+    pub fn depthwise(
+        &mut self,
+        names: [&str; 2],
+        stride: usize,
+        channels: usize,
+    ) -> Result<Filter> {
+        let filter = Filter { is_depthwise: true, ..self.convolution(names, stride, &mut 1)? };
+        if filter.outputs() != channels || !filter.can_be_packed() {
+            let fault = format!("is not {channels} filters of 3x3 or 5x5");
+            return Err(self.fault(&format!("{}.weight", names[0]), &fault));
+        }
+        Ok(filter)
     }
 }
 
