@@ -10,6 +10,7 @@ first backbone has its standard error over the videos.
 
 import itertools
 import sys
+from collections import defaultdict
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
@@ -41,14 +42,15 @@ def percent(said: list[Any], is_so: Any) -> str:
 
 def measure(bench: Bench, data: Path, clips: Path) -> tuple[dict[str, list[float]], str]:
     """Gives each accuracy for each video, and the figures of the camera in words."""
-    accuracies: dict[str, list[float]] = {"next": [], "next at every step": [], "now": []}
+    accuracies: dict[str, list[float]] = defaultdict(list)
     faults, clean = Tally(list), []
     for video in sorted((data / "videos").iterdir()):
         fold, model = bench.train_without(data, video.stem)
         report = ask(bench.forelook, "eval", "--data", fold, "--model", model, *SCORING)
-        accuracies["next"].append(report["conditions"]["clean"]["action"]["top1"])
+        accuracies["next"].append(report["conditions"]["clean"]["top1"])
+        accuracies["next, top-5"].append(report["conditions"]["clean"]["top5"])
         accuracies["next at every step"].append(report["streaming"]["whole"]["top1"])
-        accuracies["now"].append(report["streaming"]["now"]["inside_actions"])
+        accuracies["now"].append(report["streaming"]["now"]["accuracy_in_actions"])
         bench.faults(model, videos.read(video), video.stem, faults, ["high"])
         clean += bench.run(model, fold / "features" / f"{video.stem}.npy")
     # A video of several views side by side is no camera's picture.

@@ -169,7 +169,7 @@ fn a_stuck_backbone_gets_the_newest_frame_and_the_rest_are_counted() {
         outputs: output::connect(Vec::new()).0,
         stop: Stop::new(),
     };
-    let (source, backbone) = video_stages::new(context, backbone(), 0.25, Speed::Max);
+    let (source, backbone) = video_stages::new(context, backbone(), 0.25, Speed::Max, 1);
     let (feed, items) = bounded(64);
     std::thread::scope(|scope| {
         scope.spawn(|| {

@@ -85,9 +85,11 @@ mod tests {
 
     #[test]
     fn a_zip_that_is_not_torchscript_is_refused() {
-        let (weights, size) =
-            (BackboneWeights::Scripted(b"PK\x03\x04 a checkpoint".into()), "8x8".parse().unwrap());
-        let error = computes()[0].backbone(&weights, size).err().unwrap();
+        let (weights, steps) = (
+            BackboneWeights::Scripted(b"PK\x03\x04 a checkpoint".into()),
+            &Preprocessing::IMAGENET,
+        );
+        let error = computes()[0].backbone(&weights, steps).err().unwrap();
         assert!(error.to_string().contains("it is not TorchScript"), "{error}");
     }
 }

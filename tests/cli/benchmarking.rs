@@ -3,6 +3,7 @@
 
 use serde_json::Value;
 
+use crate::running::Running;
 use crate::sandbox::Sandbox;
 
 #[test]
@@ -87,11 +88,61 @@ fn a_folder_of_frames_is_timed_through_a_real_backbone_in_any_build() {
 }
 
 #[test]
+fn several_values_are_compared_in_alternating_rounds() {
+    let sandbox = crate::stills::with_frames(1..=8);
+    sandbox.write("a,<b>", include_bytes!("../backbones/tiny/mobilenet.weights"));
+    let backbones = "--backbone a,<b> --backbone thumbnail --frame-size 16x8";
+    let bench = format!("bench --video frames --fps 8 {backbones} --threads 1,2 --rounds 2");
+    let run = sandbox.run(&format!("{bench} --html r.html"));
+    let (report, turns) =
+        (run.result(), run.stderr.lines().filter_map(|it| it.split_once(" of 2: ")));
+    let names =
+        ["a,<b>, 1 thread", "a,<b>, 2 threads", "thumbnail, 1 thread", "thumbnail, 2 threads"];
+    assert!(turns.map(|(_, name)| name).eq(names.into_iter().chain(names.into_iter().rev())));
+    assert!(report["type"] == "bench_comparison" && report["rounds"] == 2, "{report}");
+
+    let p50_ms = |setting: usize, round: usize| {
+        report["settings"][setting]["rounds"][round]["latency_ms"]["p50"].as_f64().unwrap()
+    };
+    let (ratios, second) = ([0, 1].map(|it| p50_ms(0, it) / p50_ms(1, it)), &report["settings"][1]);
+    let most = second["ratio"]["most"].as_f64().unwrap();
+    assert!((most / ratios[0].max(ratios[1]) - 1.0).abs() < 1e-9, "{report}");
+    assert_eq!(second["rounds"][1]["video"]["compute"]["threads"], 2);
+    let page = sandbox.text("r.html");
+    assert!(
+        page.matches("<rect").count() == 4 && page.contains("&lt;b&gt;") && !page.contains("<b>")
+    );
+}
+
+#[test]
+fn ctrl_c_reports_what_has_run() {
+    let sandbox = Sandbox::new();
+    for (flags, awaited, kind) in [
+        ("--rate 50 --frames 1000000", "Timing", "bench"),
+        ("--rate 50 --frames 1000000 --p99-budget 1000", "Timing", "bench"),
+        ("--frames 5 --precision f32,int8 --rounds 1000", "Round 2 of", "bench_comparison"),
+    ] {
+        let mut run = Running::start(&mut sandbox.command(&format!("bench --model m {flags}")));
+        run.logged(awaited);
+        run.signal("INT");
+        let report = run.next(kind);
+        assert!(report["interrupted"] == true && run.exit_code() == Some(0), "{report}");
+        assert!(
+            report["step_ms"]["count"] == 1 || report["rounds"].as_u64() >= Some(1),
+            "{report}"
+        );
+    }
+}
+
+#[test]
 fn flags_that_cannot_go_together_are_refused() {
     let sandbox = Sandbox::new();
     for (flags, part) in [
         ("--p99-budget 50", "--rate"),
         ("--backbone thumbnail", "--video"),
+        ("--rounds 3", "--rounds is for a comparison"),
+        ("--precision f32,f8", "f8"),
+        ("--pool 2x2", "--pool"),
         ("--json a --html a", "one file"),
         ("--precision int8 --encoder torch", "own CPU kernels"),
         ("--precision int8 --device cuda", "choose f16 with --precision"),

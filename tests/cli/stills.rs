@@ -3,6 +3,7 @@
 
 use serde_json::{Value, json};
 
+use crate::running::Running;
 use crate::sandbox::{Sandbox, assert_agree, times_s};
 
 const RUN: &str = "run frames --model v --fps 8 --speed max";
@@ -110,4 +111,45 @@ fn the_doctor_says_what_this_build_has() {
     assert_eq!(report["libtorch"]["found"] == "2.11.0", cfg!(feature = "torch"));
     assert_eq!(report["gstreamer"]["found"]["plugins"].is_array(), cfg!(feature = "video"));
     assert!(report["kernels"].as_array().unwrap().contains(&json!("portable")));
+}
+
+/// Puts a narrow network in the cache, as if it were the named backbone.
+fn install(sandbox: &Sandbox, repository: &str, weights: &[u8]) {
+    sandbox.write(&format!("cache/forelook/backbones/{repository}/model.safetensors"), weights);
+}
+
+#[test]
+fn a_folder_keeps_its_backbone_and_only_a_new_one_gets_the_default() {
+    const DINOV2: &str = "facebook/dinov2-small";
+    const MOBILENET: &str = "timm/mobilenetv4_conv_small.e2400_r224_in1k";
+    let sandbox = with_frames(1..=4);
+    install(&sandbox, DINOV2, include_bytes!("../backbones/tiny/dinov2-deep.weights"));
+    install(&sandbox, MOBILENET, include_bytes!("../backbones/tiny/mobilenet.weights"));
+    std::fs::create_dir_all(sandbox.path("data/videos")).unwrap();
+    std::fs::rename(sandbox.path("frames"), sandbox.path("data/videos/a")).unwrap();
+    let made_by = |flags: &str| {
+        let report = sandbox.run(format!("extract --data data --fps 4 {flags}").trim()).result();
+        (report["extractor"].as_str().unwrap().to_owned(), report["dim"].as_u64().unwrap())
+    };
+    let (early, usual) = ((DINOV2.to_owned(), 2 * 64), (MOBILENET.to_owned(), 40));
+    assert_eq!(made_by("--out old --backbone dinov2-small --blocks 1 --pool 2x1"), early);
+    assert_eq!([made_by("--out old"), made_by("--out new")], [early, usual.clone()]);
+    sandbox.run("extract --data data --fps 4 --out old --pool 1x2").assert_refused(1, &["another"]);
+
+    // The cache stands for a dataset that the first release trained on.
+    assert_eq!(made_by("--backbone dinov2-small"), made_by(""));
+    assert_eq!([made_by("--backbone mobilenetv4-conv-small"), made_by("")], [usual.clone(), usual]);
+}
+
+#[test]
+fn a_file_that_falls_behind_its_clock_says_so_with_the_remedy() {
+    let sandbox = with_frames(1..=24);
+    let mut run = Running::start(&mut sandbox.command("run frames --model v --fps 8"));
+    run.next("prediction");
+    // A process that is held still is as slow as any machine could be.
+    run.signal("STOP");
+    std::thread::sleep(std::time::Duration::from_millis(2600));
+    run.signal("CONT");
+    assert!(run.next("falling_behind")["by_s"].as_f64() >= Some(2.0));
+    assert!(run.logged("s behind. ").starts_with("Give --live"));
 }

@@ -71,7 +71,9 @@ fn from_no_data_to_a_live_model_that_beats_guessing() {
     );
     let marked = rows(&sandbox).len();
     browser.click("#suggest");
-    browser.wait_for("$$('.suggestion').length >= 5 && !!$('.suggestion.selected')");
+    browser.wait_for("!!$('.suggestion.selected') || !$('#notice').hidden");
+    let found = browser.value("[$$('.suggestion').length, $('#notice').textContent]");
+    assert!(found[0].as_u64() >= Some(5), "{found}");
     browser.press("a");
     browser.wait_for("$$('.was-suggested').length === 1");
     browser.click("#accept-all");

@@ -303,7 +303,7 @@ proptest! {
             x.chunks(width).flat_map(|row| oracle::layer_norm(&norm.borrowed(), &oracle::widen(row))).collect();
         for kernel in kernels() {
             let mut y = vec![f32::NAN; x.len()];
-            alone(kernel).layer_norm(&Norm::new(&norm.borrowed(), NORM_EPSILON), &x, &mut y);
+            kernel.layer_norm(&Norm::new(&norm.borrowed(), NORM_EPSILON), &x, &mut y);
             assert_close(&y, &expected, 2e-5);
         }
     }

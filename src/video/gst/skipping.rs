@@ -43,7 +43,8 @@ impl Skipper {
             }
             match probed.buffer() {
                 Some(buffer) if state.skips(buffer, || is_disposable(pad, buffer)) => {
-                    gst::PadProbeReturn::Drop
+                    // This drops it too, and GStreamer 1.22 logs a failed assertion on `Drop`.
+                    gst::PadProbeReturn::Handled
                 }
                 _ => gst::PadProbeReturn::Ok,
             }

@@ -1,8 +1,10 @@
 //! These tests read videos as they really come: in many layouts and containers, rotated, cut short
-//! or with sound. Each video is made here, by GStreamer.
+//! or with sound. Nearly all are made here, by GStreamer.
 
 use std::path::Path;
 use std::{env, fs};
+
+use forelook_core::features::{Backbone, Featurizer};
 
 use super::*;
 use crate::picture::Picture;
@@ -31,7 +33,10 @@ fn pattern(frames: u32) -> String {
 type TimedPictures = Vec<(f64, Picture)>;
 
 fn read(location: &Location) -> Result<(TimedPictures, Vec<Incident>)> {
-    let mut capture = open(location, CaptureSettings::default())?;
+    read_from(open(location, CaptureSettings::default())?)
+}
+
+fn read_from(mut capture: Box<dyn Capture>) -> Result<(TimedPictures, Vec<Incident>)> {
     let (mut frames, mut incidents) = (Vec::new(), Vec::new());
     loop {
         match capture.poll()? {
@@ -262,4 +267,32 @@ fn opening_and_closing_a_hundred_times_leaks_nothing() {
         (0..3).all(|i| later[i] <= before[i] + slack[i]),
         "threads, files, MB: {before:?} then {later:?}"
     );
+}
+
+#[test]
+fn frames_that_no_step_takes_are_not_decoded_and_the_steps_are_the_same() {
+    let folder = tempfile::tempdir().unwrap();
+    let jpeg = format!("{} ! jpegenc ! matroskamux", pattern(90).replace("10/1", "30/1"));
+    // This is ffmpeg's test pattern, since no encoder that the tests have makes such B-frames.
+    let h264 = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/videos/b-frames.mp4");
+    for (location, least_skipped) in
+        [(make(&jpeg, &folder.path().join("a.mkv")), 45), (Location::File(h264), 20)]
+    {
+        let mut capture = open(&location, CaptureSettings::for_streams(usize::MAX)).unwrap();
+        capture.decode_only_steps(0.25);
+        let ((all, _), (fewer, incidents)) =
+            (read(&location).unwrap(), read_from(capture).unwrap());
+        assert!(all.len() == 90 && fewer.len() == 90 && incidents.is_empty(), "{}", fewer.len());
+        let mut featurizer = Featurizer::new(Backbone::thumbnail(None).unwrap().into(), 0.25);
+        let mut skipped = 0;
+        for ((t_s, picture), (own_s, own)) in all.iter().zip(&fewer) {
+            let is_step = featurizer.place(*own_s).step.is_some();
+            assert!(
+                (t_s - own_s).abs() < 1e-9 && (own == picture || !is_step),
+                "{location} at {t_s}"
+            );
+            skipped += usize::from(own != picture);
+        }
+        assert!(skipped >= least_skipped, "{location}: {skipped}");
+    }
 }

@@ -9,7 +9,7 @@ use crate::backbones::{BackboneWeights, Network, Readout, thumbnail};
 use crate::compute::{Compute, Description};
 use crate::error::Setting;
 use crate::model::{Extractor, is_usable};
-use crate::picture::{FrameSize, Pixels, Preprocessing};
+use crate::picture::{FrameSize, Preprocessing};
 use crate::{Error, ErrorKind, Model, Result};
 
 /// This is the fastest that is as accurate as any; see `docs/backbones.md`.
@@ -149,7 +149,8 @@ impl Backbone {
         compute: Option<Description>,
     ) -> Result<Self> {
         let (FrameSize { width, height }, name) = (preprocessing.size, &extractor.name);
-        let grey = preprocessing.apply(&Pixels::rgb(&[128; 3], 1, 1, 3)?)?;
+        let mut grey = Vec::new();
+        preprocessing.normalise(&vec![128; 3 * (width * height) as usize], &mut grey);
         let probe = network.forward(&grey).map_err(|error| {
             let cause = format!("{name} cannot take {width}x{height} frames: {}", error.cause());
             Error::new(cause, "Give the size that it expects").mended_by(Setting::FrameSize)

@@ -3,10 +3,11 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use parking_lot::FairMutex;
+use parking_lot::{FairMutex, FairMutexGuard};
 
 use crate::Result;
 use crate::backbones::Network;
+use crate::picture::Preprocessing;
 
 /// The threads that one call of a backbone uses. The features are the same either way.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,7 +17,13 @@ pub enum Threads {
 }
 
 /// Callers get a copy in the order in which they ask for it.
-type Shared = FairMutex<Box<dyn Network>>;
+type Shared = FairMutex<Runner>;
+
+struct Runner {
+    network: Box<dyn Network>,
+    /// Pictures wait as bytes and become floats only here, where they stay in the cache.
+    input: Vec<f32>,
+}
 
 pub struct Copies {
     on_all_threads: Shared,
@@ -28,22 +35,35 @@ pub struct Copies {
 
 impl Copies {
     pub fn new(network: Box<dyn Network>, threads: usize) -> Self {
+        let shared = |network| FairMutex::new(Runner { network, input: Vec::new() });
         let copies = (0..threads).filter(|_| threads > 1).map_while(|_| network.on_one_thread());
-        let on_one_thread = copies.map(FairMutex::new).collect();
-        Self { on_all_threads: FairMutex::new(network), on_one_thread, waits: AtomicUsize::new(0) }
+        let on_one_thread = copies.map(shared).collect();
+        Self { on_all_threads: shared(network), on_one_thread, waits: AtomicUsize::new(0) }
     }
 
     pub fn side_by_side(&self) -> usize {
         self.on_one_thread.len().max(1)
     }
 
-    /// Gives the features of each of the prepared pictures that lie end to end in `inputs`.
-    pub fn forward(&self, inputs: &[f32], threads: Threads) -> Result<Vec<f32>> {
+    /// Gives the features of each of the `pictures`, which `steps` have scaled.
+    pub fn forward<'a>(
+        &self,
+        pictures: impl Iterator<Item = &'a [u8]>,
+        steps: &Preprocessing,
+        threads: Threads,
+    ) -> Result<Vec<f32>> {
+        let Runner { network, input } = &mut *self.take(threads);
+        input.clear();
+        pictures.for_each(|picture| steps.normalise(picture, input));
+        network.forward(input)
+    }
+
+    fn take(&self, threads: Threads) -> FairMutexGuard<'_, Runner> {
         let copies = &self.on_one_thread;
         if threads == Threads::All || copies.is_empty() {
-            return self.on_all_threads.lock().forward(inputs);
+            return self.on_all_threads.lock();
         }
         let wait = || copies[self.waits.fetch_add(1, Ordering::Relaxed) % copies.len()].lock();
-        copies.iter().find_map(FairMutex::try_lock).unwrap_or_else(wait).forward(inputs)
+        copies.iter().find_map(FairMutex::try_lock).unwrap_or_else(wait)
     }
 }

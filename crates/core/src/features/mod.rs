@@ -36,10 +36,10 @@ pub struct Frame {
     pub evidence: Option<Evidence>,
 }
 
-/// A step's picture, scaled and normalised for the backbone.
+/// A step's picture, scaled for the backbone.
 pub struct Prepared {
     step: Step,
-    input: Vec<f32>,
+    rgb: Vec<u8>,
     evidence: Option<Evidence>,
 }
 
@@ -88,17 +88,18 @@ impl Featurizer {
 impl Backbone {
     /// Prepares a picture that is no part of a stream, and so has no evidence.
     pub fn prepare(&self, step: Step, pixels: &Pixels) -> Result<Prepared> {
-        Ok(Prepared { step, input: self.preprocessing.apply(pixels)?, evidence: None })
+        Ok(Prepared { step, rgb: self.preprocessing.scale(pixels)?, evidence: None })
     }
 
     pub fn extract_one(&self, prepared: &Prepared, threads: Threads) -> Result<Frame> {
-        Ok(prepared.with_features(self.copies.forward(&prepared.input, threads)?))
+        let picture = std::iter::once(&prepared.rgb[..]);
+        Ok(prepared.with_features(self.copies.forward(picture, &self.preprocessing, threads)?))
     }
 
     /// Gives one frame for each picture of the batch, from one call of the network.
     pub fn extract(&self, batch: &[Prepared], threads: Threads) -> Result<Vec<Frame>> {
-        let inputs: Vec<&[f32]> = batch.iter().map(|prepared| &prepared.input[..]).collect();
-        let features = self.copies.forward(&inputs.concat(), threads)?;
+        let pictures = batch.iter().map(|prepared| &prepared.rgb[..]);
+        let features = self.copies.forward(pictures, &self.preprocessing, threads)?;
         let rows = batch.iter().zip(features.chunks(self.dim));
         Ok(rows.map(|(prepared, row)| prepared.with_features(row.to_vec())).collect())
     }

@@ -18,10 +18,47 @@ fn a_batch_gives_the_frames_that_its_pictures_give_alone() {
         let step = featurizer.place(t_s).step.unwrap();
         featurizer.prepare(step, &Pixels::rgb(&[red, 0, 0, 0, 0, 0], 2, 1, 6).unwrap()).unwrap()
     });
-    let alone = batch.each_ref().map(|prepared| backbone.extract_one(prepared).unwrap());
-    assert_eq!(backbone.extract(&batch).unwrap(), alone);
+    let alone =
+        batch.each_ref().map(|prepared| backbone.extract_one(prepared, Threads::All).unwrap());
+    assert_eq!(backbone.extract(&batch, Threads::All).unwrap(), alone);
     assert_eq!(batch.map(|prepared| prepared.step().index), [0, 1, 4]);
     assert!(alone[2].t_s == 2.0 && alone[2].features != alone[1].features);
+}
+
+#[test]
+fn streams_on_one_thread_each_get_the_features_of_all_threads() {
+    let compute = Compute { threads: std::num::NonZeroU16::new(2), ..Compute::default() };
+    let (path, size) = (tiny("mobilenet.weights"), "64x48".parse().ok());
+    let variant = Variant { size, ..Variant::default() };
+    let backbone = Backbone::load(path.to_str().unwrap(), variant, &compute, never_fetch).unwrap();
+    assert_eq!([1, 2].map(|streams| backbone.threads_for(streams)), [Threads::All, Threads::One]);
+    let step = Sampler::new(1.0).place(0.0).step.unwrap();
+    let stream = |red: u8| {
+        let bytes = [red, 0, 0, 0, 99, 0];
+        let picture = backbone.prepare(step, &Pixels::rgb(&bytes, 2, 1, 6).unwrap()).unwrap();
+        let expected = backbone.extract_one(&picture, Threads::All).unwrap();
+        (0..20).all(|_| backbone.extract_one(&picture, Threads::One).unwrap() == expected)
+    };
+    std::thread::scope(|scope| {
+        let streams = [0, 60, 120, 180, 240].map(|red| scope.spawn(move || stream(red)));
+        assert!(streams.into_iter().all(|stream| stream.join().unwrap()));
+    });
+}
+
+#[test]
+fn a_read_out_that_a_backbone_cannot_give_is_refused() {
+    for (choice, blocks, part) in [
+        (tiny("dinov2-deep.weights"), 3, "it has 2 blocks, not 3"),
+        (tiny("mobilenet.weights"), 1, "only DINOv2 can stop early"),
+        (THUMBNAIL.into(), 1, "the thumbnail has no blocks"),
+    ] {
+        let readout =
+            crate::backbones::Readout { blocks: std::num::NonZeroU8::new(blocks), grid: None };
+        let variant = Variant { size: None, readout };
+        let loaded =
+            Backbone::load(choice.to_str().unwrap(), variant, &Compute::default(), never_fetch);
+        assert!(loaded.map(drop).unwrap_err().to_string().contains(part), "{part}");
+    }
 }
 
 #[test]

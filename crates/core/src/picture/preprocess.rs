@@ -92,15 +92,27 @@ impl Preprocessing {
         ..Self::IMAGENET
     };
 
-    /// Returns [height, width, 3].
-    pub fn apply(&self, pixels: &Pixels) -> Result<Vec<f32>> {
-        let resized = pixels.resized(self.size.width, self.size.height)?;
-        let order = if self.channels == Channels::Rgb { [0, 1, 2] } else { [2, 1, 0] };
-        let [mean, std] = [self.mean, self.std].map(|values| values.map(|value| value as f32));
-        let normalise = |pixel: &[u8; 3]| -> [f32; 3] {
-            std::array::from_fn(|c| (f32::from(pixel[order[c]]) - mean[c]) / std[c])
-        };
-        Ok(resized.as_chunks().0.iter().map(normalise).collect::<Vec<_>>().into_flattened())
+    /// Returns [height, width, 3], as RGB.
+    pub fn scale(&self, pixels: &Pixels) -> Result<Vec<u8>> {
+        pixels.resized(self.size.width, self.size.height)
+    }
+
+    /// Appends the backbone's input for a picture that has been [scaled](Self::scale).
+    pub fn normalise(&self, rgb: &[u8], input: &mut Vec<f32>) {
+        // A run of whole pixels is also whole vectors.
+        const RUN: usize = 48;
+        let [mean, std]: [[f32; RUN]; 2] =
+            [self.mean, self.std].map(|own| std::array::from_fn(|at| own[at % 3] as f32));
+        let first = input.len();
+        input.extend(rgb.iter().map(|&value| f32::from(value)));
+        if self.channels == Channels::Bgr {
+            input[first..].as_chunks_mut::<3>().0.iter_mut().for_each(|pixel| pixel.swap(0, 2));
+        }
+        for run in input[first..].chunks_mut(RUN) {
+            for ((value, mean), std) in run.iter_mut().zip(&mean).zip(&std) {
+                *value = (*value - mean) / std;
+            }
+        }
     }
 }
 
@@ -113,9 +125,14 @@ mod tests {
     fn channels_are_ordered_and_scaled_as_each_backbone_expects() {
         let bytes = [255, 128, 0].repeat(33 * 7);
         let orange = Pixels::rgb(&bytes, 33, 7, 3 * 33).unwrap();
-        let tsn = Preprocessing::TSN.apply(&orange).unwrap();
+        let input = |steps: Preprocessing| {
+            let mut input = Vec::new();
+            steps.normalise(&steps.scale(&orange).unwrap(), &mut input);
+            input
+        };
+        let tsn = input(Preprocessing::TSN);
         assert_eq!((tsn.len(), &tsn[..3]), (256 * 454 * 3, &[-104.0, 11.0, 127.0][..]));
-        let imagenet = Preprocessing::IMAGENET.apply(&orange).unwrap();
+        let imagenet = input(Preprocessing::IMAGENET);
         let expected = [(1.0 - 0.485) / 0.229, (128.0 / 255.0 - 0.456) / 0.224, -0.406 / 0.225];
         assert_close(&imagenet[..3], &expected, 1e-5);
     }
