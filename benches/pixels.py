@@ -28,7 +28,7 @@ from runtimes import Runtime
 
 STEPS, STEP_S = 40, 0.25
 DEFAULT, DINOV2 = "mobilenetv4-conv-small", "dinov2-small"
-SIZES = {DEFAULT: (320, 192), DINOV2: (224, 126), "resnet18": (224, 224), "resnet50": (224, 224)}
+SIZES = {DEFAULT: (224, 128), DINOV2: (224, 126), "resnet18": (224, 224), "resnet50": (224, 224)}
 TIMM_NAMES = {
     DEFAULT: "mobilenetv4_conv_small.e2400_r224_in1k",
     "resnet18": "resnet18.a1_in1k",

@@ -48,7 +48,7 @@ fn segments(dataset: &Dataset, name: &str, features: &Path) -> Result<Vec<Label>
     if actions.is_empty() {
         return Err(Error::new("there is no other labelled take to learn from", "Label one first"));
     }
-    let (mut model, pace_s) = untrained_model(dataset, &videos, &segments, actions.len())?;
+    let (mut model, pace_s) = untrained_model(dataset, &videos, &segments, actions.len() + 1)?;
     let (manifest, step_s) = (&dataset.manifest, model.step_s());
     let span = |segment: &Segment| Span {
         start_s: segment.start_s,
@@ -56,16 +56,18 @@ fn segments(dataset: &Dataset, name: &str, features: &Path) -> Result<Vec<Label>
         action: actions.binary_search(&(&segment.verb, &segment.noun)).ok(),
     };
     let take = |video, own: &[Segment]| {
-        Take::new(video, manifest, own.iter().map(span).collect(), [step_s, pace_s])
+        let spans = with_pauses(own.iter().map(span).collect(), actions.len(), step_s);
+        Take::new(video, manifest, spans, [step_s, pace_s])
     };
     let known: Vec<_> =
         videos.iter().zip(labelled).map(|(video, own)| (0, take(video, own))).collect();
     let video = Video::open(name, features, dataset.dim)?;
     let wanted = take(&video, &[]);
 
-    let (followed, forwards) = follow(&mut model, pace_s, &known, &wanted)?;
+    let (mut followed, forwards) = follow(&mut model, pace_s, &known, &wanted)?;
     let reversed: Vec<_> = known.iter().map(|(fold, take)| (*fold, take.reversed())).collect();
     let (_, backwards) = follow(&mut model, pace_s, &reversed, &wanted.reversed())?;
+    followed.retain(|action| *action < actions.len());
     let agreed = |(forwards, backwards): (&Vec<f32>, &Vec<f32>)| {
         likeliest(
             forwards.iter().zip(backwards).map(|(a, b)| (a + LEAST_CHANCE) * (b + LEAST_CHANCE)),
@@ -90,6 +92,18 @@ fn segments(dataset: &Dataset, name: &str, features: &Path) -> Result<Vec<Label>
         first += run.len();
     }
     Ok(labels)
+}
+
+/// Adds a span of the action `pause` in each gap that outlasts the action before it. A follower takes
+/// the two to look alike, so the look of a short action would be lost in that of its gap.
+fn with_pauses(mut spans: Vec<Span>, pause: usize, step_s: f64) -> Vec<Span> {
+    spans.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
+    let between = |pair: &[Span]| {
+        let (start_s, end_s) = (pair[0].end_s.max(pair[0].start_s + step_s), pair[1].start_s);
+        let is_long = end_s - start_s > start_s - pair[0].start_s;
+        is_long.then_some(Span { start_s, end_s, action: Some(pause) })
+    };
+    spans.windows(2).filter_map(between).chain(spans.iter().copied()).collect()
 }
 
 /// Makes a model with only what a follower's belief needs: the memory's means, and the checks of the
@@ -119,7 +133,8 @@ fn untrained_model(
 }
 
 /// Learns from the `known` takes, and follows the `wanted` one. It gives the actions that it followed.
-/// For each step it gives the chance that each of them is under way, and last that none is.
+/// For each step it gives the chance that each of them but the pause is under way, and last that
+/// none is.
 fn follow(
     model: &mut Model,
     pace_s: f64,
@@ -131,11 +146,13 @@ fn follow(
     let procedure = Learnt::new(known, model, pace_s, &compute, &|_| Ok(()))?.procedure(0..1)?;
     let procedure = procedure
         .ok_or_else(|| Error::new("the labelled takes have no usable frame", "Record another"))?;
+    let pause = model.verbs().len() - 1;
     let (followed, mut chances) =
         (model.procedure.insert(procedure).facts.actions.clone(), Vec::new());
     wanted.play(&mut ClipEncoder::new(model, &compute, 1)?, |_, scorer| {
         let follower = scorer.past().and_then(|past| past.follower());
         let mut own: Vec<_> = follower.iter().flat_map(|follower| follower.under_way()).collect();
+        own.truncate(followed.partition_point(|action| *action < pause));
         own.push(1.0 - own.iter().sum::<f32>());
         chances.push(own);
     })?;

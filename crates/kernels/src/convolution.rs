@@ -2,7 +2,7 @@
 //! a linear layer. The rows are read in place from a band of the maps, so that patches need not be
 //! copied into a matrix.
 //!
-//! In int8, each channel's mean is taken out first and convolved in floats. Rounding errors then
+//! In int8, each channel's mean over a band is taken out first and convolved in floats. Rounding errors then
 //! have no common part, and cancel in the average that ends a backbone.
 
 #![allow(unsafe_code)]
@@ -16,13 +16,15 @@ use crate::kernel::{
     Strided, Winograd,
 };
 use crate::maps::{Bordered, Extent};
-use crate::packed::{Line, PANEL_WIDTH, Panels};
+use crate::packed::{PANEL_WIDTH, Panels};
 use crate::processor::Processor;
 use crate::quantise::{BLOCK, SIGNS};
-use crate::workspace::{BAND_ROWS, Bands, Scratch, ThreadScratch, Workspace};
+use crate::workspace::{BAND_ROWS, Bands, Scratch, Workspace};
 
 /// The means are of about this many pixels. They need not be exact, since any would cancel.
-const PIXELS_FOR_MEANS: usize = 96;
+const PIXELS_FOR_MEANS: usize = 48;
+/// From this many pixels there are two bands, so that two threads each keep to their own lines.
+const PIXELS_FOR_TWO_BANDS: usize = 96;
 /// Bands overlap by the filter's side, so each has at least this many times as many lines.
 const LINES_A_SIDE: usize = 2;
 
@@ -60,14 +62,16 @@ impl Processor {
             (arena.panels(filter.layer), Output::new(y, result.channels, epilogue));
         let maps = Bordered { values: x, inner: extent, border: filter.padding };
         let most_lines = BAND_ROWS.div_ceil(result.width).max(LINES_A_SIDE * filter.side);
+        let least_bands = if result.pixels() >= PIXELS_FOR_TWO_BANDS { 2 } else { 1 };
+        let most_lines = most_lines.min(result.height.div_ceil(least_bands));
         let (bands, output_width) = (Bands::even(result.height, most_lines), result.width);
         let convolution = Convolution { filter, layer, maps, output, output_width, bands };
         match filter.method {
-            Method::Floats => convolution.in_floats(self, &mut workspace.threads),
+            Method::Floats => convolution.in_floats(self, workspace),
             Method::Bytes { of_means } => {
                 convolution.in_bytes(self, arena.panels(of_means), workspace);
             }
-            Method::Depthwise => convolution.depthwise(self, &mut workspace.threads),
+            Method::Depthwise => convolution.depthwise(self, workspace),
             Method::Winograd { side } => {
                 self.convolve_in_patches(&Winograd { layer, maps, side, output }, workspace);
             }
@@ -76,7 +80,7 @@ impl Processor {
 }
 
 impl Convolution<'_> {
-    fn in_floats(&self, processor: &Processor, threads: &mut ThreadScratch) {
+    fn in_floats(&self, processor: &Processor, workspace: &mut Workspace) {
         let (maps, channels) = (self.maps, self.maps.inner.channels);
         let (line_len, has_border) = (maps.width() * channels, maps.border > 0);
         let most = if has_border { self.read_by(0..self.bands.size).len() * line_len } else { 0 };
@@ -98,23 +102,12 @@ impl Convolution<'_> {
             unsafe { processor.kernel.0.multiply(&product, panels) };
         };
         let grow = |scratch: &mut Scratch| _ = scratch.floats.resized(most);
-        processor.in_bands((self.bands, self.layer), threads, grow, pad, multiply);
+        processor.in_bands((self.bands, self.layer), workspace, grow, pad, multiply);
     }
 
     fn in_bytes(&self, processor: &Processor, of_means: Panels, workspace: &mut Workspace) {
-        let Workspace { shifts, offsets, threads } = workspace;
         let (maps, layout, kernel) = (self.maps, self.layer.layout, processor.kernel.0);
-        let stored = layout.stored_channels();
-        let (shifts, offsets) =
-            (shifts.resized(stored / PANEL_WIDTH), offsets.resized(layout.outputs));
-        let (means, spare) = shifts.as_flattened_mut().split_at_mut(maps.inner.channels);
-        // An odd number seldom divides the width, so the pixels lie in many columns.
-        kernel.column_means(maps.values, (maps.inner.pixels() / PIXELS_FOR_MEANS) | 1, means);
-        processor.float_linear(of_means, means, offsets);
-        means.iter_mut().enumerate().for_each(|(at, mean)| *mean *= -SIGNS[at % BLOCK]);
-        spare.fill(0.0);
-
-        let shifts = &*shifts;
+        let (stored, channels) = (layout.stored_channels(), maps.inner.channels);
         let is_pointwise = self.filter.side == 1 && maps.border == 0;
         let (pixels, rotated) = if is_pointwise {
             (self.bands.size * self.output_width, ROTATED_ROWS)
@@ -124,14 +117,29 @@ impl Convolution<'_> {
         };
         let grow = |scratch: &mut Scratch| {
             scratch.bytes.resized(pixels * stored);
-            scratch.lines.resized(rotated * shifts.len());
+            scratch.lines.resized(rotated * stored / PANEL_WIDTH);
+            scratch.shifts.resized(stored / PANEL_WIDTH);
+            scratch.floats.resized(channels + layout.outputs);
             scratch.steps.resized(pixels + LARGE_ROWS);
         };
-        let round = |lines, scratch: &mut Scratch| match is_pointwise {
-            true => self.round_each_pixel(processor, lines, shifts, scratch),
-            false => self.round_together(processor, lines, shifts, scratch),
+        let round = |lines: Range<usize>, scratch: &mut Scratch| {
+            self.centre(processor, lines.clone(), scratch);
+            match is_pointwise {
+                true => self.round_each_pixel(processor, lines, scratch),
+                false => self.round_together(processor, lines, scratch),
+            }
         };
-        let multiply = |lines: Range<usize>, panels, scratch: &mut Scratch| {
+        let multiply = |lines: Range<usize>, panels: Range<usize>, scratch: &mut Scratch| {
+            let (means, rest) = scratch.floats.split_at_mut(channels);
+            let offsets = &mut rest[..layout.outputs];
+            let of_means = Product::of_all(
+                of_means,
+                Inputs::Vector(means),
+                Rows::matrix(1, channels),
+                offsets,
+            );
+            // SAFETY: the offsets are this thread's own.
+            unsafe { kernel.multiply(&of_means, panels.clone()) };
             let pixels = Rows::matrix(lines.len() * self.output_width, stored);
             let (rows, steps) = match is_pointwise {
                 true => (pixels, Steps::OfEachRow(&scratch.steps)),
@@ -141,16 +149,36 @@ impl Convolution<'_> {
             // SAFETY: each task has other lines or other panels.
             unsafe { kernel.multiply(&self.product(lines, inputs, rows, offsets), panels) };
         };
-        processor.in_bands((self.bands, self.layer), threads, grow, round, multiply);
+        processor.in_bands((self.bands, self.layer), workspace, grow, round, multiply);
     }
 
-    fn round_each_pixel(
-        &self,
-        processor: &Processor,
-        lines: Range<usize>,
-        shifts: &[Line],
-        scratch: &mut Scratch,
-    ) {
+    /// Finds the means of what a band reads, and the shifts that take them out.
+    fn centre(&self, processor: &Processor, lines: Range<usize>, scratch: &mut Scratch) {
+        let (Bordered { values, inner, border }, read) = (self.maps, self.read_by(lines));
+        let first = read.start.saturating_sub(border).min(inner.height - 1);
+        let count = read.len().min(inner.height - first) * inner.width;
+        let pixels = &values[first * inner.width * inner.channels..][..count * inner.channels];
+        let (means, shifts) = (&mut scratch.floats[..inner.channels], self.pixel_lines());
+        // An odd number seldom divides the width, so the pixels lie in many columns.
+        processor.kernel.0.column_means(pixels, (count / PIXELS_FOR_MEANS) | 1, means);
+        let (shifts, spare) = scratch.shifts[..shifts].as_flattened_mut().split_at_mut(means.len());
+        for (shifts, means) in shifts.chunks_mut(BLOCK).zip(means.chunks(BLOCK)) {
+            shifts
+                .iter_mut()
+                .zip(means)
+                .zip(&SIGNS)
+                .for_each(|((it, mean), sign)| *it = -mean * sign);
+        }
+        spare.fill(0.0);
+    }
+
+    /// The lines that one pixel's channels take once they are rotated.
+    fn pixel_lines(&self) -> usize {
+        self.layer.layout.stored_channels() / PANEL_WIDTH
+    }
+
+    fn round_each_pixel(&self, processor: &Processor, lines: Range<usize>, scratch: &mut Scratch) {
+        let shifts = &scratch.shifts[..self.pixel_lines()];
         let (width, stride) = (self.maps.inner.channels, self.filter.stride);
         let bytes = self.output_width * shifts.as_flattened().len();
         let steps = scratch.steps.chunks_mut(self.output_width);
@@ -162,15 +190,10 @@ impl Convolution<'_> {
     }
 
     /// A patch adds up several pixels, so all of a band's must share one step.
-    fn round_together(
-        &self,
-        processor: &Processor,
-        lines: Range<usize>,
-        shifts: &[Line],
-        scratch: &mut Scratch,
-    ) {
+    fn round_together(&self, processor: &Processor, lines: Range<usize>, scratch: &mut Scratch) {
         let (maps, kernel, lines) = (self.maps, processor.kernel.0, self.read_by(lines));
-        let (pixel_lines, mut step) = (shifts.len(), 0f32);
+        let (pixel_lines, mut step) = (self.pixel_lines(), 0f32);
+        let shifts = &scratch.shifts[..pixel_lines];
         let rotated = &mut scratch.lines[..lines.len() * maps.width() * pixel_lines];
         for (y, line) in lines.zip(rotated.chunks_exact_mut(maps.width() * pixel_lines)) {
             let (pixels, zeros) = (maps.line(y), Strided::matrix(&[], 0));
@@ -186,7 +209,7 @@ impl Convolution<'_> {
         kernel.round(rotated, step, &mut scratch.bytes);
     }
 
-    fn depthwise(&self, processor: &Processor, threads: &mut ThreadScratch) {
+    fn depthwise(&self, processor: &Processor, workspace: &mut Workspace) {
         let Self { layer, maps, output, output_width, bands, filter } = *self;
         let (side, stride) = (filter.side, filter.stride);
         let depthwise = &Depthwise { layer, maps, side, stride, output, output_width };
@@ -201,7 +224,7 @@ impl Convolution<'_> {
                 };
             }
         };
-        processor.in_bands((bands, layer), threads, grow, |_, _| {}, filter);
+        processor.in_bands((bands, layer), workspace, grow, |_, _| {}, filter);
     }
 
     /// The lines of the bordered maps that these lines of the output read.

@@ -65,26 +65,27 @@ impl Processor {
         assert!(norm.is_none_or(|norm| norm.width() == width), "the norm is not the layer's width");
         let (kernel, is_int8) = (self.kernel.0, layer.layout.format == WeightFormat::Int8);
         let bands = Bands::of_rows(count, BAND_ROWS);
-        let shifts = workspace.shifts.resized(stored / PANEL_WIDTH);
-        shifts.fill(Line::default());
-        let (shifts, output) = (&*shifts, Output::new(y, layer.layout.outputs, epilogue));
+        let (output, row_lines) =
+            (Output::new(y, layer.layout.outputs, epilogue), stored / PANEL_WIDTH);
 
         let band_of_x = |rows: &Range<usize>| &x[rows.start * width..rows.end * width];
         let grow = |scratch: &mut Scratch| {
             scratch.floats.resized(norm.map_or(0, |_| bands.size * width));
             scratch.bytes.resized(if is_int8 { bands.size * stored } else { 0 });
-            scratch.lines.resized(ROTATED_ROWS * shifts.len());
+            scratch.lines.resized(ROTATED_ROWS * row_lines);
+            scratch.shifts.resized(row_lines);
             scratch.steps.resized(bands.size + LARGE_ROWS);
         };
         let prepare = |rows: Range<usize>, scratch: &mut Scratch| {
-            let Scratch { floats, lines, bytes, steps, .. } = scratch;
+            let Scratch { floats, lines, shifts, bytes, steps, .. } = scratch;
             let mut x = band_of_x(&rows);
             if let Some(norm) = norm {
                 kernel.layer_norm(norm, x, &mut floats[..x.len()]);
                 x = floats;
             }
             if is_int8 {
-                let steps = &mut steps[..rows.len()];
+                let (steps, shifts) = (&mut steps[..rows.len()], &mut shifts[..row_lines]);
+                shifts.fill(Line::default());
                 kernel.quantise(Strided::matrix(x, width), shifts, lines, bytes, steps);
             }
         };
@@ -99,7 +100,7 @@ impl Processor {
             // SAFETY: each task has other rows or other panels.
             unsafe { kernel.multiply(&product, panels) };
         };
-        self.in_bands((bands, layer), &mut workspace.threads, grow, prepare, multiply);
+        self.in_bands((bands, layer), workspace, grow, prepare, multiply);
     }
 
     /// `y` has the pool's [output](Pool::output).
@@ -121,9 +122,8 @@ impl Processor {
         workspace: &mut Workspace,
     ) {
         let attention = Attention::new(sequences, qkv, mixed);
-        let thread_scratch = workspace
-            .threads
-            .fit(self.team.threads(), |scratch| _ = scratch.attention.fit(sequences));
+        let thread_scratch =
+            workspace.fit(self.team.threads(), |scratch| _ = scratch.attention.fit(sequences));
         self.team.run(attention.tasks(), |task, thread| {
             let scratch = &mut thread_scratch[thread].lock().attention;
             // SAFETY: the team hands out each task once, and no one else has `attention`.
@@ -133,9 +133,7 @@ impl Processor {
 
     /// Computes a product as one band, from inputs that need no preparing.
     pub(super) fn multiply(&self, layer: Panels, inputs: Inputs, rows: Rows, y: &mut [f32]) {
-        let (output, pairs) =
-            (Output::new(y, layer.layout.outputs, Epilogue::Store), Bands::of_panels(layer));
-        let product = &Product { layer, inputs, rows, offsets: &[], output, first_row: 0 };
+        let (product, pairs) = (&Product::of_all(layer, inputs, rows, y), Bands::of_panels(layer));
         // SAFETY: each task has other panels.
         let work = |task, _| unsafe { self.kernel.0.multiply(product, pairs.band(task)) };
         self.team.run(pairs.count(), work);

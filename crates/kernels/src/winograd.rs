@@ -71,7 +71,7 @@ impl Processor {
         let bands = Bands::of_rows(winograd.grid().iter().product(), most);
         self.in_bands(
             (bands, winograd.layer),
-            &mut workspace.threads,
+            workspace,
             |scratch| {
                 scratch.lines.resized(places * winograd.input_lines(bands.size));
                 scratch.sums.resized(winograd.sum_lines(bands.size));

@@ -15,18 +15,10 @@ use crate::processor::Processor;
 /// A band has enough rows to repay reading the weights, and few enough to stay in the cache.
 pub const BAND_ROWS: usize = 160;
 
-/// Scratch memory for one caller. An operation that has run with it once allocates nothing the next
-/// time.
+/// Scratch memory for one caller: each thread's, on cache lines of its own. An operation that has run
+/// with it once allocates nothing the next time.
 #[derive(Default)]
-pub struct Workspace {
-    pub(crate) shifts: Buffer<Line>,
-    pub(crate) offsets: Buffer<f32>,
-    pub(crate) threads: ThreadScratch,
-}
-
-/// Scratch memory for each thread, on cache lines of its own.
-#[derive(Default)]
-pub struct ThreadScratch(Vec<CachePadded<Mutex<Scratch>>>);
+pub struct Workspace(Vec<CachePadded<Mutex<Scratch>>>);
 
 #[derive(Default)]
 pub struct Scratch {
@@ -34,15 +26,16 @@ pub struct Scratch {
     band: Option<usize>,
     pub floats: Buffer<f32>,
     pub lines: Buffer<Line>,
+    pub shifts: Buffer<Line>,
     pub sums: Buffer<Line>,
     pub bytes: Buffer<u8>,
     pub steps: Buffer<f32>,
     pub attention: AttentionScratch,
 }
 
-impl ThreadScratch {
+impl Workspace {
     /// Gives each of `threads` its scratch memory, which `grow` makes large enough.
-    pub fn fit(
+    pub(crate) fn fit(
         &mut self,
         threads: usize,
         grow: impl Fn(&mut Scratch),
@@ -93,12 +86,12 @@ impl Processor {
     pub(crate) fn in_bands(
         &self,
         (bands, layer): (Bands, Panels),
-        threads: &mut ThreadScratch,
+        workspace: &mut Workspace,
         grow: impl Fn(&mut Scratch),
         prepare: impl Fn(Range<usize>, &mut Scratch) + Sync,
         work: impl Fn(Range<usize>, Range<usize>, &mut Scratch) + Sync,
     ) {
-        let (threads, pairs) = (threads.fit(self.team.threads(), grow), Bands::of_panels(layer));
+        let (threads, pairs) = (workspace.fit(self.team.threads(), grow), Bands::of_panels(layer));
         let across = pairs.count();
         self.team.run(bands.count() * across, |task, thread| {
             let (index, scratch) = (task / across, &mut *threads[thread].lock());

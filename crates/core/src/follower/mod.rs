@@ -61,7 +61,7 @@ pub struct Follower {
 impl Follower {
     pub fn new(graph: Arc<TaskGraph>) -> Self {
         let actions = graph.statistics.actions.len();
-        Self {
+        let mut follower = Self {
             belief: Belief::new(&graph),
             graph,
             phases: vec![[0.0; PHASES]; actions],
@@ -71,7 +71,10 @@ impl Follower {
             latest: (0, 0.0),
             recent_scores: vec![0.0; PHASES * actions + 1],
             recent_weight: 0.0,
-        }
+        };
+        // This rounds the belief just as forgetting does.
+        follower.take_stock(0.0);
+        follower
     }
 
     pub fn forget(&mut self) {

@@ -76,9 +76,9 @@ impl Preprocessing {
         readout: Readout { blocks: None, grid: None },
     };
 
-    /// This is ten cells of the last maps by six.
+    /// This is seven cells of the last maps by four.
     pub const MOBILENET: Self =
-        Self { size: FrameSize { width: 320, height: 192 }, ..Self::IMAGENET };
+        Self { size: FrameSize { width: 224, height: 128 }, ..Self::IMAGENET };
 
     /// This is sixteen patches by nine, the shape of most head cameras.
     pub const DINOV2: Self = Self { size: FrameSize { width: 224, height: 126 }, ..Self::IMAGENET };
@@ -101,17 +101,18 @@ impl Preprocessing {
     pub fn normalise(&self, rgb: &[u8], input: &mut Vec<f32>) {
         // A run of whole pixels is also whole vectors.
         const RUN: usize = 48;
-        let [mean, std]: [[f32; RUN]; 2] =
-            [self.mean, self.std].map(|own| std::array::from_fn(|at| own[at % 3] as f32));
-        let first = input.len();
-        input.extend(rgb.iter().map(|&value| f32::from(value)));
+        let order = if self.channels == Channels::Rgb { [0, 1, 2] } else { [2, 1, 0] };
+        let [mean, scale]: [[f32; RUN]; 2] = [self.mean, self.std.map(f64::recip)]
+            .map(|own| std::array::from_fn(|at| own[order[at % 3]] as f32));
+        let (first, (runs, rest)) = (input.len(), rgb.as_chunks::<RUN>());
+        let normalised = |at: usize, value: u8| (f32::from(value) - mean[at]) * scale[at];
+        for run in runs {
+            input
+                .extend_from_slice(&std::array::from_fn::<_, RUN, _>(|at| normalised(at, run[at])));
+        }
+        input.extend(rest.iter().enumerate().map(|(at, value)| normalised(at, *value)));
         if self.channels == Channels::Bgr {
             input[first..].as_chunks_mut::<3>().0.iter_mut().for_each(|pixel| pixel.swap(0, 2));
-        }
-        for run in input[first..].chunks_mut(RUN) {
-            for ((value, mean), std) in run.iter_mut().zip(&mean).zip(&std) {
-                *value = (*value - mean) / std;
-            }
         }
     }
 }

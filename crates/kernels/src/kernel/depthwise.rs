@@ -14,6 +14,9 @@ use super::tile::{LARGE_ROWS, TILE_ROWS};
 use crate::maps::Bordered;
 use crate::packed::{Line, PANEL_WIDTH, Panel, Panels, padded};
 
+/// A picture that is 224 wide gives lines of whole sevens.
+const SHORTER_RUN: usize = 7;
+
 pub struct Depthwise<'a> {
     pub layer: Panels<'a>,
     pub maps: Bordered<'a>,
@@ -67,7 +70,10 @@ pub(super) unsafe fn run<I: Instructions>(
         right.fill(zeros);
     }
     let band = Band { depthwise, lines, panel, filters: depthwise.layer.panel(panel), copy, width };
-    if I::HAS_LARGE_TILES {
+    let spare = |run: usize| depthwise.output_width.next_multiple_of(run) - depthwise.output_width;
+    if I::HAS_LARGE_TILES && spare(SHORTER_RUN) < spare(LARGE_ROWS) {
+        band.filter_in_runs::<SHORTER_RUN>(instructions);
+    } else if I::HAS_LARGE_TILES {
         band.filter_in_runs::<LARGE_ROWS>(instructions);
     } else {
         band.filter_in_runs::<TILE_ROWS>(instructions);

@@ -68,17 +68,23 @@ fn moments<I: Instructions>(values: &[f32]) -> (f32, f32) {
 }
 
 #[inline(always)]
-pub(super) fn column_means(matrix: &[f32], every: usize, means: &mut [f32], _: impl Instructions) {
-    let rows = matrix.chunks_exact(means.len()).step_by(every);
-    let share = (rows.len() as f32).recip();
-    means.fill(0.0);
-    for row in rows {
-        for (sum, value) in means.iter_mut().zip(row) {
-            *sum += value;
+pub(super) fn column_means(matrix: &[f32], every: usize, means: &mut [f32], on: impl Instructions) {
+    const LINES: usize = 2;
+    let (width, rows) = (means.len(), (matrix.len() / means.len()).div_ceil(every));
+    let share = (rows as f32).recip();
+    let (whole, rest) = means.as_chunks_mut::<{ LINES * PANEL_WIDTH }>();
+    for (index, means) in whole.iter_mut().enumerate() {
+        let mut sums = [Line::default(); LINES];
+        for row in 0..rows {
+            let values = &matrix[row * every * width + index * means.len()..][..means.len()];
+            for (sum, line) in sums.iter_mut().zip(values.as_chunks().0) {
+                *sum = on.add_scaled(*sum, share, *line);
+            }
         }
+        means.copy_from_slice(sums.as_flattened());
     }
-    for mean in means {
-        *mean *= share;
+    for (column, mean) in (width - rest.len()..).zip(rest) {
+        *mean = share * matrix[column..].iter().step_by(every * width).sum::<f32>();
     }
 }
 

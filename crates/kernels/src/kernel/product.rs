@@ -11,7 +11,7 @@ use std::ops::Range;
 use bytemuck::cast_slice;
 
 use super::Instructions;
-use super::output::Output;
+use super::output::{Epilogue, Output};
 use super::tile::{
     LARGE_PANELS, LARGE_ROWS, Lookahead, Runs, Sums, TILE_ROWS, Tile, each, side_by_side,
 };
@@ -61,6 +61,14 @@ pub struct Product<'a> {
     pub output: Output<'a>,
     /// The band's place in the output.
     pub first_row: usize,
+}
+
+impl<'a> Product<'a> {
+    /// A product whose one band is all of `y`, which gets the results as they are.
+    pub fn of_all(layer: Panels<'a>, inputs: Inputs<'a>, rows: Rows, y: &'a mut [f32]) -> Self {
+        let output = Output::new(y, layer.layout.outputs, Epilogue::Store);
+        Self { layer, inputs, rows, offsets: &[], output, first_row: 0 }
+    }
 }
 
 /// The state of one task as it goes down its rows. `BITS` is the size of a weight, so that each
