@@ -88,7 +88,9 @@ class Bench:
             videos.write(video, spoiled(), crf=int(random.integers(22, 30)))
         return video
 
-    def faults(self, model: Path, pictures: Picture, name: str, tally: Tally, levels: Sequence[str]) -> None:
+    def faults(
+        self, model: Path, pictures: Picture, name: str, tally: Tally, levels: Sequence[str]
+    ) -> None:
         room = (len(pictures) - LEAD) // PERIOD
         for level in levels:
             severity = SEVERITIES.index(level)

@@ -59,7 +59,9 @@ class ConvNet(torch.nn.Module):  # type: ignore[misc]
         self.model = timm.create_model(TIMM_NAMES[name], pretrained=True)
 
     def forward(self, frame: torch.Tensor) -> torch.Tensor:
-        return torch.nn.functional.adaptive_avg_pool2d(self.model.forward_features(frame), 1).flatten(1)
+        return torch.nn.functional.adaptive_avg_pool2d(
+            self.model.forward_features(frame), 1
+        ).flatten(1)
 
 
 def pictures(video: str) -> Iterator[np.ndarray]:
@@ -136,7 +138,9 @@ def our_ms(forelook: str, video: str, stills: Path, flags: list[str]) -> list[fl
     return [alone["stages_ms"]["backbone"]["p50"], 1e3 / whole["predictions_per_s"]]
 
 
-def time_round(own: Exported, threads: int, stills: Path, arguments: argparse.Namespace) -> dict[str, list[float]]:
+def time_round(
+    own: Exported, threads: int, stills: Path, arguments: argparse.Namespace
+) -> dict[str, list[float]]:
     name, video, times_ms = own.name, arguments.video, {}
     for precision in PRECISIONS:
         flags = [f"--backbone={name}", f"--precision={precision}", f"--threads={threads}"]
@@ -154,7 +158,9 @@ def time_round(own: Exported, threads: int, stills: Path, arguments: argparse.Na
     return times_ms
 
 
-def compare(exported: list[Exported], threads: int, stills: Path, arguments: argparse.Namespace) -> None:
+def compare(
+    exported: list[Exported], threads: int, stills: Path, arguments: argparse.Namespace
+) -> None:
     rounds = {part: Rounds() for part in PARTS}
     for _, own in itertools.product(range(arguments.rounds), exported):
         for runtime, times_ms in time_round(own, threads, stills, arguments).items():

@@ -16,7 +16,9 @@ class Rounds:
 
     def add_least(self, name: str, among: list[str]) -> None:
         """Adds, under `name`, the least of those figures in each round."""
-        self.figures[name] = [min(own) for own in zip(*(self.figures[it] for it in among), strict=True)]
+        self.figures[name] = [
+            min(own) for own in zip(*(self.figures[it] for it in among), strict=True)
+        ]
 
     def ratio(self, over: str, under: str) -> str:
         ratios = [a / b for a, b in zip(self.figures[over], self.figures[under], strict=True)]

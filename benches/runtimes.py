@@ -57,7 +57,13 @@ def calibrate(onnx: Path, examples: list[np.ndarray], kinds: list[str] | None = 
 
     path, unsigned = onnx.with_suffix(".calibrated"), quantization.QuantType.QUInt8
     quantization.quantize_static(
-        onnx, path, Examples(), per_channel=True, reduce_range=True, activation_type=unsigned, op_types_to_quantize=kinds
+        onnx,
+        path,
+        Examples(),
+        per_channel=True,
+        reduce_range=True,
+        activation_type=unsigned,
+        op_types_to_quantize=kinds,
     )
     return path
 

@@ -32,11 +32,7 @@ const PACED_S: f64 = 10.0;
 const ROUNDS: u16 = 5;
 
 #[derive(clap::Args)]
-#[command(
-    mut_arg("backbone", repeatable),
-    mut_arg("precision", repeatable),
-    mut_arg("threads", repeatable)
-)]
+#[command(mut_args = repeatable)]
 pub struct Args {
     #[command(flatten)]
     compared: Compared,

@@ -27,7 +27,11 @@ pub struct Combination {
     pub threads: Option<NonZeroU16>,
 }
 
+/// Lets the flag take several values, if it is one that can be compared.
 pub fn repeatable(flag: Arg) -> Arg {
+    if !["backbone", "precision", "threads"].contains(&flag.get_id().as_str()) {
+        return flag;
+    }
     let help = flag.get_help().map(ToString::to_string).unwrap_or_default();
     let delimiter = (flag.get_id() != "backbone").then_some(',');
     let help = format!("{help}. Several, with commas, are compared");
