@@ -169,10 +169,10 @@ impl BackboneFlags {
         {
             return self.load_as(&own, compute);
         }
-        let cached = extract::cache::backbones_of(data);
+        let is_left_to_cache = self.backbone.is_none() && out.is_none();
+        let cached = if is_left_to_cache { extract::cache::backbones_of(data) } else { Vec::new() };
         let is_cached = |name| cached.iter().any(|cached| Some(&cached[..]) == repository(name));
-        let keeps_former = is_cached(FORMER_DEFAULT_BACKBONE) && !is_cached(DEFAULT_BACKBONE);
-        if keeps_former && self.backbone.is_none() && out.is_none() {
+        if is_cached(FORMER_DEFAULT_BACKBONE) && !is_cached(DEFAULT_BACKBONE) {
             tracing::info!(
                 "These videos have features from {FORMER_DEFAULT_BACKBONE}, so they keep it. For the faster default, give --backbone {DEFAULT_BACKBONE} once."
             );

@@ -2,8 +2,8 @@
 //! a linear layer. The rows are read in place from a band of the maps, so that patches need not be
 //! copied into a matrix.
 //!
-//! In int8, each channel's mean over a band is taken out first and convolved in floats. Rounding errors then
-//! have no common part, and cancel in the average that ends a backbone.
+//! In int8, each channel's mean over a band is taken out first and convolved in floats. Rounding
+//! errors then have no common part, and cancel in the average that ends a backbone.
 
 #![allow(unsafe_code)]
 

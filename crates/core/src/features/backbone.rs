@@ -173,18 +173,9 @@ impl Backbone {
         self.preprocessing.size
     }
 
-    pub fn readout(&self) -> Readout {
-        self.preprocessing.readout
-    }
-
     /// Says how each frame should use the threads, when this many streams share them.
     pub fn threads_for(&self, streams: usize) -> Threads {
-        if streams >= self.side_by_side() { Threads::One } else { Threads::All }
-    }
-
-    /// The number of frames that it can run at once, on one thread each.
-    pub fn side_by_side(&self) -> usize {
-        self.copies.side_by_side()
+        if streams >= self.copies.side_by_side() { Threads::One } else { Threads::All }
     }
 }
 
