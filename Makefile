@@ -6,6 +6,7 @@ export CUDA VIDEO
 
 CARGO := scripts/with-dependencies cargo
 LINTERS := target/python-linters
+READERS := target/python-readers
 PEERS := target/python-peers
 # One that has benches/requirements.txt already saves a download of some 5 GB.
 PYTHON ?= $(PEERS)/bin/python
@@ -16,7 +17,7 @@ HOURS ?= 24
 MINUTES ?= 60
 SECONDS_EACH ?= 180
 
-.PHONY: build demo test test-browser test-data test-arm test-lean test-install soak fuzz \
+.PHONY: build demo test test-browser test-viewers test-data test-arm test-lean test-install soak fuzz \
 	check-gpu bench-gpu bench bench-peers lint install help
 
 build: ## Build target/release/forelook
@@ -29,8 +30,14 @@ test: ## Run the tests
 	@FOR=$${FOR:-tests} $(CARGO) test --locked $(ARGS)
 
 test-browser: ## Test the pages in headless Chromium
-	@FOR=browser $(CARGO) test --locked --test cli -- --ignored browser:: teaching_page:: camera_page::
+	@FOR=browser $(CARGO) test --locked --test cli -- --ignored browser:: _page::
 	@$(MAKE) --no-print-directory test-lean ARGS="-- --ignored camera_page::the_page_predicts"
+
+test-viewers: $(READERS) ## Read a recording with Python's mcap, and hold each message to its schema
+	@FOR=tests PYTHONPATH=$(abspath $(READERS)) $(CARGO) test --locked --test cli -- --ignored viewers::
+
+$(READERS):
+	PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --target $@ mcap==1.6.0 mcap-ros2-support==0.6.0 jsonschema==4.26.0
 
 test-data: ## Run the tests that need real data, from the folder in FORELOOK_DATA
 	@FOR=tests $(CARGO) test --locked --test cli -- --ignored real_data::

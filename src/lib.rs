@@ -43,6 +43,7 @@ mod pipeline;
 mod progress;
 mod recipe;
 mod report;
+mod review;
 mod run;
 mod scene;
 mod stop;

@@ -14,7 +14,8 @@ use crate::{Error, Result};
 pub type Picture = image::RgbImage;
 
 /// This size is enough for a projector, and cheap to queue and encode.
-const LONGEST_SHOWN_SIDE: u32 = 960;
+pub const LONGEST_SHOWN_SIDE: u32 = 960;
+pub const THUMBNAIL_SIDE: u32 = 192;
 const JPEG_QUALITY: u8 = 82;
 
 /// Lends a picture to the core, without copying it.

@@ -1,19 +1,17 @@
-//! Several commands take a dataset folder with `--data`, and this module opens it for a recipe or
-//! for a model. If the folder holds videos, their features are extracted first.
+//! Several commands take a dataset folder with `--data`, and this module opens it for a recipe. If
+//! the folder holds videos, their features are extracted first.
 
 use std::path::{Path, PathBuf};
 
-use forelook_core::Model;
 use forelook_core::compute::Compute;
-use forelook_core::features::Backbone;
 
 use super::extract::{extracted_dataset, refreshed_dataset};
 use super::flags::BackboneFlags;
-use crate::dataset::{Dataset, Footage};
+use crate::Result;
+use crate::dataset::{Dataset, Footage, labels_in};
 use crate::recipe::Recipe;
 use crate::stop::Stop;
 use crate::train::Examples;
-use crate::{Result, hub};
 
 #[derive(clap::Args)]
 pub struct DataFlag {
@@ -48,26 +46,13 @@ impl DataFlag {
         compute: &Compute,
         stop: &Stop,
     ) -> Result<Dataset> {
+        let paths = [&*self.data, &labels_in(&self.data)?];
         if !self.needs_extraction(backbone) {
-            return refreshed_dataset(&self.data, compute, stop);
+            return refreshed_dataset(paths, compute, stop);
         }
         let step_s = recipe.clips.step_s;
         let load = || backbone.load_for(&self.data, None, compute);
-        extracted_dataset(&self.data, (load, compute), step_s, backbone.fps, stop)
-    }
-
-    pub fn for_model(
-        &self,
-        model: &Model,
-        backbone: &BackboneFlags,
-        compute: &Compute,
-        stop: &Stop,
-    ) -> Result<Dataset> {
-        if !Footage::is_all_there_is(&self.data) && backbone.backbone.is_none() {
-            return refreshed_dataset(&self.data, compute, stop);
-        }
-        let own = || Backbone::for_model(model, backbone.backbone.as_deref(), compute, hub::fetch);
-        extracted_dataset(&self.data, (own, compute), model.step_s(), backbone.fps, stop)
+        extracted_dataset(paths, (load, compute), step_s, backbone.fps, stop)
     }
 
     fn needs_extraction(&self, backbone: &BackboneFlags) -> bool {

@@ -15,7 +15,7 @@ use super::output::Format;
 use super::signals::stop_on_signal;
 use super::{extract, train};
 use crate::corruption::Scheduled;
-use crate::dataset::{Dataset, Footage};
+use crate::dataset::{Dataset, Footage, labels_in};
 use crate::extract::Extraction;
 use crate::pipeline::source::{Settings, Speed};
 use crate::recipe::Recipe;
@@ -124,7 +124,12 @@ fn draw_and_train(trainer: &Trainer, folder: &Path, model: &Path, stop: &Stop) -
     let backbone = &Arc::new(Backbone::thumbnail(None)?);
     let rate_hz = trainer.recipe().clips.step_s.recip();
     let extraction = Extraction::new(backbone, rate_hz, None, trainer.compute())?;
-    extract::with_progress(&extraction, &Footage::labelled(folder)?, folder, stop)?;
+    extract::with_progress(
+        &extraction,
+        &Footage::labelled(folder, &labels_in(folder)?)?,
+        folder,
+        stop,
+    )?;
     let saving = Saving { model, checkpoint_every: Saving::USUAL_INTERVAL };
     let training = train::train_and_save(trainer, &Dataset::open(folder)?, saving, stop)?;
     if let Some(validation) = training.validation {

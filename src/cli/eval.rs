@@ -1,6 +1,6 @@
 //! `forelook eval` scores a model, or a file of another method's predictions, on one split of a
 //! dataset. It scores the clips clean and under each corruption, and can also play whole recordings
-//! as streams.
+//! as streams. A recording or a single video, with its labels, can stand in for the dataset.
 
 use std::path::PathBuf;
 use std::slice;
@@ -15,15 +15,17 @@ use super::meter::{STARTS_AFRESH, metered};
 use super::output::Format;
 use super::scores;
 use super::signals::stop_on_signal;
+use super::stored::StoredSource;
 use crate::evaluate::{self, Report, Runner, Task, Trial, camera, outside, streaming};
 use crate::files::atomic;
 use crate::pipeline::source::parse_precision;
+use crate::review::Kind;
 use crate::{Error, Result};
 
 const MAX_LATENCY_MS: f64 = 1e7;
-const USUAL_PRECISION: f64 = 0.8;
 
 #[derive(clap::Args)]
+#[command(mut_arg("data", |flag| flag.value_name("PATH").help("A dataset folder; or a recording or a video, with --labels")))]
 pub struct Args {
     #[command(flatten)]
     data: DataFlag,
@@ -31,6 +33,10 @@ pub struct Args {
     /// A model from `forelook train`
     #[arg(long, required_unless_present = "predictions", conflicts_with_all = ["config", "set"], conflicts_with_all = super::flags::VARIANT_FLAGS)]
     model: Option<PathBuf>,
+
+    /// The true actions of a recording or a video, or others for a dataset folder
+    #[arg(long, value_name = "FILE", conflicts_with = "predictions")]
+    labels: Option<PathBuf>,
 
     #[command(flatten)]
     trial: TrialFlags,
@@ -92,7 +98,10 @@ fn parse_share(text: &str) -> Result<f64, &'static str> {
 
 impl Args {
     fn playing(&self, model: &Model) -> streaming::Playing {
-        let asked = self.announce.unwrap_or(USUAL_PRECISION);
+        if !self.streaming {
+            return streaming::Playing::instant(model);
+        }
+        let asked = self.announce.unwrap_or(streaming::USUAL_PRECISION);
         let reached = model.announcing(asked);
         if let Some(error) = reached.as_ref().err().filter(|_| self.announce.is_some()) {
             tracing::warn!("no announcements are scored: {error}");
@@ -109,9 +118,18 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
     let model = args.model.as_ref().map(Model::load).transpose()?;
     let (compute, stop) = (&args.compute.compute(), stop_on_signal()?);
     require_apart_from_json(&args.json, "--csv", &args.csv)?;
+    let (path, labels, backbone) = (args.data.path(), args.labels.as_deref(), &args.backbone);
+    let source = StoredSource { path, labels, backbone, compute, stop: &stop };
+    let kind = if model.is_some() && path.exists() { source.kind() } else { Kind::Folder };
+    if kind != Kind::Folder && labels.is_none() {
+        let remedy = "Give a dataset folder, or add --labels FILE for a recording or a video";
+        return Err(Error::new("it is not a folder with labels", remedy).in_file(path));
+    }
     let (dataset, task);
     if let Some(model) = &model {
-        dataset = args.data.for_model(model, &args.backbone, compute, &stop)?;
+        let mut stored = source.open_as(kind, &[model])?;
+        stored.damage.map_or(Ok(()), Err)?;
+        dataset = stored.datasets.remove(0).0;
         task = Task::of_model(model, &dataset).map_err(|error| error.in_file(args.data.path()))?;
     } else {
         let recipe = args.recipe.load()?;
@@ -120,13 +138,17 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
     }
     let inputs = inputs_of(args.data.path(), &dataset);
     let inputs = inputs.iter().chain(&args.model).chain(&args.predictions).map(PathBuf::as_path);
+    let inputs = inputs.chain([path]);
     for path in args.json.iter().chain(&args.csv) {
         atomic::check_writable(path, inputs.clone().chain([args.recipe.config.as_ref()]))?;
     }
 
     let TrialFlags { split, severity, seed, .. } = args.trial;
     let report = metered(&stop, ["evaluation", STARTS_AFRESH], |observer| {
-        let mut clips = task.clips(&dataset, split, observer)?;
+        let mut clips = match kind {
+            Kind::Folder => task.clips(&dataset, split, observer)?,
+            _ => task.clips_of(&dataset, &dataset.segments, observer)?,
+        };
         if let Some(share) = args.join_at {
             streaming::leave_out_start(&mut clips, share)?;
         }
@@ -137,7 +159,8 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
         let (scored, timing) = match (&model, &args.predictions) {
             (Some(model), _) => {
                 let runner = Runner { model, compute, observer };
-                match args.streaming {
+                // Only a stream has a recording's resets of the memory, and its skipped steps.
+                match args.streaming || kind == Kind::Recording {
                     true => streaming::score(runner, trial, args.playing(model))
                         .map(|(scored, timing)| (scored, Some(timing)))?,
                     false => (runner.score(trial)?, None),

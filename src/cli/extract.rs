@@ -98,23 +98,27 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
 
 /// Opens a dataset folder of videos, whose features are extracted once into the cache.
 pub fn extracted_dataset(
-    data: &Path,
+    [data, labels]: [&Path; 2],
     (backbone, compute): (impl FnOnce() -> Result<Backbone>, &Compute),
     step_s: f64,
     frames_fps: Option<f64>,
     stop: &Stop,
 ) -> Result<Dataset> {
-    let footage = Footage::labelled(data)?;
+    let footage = Footage::labelled(data, labels)?;
     let (backbone, rate_hz) = (&Arc::new(backbone()?), step_s.recip());
     let extraction = Extraction::new(backbone, rate_hz, frames_fps, compute)?;
     let cache = extraction.cache_for(data)?;
     with_progress(&extraction, &footage, &cache, stop)?;
-    Dataset::open_with_features(data, &cache)
+    Dataset::open_with_features(labels, &cache)
 }
 
 /// Opens a dataset folder that has its own features. Those of a video that has changed are first
 /// extracted again, in place.
-pub fn refreshed_dataset(data: &Path, compute: &Compute, stop: &Stop) -> Result<Dataset> {
+pub fn refreshed_dataset(
+    [data, labels]: [&Path; 2],
+    compute: &Compute,
+    stop: &Stop,
+) -> Result<Dataset> {
     let stale = stale::find(data);
     match refresh(data, &stale, compute, stop) {
         Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
@@ -129,7 +133,7 @@ pub fn refreshed_dataset(data: &Path, compute: &Compute, stop: &Stop) -> Result<
         },
         Ok(()) => {}
     }
-    Dataset::open(data)
+    Dataset::open_with_features(labels, data)
 }
 
 fn refresh(data: &Path, stale: &[StaleVideo], compute: &Compute, stop: &Stop) -> Result<()> {

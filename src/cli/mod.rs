@@ -19,9 +19,11 @@ mod logging;
 mod meter;
 mod output;
 mod remedy;
+mod review;
 mod run;
 mod scores;
 mod signals;
+mod stored;
 mod study;
 mod submission;
 mod teach;
@@ -57,12 +59,14 @@ enum Command {
     Teach(teach::Args),
     /// Train a model on a dataset folder
     Train(train::Args),
-    /// Score a model on a dataset folder, clean and under corruption
+    /// Score a model on a dataset folder, a recording or a video, clean and under corruption
     Eval(eval::Args),
     /// Train and score every method of the paper, and write its tables and charts
     Study(study::Args),
     /// Stream predictions from cameras, videos, features or recordings
     Run(Box<run::Args>),
+    /// Pause and search a recording, a video or a dataset, with one or two models, in the browser
+    Review(review::Args),
     /// Turn videos into features
     Extract(extract::Args),
     /// Make a dataset folder from a public dataset's label files and your features
@@ -98,6 +102,7 @@ pub fn main() -> ExitCode {
         Command::Eval(args) => eval::execute(&args, format),
         Command::Study(args) => study::execute(&args, format),
         Command::Run(args) => run::execute(*args, format),
+        Command::Review(args) => review::execute(&args),
         Command::Extract(args) => extract::execute(&args, format),
         Command::Import(args) => import::execute(&args, format),
         Command::Export(args) => export::execute(&args, format),

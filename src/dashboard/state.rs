@@ -20,8 +20,6 @@ use crate::web::{Preview, Version};
 use crate::{Result, picture};
 
 const POINTS_KEPT: usize = 240;
-const EVENTS_KEPT: usize = 3;
-const THUMBNAIL_SIDE: u32 = 192;
 
 /// The run that the page shows, if one has started.
 #[derive(Clone, Default)]
@@ -40,7 +38,6 @@ pub struct RunState {
     pub ledger: Option<Arc<Ledger>>,
     pub start: Option<Event>,
     pub streams: Vec<StreamState>,
-    pub events: VecDeque<Event>,
     pub latency_s: Histogram,
     pub has_ended: bool,
 }
@@ -55,6 +52,10 @@ pub struct StreamState {
     /// The message of the event that led to this status, if there was one.
     pub reason: Option<String>,
     pub fault: Option<Fault>,
+    /// This is the newest event of this stream or of the whole run.
+    pub event: Option<Event>,
+    /// How many times the memory has been emptied.
+    pub resets: u64,
     pub prediction: Option<PredictionRecord>,
     pub announces: bool,
     /// This is the newest `announce` event.
@@ -80,7 +81,7 @@ pub enum StreamStatus {
 #[derive(Serialize)]
 pub struct HistoryPoint {
     t: f64,
-    latency_ms: f64,
+    pub latency_ms: f64,
     /// `dropped` and `padded` are totals since the start.
     dropped: u64,
     padded: u64,
@@ -109,6 +110,8 @@ impl PublishedRun {
             status: StreamStatus::Waiting,
             reason: None,
             fault: None,
+            event: None,
+            resets: 0,
             prediction: None,
             announces: stream.setup.announce.is_some(),
             announcement: None,
@@ -121,7 +124,6 @@ impl PublishedRun {
             ledger: None,
             start: None,
             streams: streams.iter().map(state_of).collect(),
-            events: VecDeque::new(),
             latency_s: Histogram::new(exponential_buckets(0.0005, 2.0, 14)),
             has_ended: false,
         };
@@ -145,7 +147,7 @@ impl PublishedRun {
     pub fn publish_view(&self, View { stream, t_s, step_s, picture }: View) -> Result<()> {
         self.previews[stream].show(picture.clone(), t_s);
         if let Some(step_s) = step_s {
-            let jpeg = picture::jpeg(&*picture::shrunk(&picture, THUMBNAIL_SIDE)?)?;
+            let jpeg = picture::jpeg(&*picture::shrunk(&picture, picture::THUMBNAIL_SIDE)?)?;
             let url = format!("data:image/jpeg;base64,{}", BASE64_STANDARD.encode(jpeg));
             self.lock().streams[stream].thumbnails.push(step_s, url);
         }
@@ -182,17 +184,20 @@ impl RunState {
             self.start = Some(event);
             return;
         }
-        if let Some(StreamId(index)) = event.stream {
-            self.streams[index].note(&event);
+        match event.stream {
+            Some(StreamId(index)) => self.streams[index].note(&event),
+            None => self.streams.iter_mut().for_each(|stream| stream.event = Some(event.clone())),
         }
-        self.events.drain(..self.events.len().saturating_sub(EVENTS_KEPT - 1));
-        self.events.push_back(event);
     }
 }
 
 impl StreamState {
     fn note(&mut self, event: &Event) {
+        self.event = Some(event.clone());
         match event.happening {
+            Happening::Notice(Notice::MemoryReset) => {
+                (self.resets, self.announcement) = (self.resets + 1, None);
+            }
             Happening::Notice(Notice::FaultStarted { fault }) => self.fault = Some(fault),
             Happening::Notice(Notice::FaultEnded) => self.fault = None,
             Happening::CameraFaultStarted { camera } => {

@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use super::state::{RunState, StreamState};
+use super::state::{RunState, StreamState, StreamStatus};
 use crate::camera_page::{Announcement, WearerView};
 use crate::corruption::Kind;
 use crate::pipeline::record::{Event, Happening, PredictionRecord, in_sequence};
@@ -11,7 +11,6 @@ use crate::pipeline::trust::Trust;
 
 pub fn of_stream(run: &RunState, index: usize, version: u64) -> Option<Value> {
     let stream = run.streams.get(index)?;
-    let summary = run.ledger.as_ref().map(|ledger| ledger.summary());
     let prediction = stream.prediction.as_ref();
     let truth = stream.truth.as_ref().map(|truth| {
         let (now, next) =
@@ -26,9 +25,11 @@ pub fn of_stream(run: &RunState, index: usize, version: u64) -> Option<Value> {
         "version": version,
         "has_ended": run.has_ended,
         "start": run.start,
-        "events": run.events,
-        "latency_ms": summary.as_ref().map(|summary| summary.latency_ms),
-        "stages_ms": summary.as_ref().map(|summary| &summary.stages_ms),
+        "conditions": run.streams.iter().map(condition).collect::<Vec<_>>(),
+        "events": stream.event.as_slice(),
+        "latency_ms": recent_latency(stream),
+        "resets": stream.resets,
+        "stages_ms": run.ledger.as_ref().and_then(|ledger| ledger.stage_means(index)),
         "has_pictures": stream.has_pictures,
         "link": stream.status,
         "reason": stream.reason,
@@ -37,6 +38,7 @@ pub fn of_stream(run: &RunState, index: usize, version: u64) -> Option<Value> {
         "prediction": prediction,
         "doubt": prediction.and_then(PredictionRecord::doubt),
         "actions": prediction.map(|prediction| prediction.shown_actions().collect::<Vec<_>>()),
+        "is_held": prediction.is_some_and(PredictionRecord::is_held),
         "words": prediction.map(words),
         "window": prediction.map(|prediction| window(stream, prediction)),
         "truth": truth,
@@ -66,6 +68,24 @@ pub fn for_wearer(run: &RunState, index: usize) -> WearerView {
         announcement: stream.announcement.as_ref().and_then(spoken),
         is_recording: false,
     }
+}
+
+/// Gives the state of a running stream's prediction, and otherwise the stream's status.
+fn condition(stream: &StreamState) -> Value {
+    match &stream.prediction {
+        Some(prediction) if stream.status == StreamStatus::Running => json!(prediction.state),
+        _ => json!(stream.status),
+    }
+}
+
+/// The percentiles are of the stream's history, so they follow what the chart shows.
+fn recent_latency(stream: &StreamState) -> Option<Value> {
+    let mut sorted_ms: Vec<_> = stream.history.iter().map(|point| point.latency_ms).collect();
+    sorted_ms.sort_by(f64::total_cmp);
+    let (count, max) = (sorted_ms.len(), sorted_ms.last()?);
+    let [p50, p90, p99] =
+        [50, 90, 99].map(|percent| sorted_ms[(count * percent).div_ceil(100) - 1]);
+    Some(json!({"count": count, "p50": p50, "p90": p90, "p99": p99, "max": max}))
 }
 
 fn words(prediction: &PredictionRecord) -> Value {

@@ -174,7 +174,7 @@ impl Clip {
         }
         let mut evidence = [None; WINDOW];
         for (evidence, frame) in evidence.iter_mut().zip(frames) {
-            *evidence = frame.map_or(Ok(None), |frame| video.pictures.evidence(frame))?;
+            *evidence = frame.map_or(Ok(None), |frame| video.evidence(frame))?;
         }
         let first_real = rows.iter().flatten().next();
         Ok(first_real.zip(frames.into_iter().flatten().max()).map(|(first_real, last_frame)| {

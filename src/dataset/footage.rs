@@ -48,8 +48,8 @@ impl Footage {
 
     /// Lists the videos that the labels name. The labels are checked, so a mistake shows before any
     /// long work.
-    pub fn labelled(data: &Path) -> Result<Vec<Self>> {
-        read_labels(data).map(|(_, footage)| footage)
+    pub fn labelled(data: &Path, labels_path: &Path) -> Result<Vec<Self>> {
+        read_labels(data, labels_path).map(|(_, footage)| footage)
     }
 }
 
@@ -57,7 +57,7 @@ impl Dataset {
     /// Describes a dataset of videos as it would be at `fps`. The result is for counting alone: it
     /// has no features to read.
     pub fn outline(data: &Path, fps: f64) -> Result<Self> {
-        let (mut segments, footage) = read_labels(data)?;
+        let (mut segments, footage) = read_labels(data, &super::labels_in(data)?)?;
         labels::sort(&mut segments);
         let video = |(Footage { name, path }, own): (Footage, &[Segment])| {
             // Neither a folder of frames nor a stream that was cut off states its length.
@@ -87,12 +87,10 @@ impl Dataset {
     }
 }
 
-fn read_labels(data: &Path) -> Result<(Vec<Segment>, Vec<Footage>)> {
-    let labels_path = data.join(LABELS_FILE);
-    super::require_labels(data)?;
-    let (mut segments, mut files) = (labels::read(&labels_path)?, list(&data.join(VIDEOS_FOLDER))?);
+fn read_labels(data: &Path, labels_path: &Path) -> Result<(Vec<Segment>, Vec<Footage>)> {
+    let (mut segments, mut files) = (labels::read(labels_path)?, list(&data.join(VIDEOS_FOLDER))?);
     names::resolve(&mut segments, &files, Listing::Videos)
-        .map_err(|error| error.in_file(&labels_path))?;
+        .map_err(|error| error.in_file(labels_path))?;
     let named: BTreeSet<_> = segments.iter().map(|segment| &segment.video).collect();
     files.retain(|name, _| named.contains(name));
     Ok((segments, files.into_iter().map(|(name, path)| Footage { name, path }).collect()))

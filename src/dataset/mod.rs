@@ -9,9 +9,11 @@ mod footage;
 pub mod import;
 pub mod labels;
 pub mod lmdb;
+mod loose;
 mod manifest;
 mod names;
 mod picture_data;
+mod recorded;
 mod split;
 #[cfg(test)]
 mod tests;
@@ -23,12 +25,13 @@ use std::path::{Path, PathBuf};
 
 pub use classes::{Classes, Found};
 pub use clips::{Clip, ClipSet, Sampling};
-pub use editing::{Edit, Label, LabelFile, action_names};
+pub use editing::{Edit, Label, LabelFile, action_names, is_among, parse_added};
 pub use footage::Footage;
 pub use labels::{PARTS, Segment};
 pub use manifest::{Benchmark, Manifest};
-pub use names::loosely;
+pub use names::{loosely, stem};
 pub use picture_data::PictureData;
+pub use recorded::{PlayedStep, RecordedFrame, RecordedSteps};
 pub use split::{Split, SplitRule};
 pub use truth::{TrueAction, Truth};
 pub use videos::Video;
@@ -61,22 +64,25 @@ pub struct Dataset {
 
 impl Dataset {
     pub fn open(folder: &Path) -> Result<Self> {
-        Self::open_with_features(folder, folder)
+        Self::open_with_features(&labels_in(folder)?, folder)
     }
 
-    /// Opens the labels of `folder` with the features that were extracted to `extracted`.
-    pub fn open_with_features(folder: &Path, extracted: &Path) -> Result<Self> {
-        require_labels(folder)?;
-        let labels_path = folder.join(LABELS_FILE);
-        let dataset = Self::in_folder(labels::read(&labels_path)?, labels_path, extracted)?;
+    /// Opens a file of labels with the features in the folder `extracted`.
+    pub fn open_with_features(labels_path: &Path, extracted: &Path) -> Result<Self> {
+        let dataset = Self::in_folder(labels::read(labels_path)?, labels_path.into(), extracted)?;
         dataset.warn_of_what_may_be_wrong();
         Ok(dataset)
+    }
+
+    /// Joins `segments` to the features in `folder`.
+    pub fn of_segments(segments: Vec<Segment>, folder: &Path) -> Result<Self> {
+        Self::in_folder(segments, folder.join(LABELS_FILE), folder)
     }
 
     /// Opens the segments that a challenge asks for, whose verbs and nouns are empty.
     pub fn open_unlabelled(folder: &Path) -> Result<Self> {
         let path = folder.join(UNLABELLED_FILE);
-        if require_labels(folder).map(|()| !path.exists())? {
+        if labels_in(folder).map(|_| !path.exists())? {
             let remedy = "Import labels that include the test timestamps, or use --validation";
             return Err(Error::new(format!("it has no {UNLABELLED_FILE}"), remedy).in_file(folder));
         }
@@ -164,9 +170,10 @@ pub fn features_path(folder: &Path, video: &str) -> PathBuf {
     folder.join(FEATURES_FOLDER).join(format!("{video}.npy"))
 }
 
-fn require_labels(folder: &Path) -> Result<()> {
+/// Gives the path of a dataset folder's labels, which must be there.
+pub fn labels_in(folder: &Path) -> Result<PathBuf> {
     if folder.join(LABELS_FILE).exists() {
-        return Ok(());
+        return Ok(folder.join(LABELS_FILE));
     }
     let workbooks = ["labels.xlsx", "labels.xls", "labels.ods", "labels.numbers"];
     let remedy =

@@ -59,9 +59,8 @@ pub fn require_distinct(segments: &[Segment]) -> Result<()> {
             segment.video.rsplit(['/', '\\']).filter(|part| !["", ".", ".."].contains(part));
         let is_own = |folder: &String| ![VIDEOS_FOLDER, FEATURES_FOLDER].contains(&folder.as_str());
         let folders: Vec<_> = parts.skip(1).map(str::to_lowercase).filter(is_own).collect();
-        let (known, first) = longest
-            .entry(without_folder_and_extension(&segment.video).to_lowercase())
-            .or_insert((Vec::new(), segment));
+        let (known, first) =
+            longest.entry(stem(&segment.video).to_lowercase()).or_insert((Vec::new(), segment));
         if folders.len() > known.len() && folders.starts_with(known) {
             (*known, *first) = (folders, segment);
         } else if !known.starts_with(&folders) {
@@ -78,7 +77,7 @@ pub fn require_distinct(segments: &[Segment]) -> Result<()> {
 
 /// Removes a name's folder, its extension, its letter case and any doubled spaces.
 pub fn loosely(name: &str) -> String {
-    let plain: String = without_folder_and_extension(name).nfc().collect();
+    let plain: String = stem(name).nfc().collect();
     plain.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
@@ -89,7 +88,7 @@ fn find<'a>(
     alike: &BTreeMap<String, Vec<&'a str>>,
     listing: Listing,
 ) -> Result<&'a str> {
-    let plain = without_folder_and_extension(written);
+    let plain = stem(written);
     if let Some((name, _)) = files.get_key_value(written).or_else(|| files.get_key_value(plain)) {
         return Ok(name);
     }
@@ -115,7 +114,8 @@ fn find<'a>(
     }
 }
 
-fn without_folder_and_extension(written: &str) -> &str {
+/// Removes a name's folder, and the extension of a video or an array.
+pub fn stem(written: &str) -> &str {
     let name = written.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(written);
     let is_known = has_video_extension(Path::new(name)) || array::has_extension(Path::new(name));
     name.rsplit_once('.').filter(|_| is_known).map_or(name, |(stem, _)| stem)

@@ -1,15 +1,18 @@
-//! Finds the features of each video that the labels name. They lie in a folder of NumPy arrays or
-//! in an LMDB store, and are read one frame at a time.
+//! Finds the features of each video that the labels name. They lie in a folder of NumPy arrays, in
+//! an LMDB store or in a recording, and are read one frame at a time.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use forelook_core::camera::Evidence;
+use forelook_core::engine::Setup;
 use forelook_core::model::MAX_DIM;
+use forelook_core::steps::StepGrid;
 
 use super::lmdb::Lmdb;
 use super::names::{self, Listing};
-use super::{PictureData, Segment};
+use super::{Manifest, PictureData, PlayedStep, RecordedSteps, Segment};
 use crate::array::{self, MappedArray};
 use crate::files::folder;
 use crate::{Error, Result};
@@ -25,6 +28,7 @@ pub struct Video {
 enum Features {
     Array(MappedArray),
     Store(Arc<Lmdb>),
+    Recording(RecordedSteps),
     Unextracted,
 }
 
@@ -37,6 +41,11 @@ impl Video {
             pictures: PictureData::default(),
             features: Features::Unextracted,
         }
+    }
+
+    pub fn of_recording(name: String, path: PathBuf, steps: RecordedSteps) -> Self {
+        let (frames, pictures) = (steps.rows(), PictureData::default());
+        Self { name, path, frames, pictures, features: Features::Recording(steps) }
     }
 
     /// Opens the features at `path` of a video that has no labels.
@@ -57,7 +66,47 @@ impl Video {
         match &self.features {
             Features::Array(array) => array.row(frame),
             Features::Store(store) => store.frame(&self.name, frame),
+            Features::Recording(steps) => Ok(steps.features(frame)),
             Features::Unextracted => Err(Error::bug("features were read before their extraction")),
+        }
+    }
+
+    pub fn evidence(&self, frame: usize) -> Result<Option<Evidence>> {
+        match &self.features {
+            Features::Recording(steps) => Ok(steps.frame(frame).and_then(|frame| frame.evidence)),
+            _ => self.pictures.evidence(frame),
+        }
+    }
+
+    /// Lists the frames that a stream of the video would take as its steps.
+    pub fn step_frames(&self, manifest: &Manifest, step_s: f64) -> Vec<usize> {
+        let mut grid = StepGrid::new(step_s);
+        (0..self.frames).filter(|&frame| grid.place(manifest.time_s(frame)).is_step).collect()
+    }
+
+    /// Lists the steps of a stream of the video, with all that is known of each.
+    pub fn steps(&self, manifest: &Manifest, step_s: f64) -> Result<Vec<PlayedStep<'_>>> {
+        if self.is_sparse() {
+            let cause = "it is a sparse store, and has no whole recordings to stream";
+            return Err(Error::new(cause, "Import a store of every frame").in_file(&self.path));
+        }
+        if let Features::Recording(steps) = &self.features {
+            return Ok(steps.played());
+        }
+        let step = |row| PlayedStep {
+            row,
+            t_s: manifest.time_s(row),
+            follows_reset: false,
+            recorded: None,
+        };
+        Ok(self.step_frames(manifest, step_s).into_iter().map(step).collect())
+    }
+
+    /// Gives what the user said of a recorded stream, such as that any scene will do.
+    pub fn setup(&self) -> Setup {
+        match &self.features {
+            Features::Recording(steps) => steps.setup,
+            _ => Setup::default(),
         }
     }
 

@@ -102,9 +102,7 @@ impl Task {
         split: Split,
         observer: Observer,
     ) -> Result<ClipSet<'a>> {
-        let segments = dataset.segments_of(split, self.rule);
-        let clips =
-            ClipSet::survey(dataset, self.sampling, &segments, &counter(observer, "reading"))?;
+        let clips = self.survey(dataset, &dataset.segments_of(split, self.rule), observer)?;
         if clips.segments.is_empty() {
             let remedy = "Label more videos, mark some in the `split` column, or give another \
                 --split: `val` for a model that held out no test videos, such as the demo's";
@@ -112,6 +110,30 @@ impl Task {
             return Err(error.in_file(dataset.labels_path()));
         }
         Ok(clips)
+    }
+
+    /// Gives the clips of `segments`, whatever their split.
+    pub fn clips_of<'a>(
+        self,
+        dataset: &'a Dataset,
+        segments: &'a [Segment],
+        observer: Observer,
+    ) -> Result<ClipSet<'a>> {
+        let clips = self.survey(dataset, &segments.iter().collect::<Vec<_>>(), observer)?;
+        if clips.segments.is_empty() {
+            let cause = "no labelled action has a usable frame a horizon before its start";
+            return Err(Error::new(cause, "Label later actions too").in_file(dataset.labels_path()));
+        }
+        Ok(clips)
+    }
+
+    fn survey<'a>(
+        self,
+        dataset: &'a Dataset,
+        segments: &[&'a Segment],
+        observer: Observer,
+    ) -> Result<ClipSet<'a>> {
+        ClipSet::survey(dataset, self.sampling, segments, &counter(observer, "reading"))
     }
 }
 

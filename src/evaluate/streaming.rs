@@ -9,7 +9,6 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 use forelook_core::engine::Setup;
-use forelook_core::steps::StepGrid;
 use forelook_core::{Action, Engine, Model, WINDOW};
 use serde::Serialize;
 
@@ -17,7 +16,7 @@ use super::following::{Followed, Following, ROUNDING_S};
 use super::whole::{StepOutcome, WholeRecordings};
 use super::{Outcome, Runner, Scored, Trial, classes_of, metrics};
 use crate::corruption::{CausalCorruptor, Condition};
-use crate::dataset::{ClipSet, Found, Manifest, Segment, Video};
+use crate::dataset::{ClipSet, Found, Manifest, PlayedStep, Segment, Video};
 use crate::progress::counter;
 use crate::{Error, Result, workers};
 
@@ -30,7 +29,8 @@ pub struct Timing {
     /// The stream joined after this share of each recording, which was not played.
     pub joined_at: f64,
     pub predictions: usize,
-    /// This counts the windows that a newer one replaced while the engine was busy.
+    /// This counts the windows that a newer one replaced while the engine was busy, here or in a
+    /// recorded run.
     pub skipped: usize,
     /// This counts the clips with no prediction finished in time. Each is a miss.
     pub clips_too_late: usize,
@@ -40,6 +40,9 @@ pub struct Timing {
     #[serde(flatten)]
     pub following: Following,
 }
+
+/// Announcements are scored at this precision unless another is asked for.
+pub const USUAL_PRECISION: f64 = 0.8;
 
 /// Says how the recordings are played.
 #[derive(Clone, Copy)]
@@ -52,19 +55,26 @@ pub struct Playing {
     pub announce: Option<f64>,
 }
 
+impl Playing {
+    /// Plays whole recordings, with every prediction ready as soon as its frame comes.
+    pub fn instant(model: &Model) -> Self {
+        let announce = model.announcing(USUAL_PRECISION).is_ok().then_some(USUAL_PRECISION);
+        Self { latency_s: Some(0.0), unseen: 0.0, announce }
+    }
+}
+
 /// Holds a video with its segments, and the frames that a stream takes of it.
 struct Recording<'a> {
     video: &'a Video,
     segments: &'a [&'a Segment],
     /// These are all of the video's segments, whatever their split, and with a clip or not.
     labelled: &'a [Segment],
-    frames: Vec<usize>,
+    steps: Vec<PlayedStep<'a>>,
 }
 
 /// Plays each recording under each condition, on a simulated clock.
 struct StreamSimulator<'a> {
     model: &'a Model,
-    manifest: &'a Manifest,
     seed: u64,
     latency_s: Option<f64>,
     find_class: &'a (dyn Fn(&str, &str) -> Found + Sync),
@@ -108,12 +118,6 @@ impl Queue {
     }
 }
 
-/// Lists the frames that a stream of `video` would take as its steps.
-pub fn step_frames(video: &Video, manifest: &Manifest, step_s: f64) -> Vec<usize> {
-    let mut grid = StepGrid::new(step_s);
-    (0..video.frames).filter(|&frame| grid.place(manifest.time_s(frame)).is_step).collect()
-}
-
 /// Keeps only the clips whose cutoff a stream would see if it joined after `share` of its recording.
 pub fn leave_out_start(clips: &mut ClipSet, share: f64) -> Result<()> {
     let (dataset, horizon_s) = (clips.dataset, clips.sampling.horizon_s);
@@ -137,11 +141,10 @@ pub fn score(runner: Runner, trial: &Trial, playing: Playing) -> Result<(Scored,
     let Runner { model, compute, observer } = runner;
     let (recordings, conditions) = (&recordings(trial.clips, model, unseen)?, trial.conditions);
     let total_steps =
-        conditions.len() * recordings.iter().map(|recording| recording.frames.len()).sum::<usize>();
+        conditions.len() * recordings.iter().map(|recording| recording.steps.len()).sum::<usize>();
     let done = AtomicUsize::new(0);
     let simulator = &StreamSimulator {
         model,
-        manifest: &trial.clips.dataset.manifest,
         seed: trial.seed,
         latency_s,
         find_class: &classes_of(model).finder(),
@@ -150,14 +153,16 @@ pub fn score(runner: Runner, trial: &Trial, playing: Playing) -> Result<(Scored,
         },
     };
     let make_worker = || {
-        let mut engine =
-            Engine::with(model, &compute.for_worker(), Setup { announce, ..Setup::default() })?;
+        let engine_for =
+            move |setup| Ok((setup, Engine::with(model, &compute.for_worker(), setup)?));
+        let mut kept = None;
         Ok(move |job: usize| {
-            simulator.play(
-                &mut engine,
-                &recordings[job / conditions.len()],
-                conditions[job % conditions.len()],
-            )
+            let recording = &recordings[job / conditions.len()];
+            let setup = Setup { announce, ..recording.video.setup() };
+            let fitting = kept.take().filter(|(own, _)| *own == setup);
+            let (_, engine) =
+                kept.insert(fitting.map_or_else(|| engine_for(setup), Ok::<_, Error>)?);
+            simulator.play(engine, recording, conditions[job % conditions.len()])
         })
     };
     let mut totals: Vec<_> = conditions.iter().map(|_| StreamResults::default()).collect();
@@ -184,18 +189,12 @@ fn recordings<'a>(clips: &'a ClipSet, model: &Model, unseen: f64) -> Result<Vec<
     let (manifest, step_s) = (&clips.dataset.manifest, model.step_s());
     let recording = |segments: &'a [&'a Segment]| {
         let video = clips.dataset.video_of(segments[0]);
-        if video.is_sparse() {
-            let cause = "it is a sparse store, and has no whole recordings to stream";
-            let remedy = "Import a store of every frame, or leave out --streaming";
-            return Err(Error::new(cause, remedy).in_file(&video.path));
-        }
         // Nothing after the last action's start can be scored, but for what a follower says is under way.
-        let (mut frames, last) =
-            (step_frames(video, manifest, step_s), segments[segments.len() - 1]);
+        let (mut steps, last) = (video.steps(manifest, step_s)?, segments[segments.len() - 1]);
         let end_s = if model.procedure.is_some() { f64::INFINITY } else { last.start_s + step_s };
         let played_s = join_s(video, manifest, unseen)..=end_s;
-        frames.retain(|&frame| played_s.contains(&manifest.time_s(frame)));
-        Ok(Recording { video, segments, labelled: clips.dataset.segments_in(video), frames })
+        steps.retain(|step| played_s.contains(&step.t_s));
+        Ok(Recording { video, segments, labelled: clips.dataset.segments_in(video), steps })
     };
     clips.segments.chunk_by(|a, b| a.video == b.video).map(recording).collect()
 }
@@ -207,18 +206,21 @@ impl StreamSimulator<'_> {
         recording: &Recording,
         condition: Condition,
     ) -> Result<StreamResults> {
-        let Recording { video, segments, labelled, frames } = recording;
+        let Recording { video, segments, labelled, steps } = recording;
         let mut corruptor =
             CausalCorruptor::new(self.seed ^ u64::from(crc32fast::hash(video.name.as_bytes())));
         let (mut results, mut queue, mut latest) = (StreamResults::default(), Queue::IDLE, None);
         let mut followed = Followed::default();
         engine.reset();
-        for (step, &frame) in frames.iter().enumerate() {
+        for (at, step) in steps.iter().enumerate() {
             (self.after_each_step)()?;
-            let (t_s, clean) = (self.manifest.time_s(frame), video.frame(frame)?);
+            if step.follows_reset {
+                engine.forget();
+            }
+            let (t_s, clean) = (step.t_s, video.frame(step.row)?);
             let mut features = clean.clone();
             corruptor.apply(condition.fault(), &mut features);
-            let evidence = video.pictures.evidence(frame)?;
+            let evidence = video.evidence(step.row)?;
             let began = Instant::now();
             let Some(prediction) = engine.push_frame(t_s, &features, evidence)? else { continue };
             let latency_s = self.latency_s.unwrap_or(began.elapsed().as_secs_f64());
@@ -226,9 +228,9 @@ impl StreamSimulator<'_> {
             if is_counted && self.model.scores_frames() && !prediction.padded[WINDOW - 1] {
                 results.reliabilities.push(prediction.reliability[WINDOW - 1]);
             }
-            let next_s =
-                frames.get(step + 1).map_or(f64::INFINITY, |&next| self.manifest.time_s(next));
-            let Some(finish_s) = queue.finish_s(t_s, next_s, latency_s) else {
+            let next_s = steps.get(at + 1).map_or(f64::INFINITY, |next| next.t_s);
+            let finish_s = (!step.is_skipped()).then(|| queue.finish_s(t_s, next_s, latency_s));
+            let Some(finish_s) = finish_s.flatten() else {
                 results.skipped += 1;
                 continue;
             };

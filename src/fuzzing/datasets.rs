@@ -33,7 +33,7 @@ pub fn editing(bundle: &[u8]) -> Result<()> {
     file.read()?;
     file.apply(&edits)?;
     file.read().map_err(Error::bug)?;
-    file.merge(&scratch.read_or_empty("added.csv"))?;
+    file.merge(crate::dataset::parse_added(&scratch.read_or_empty("added.csv"))?)?;
     file.read().map(drop).map_err(Error::bug)
 }
 

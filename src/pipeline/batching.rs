@@ -160,6 +160,7 @@ mod tests {
             cameras: Default::default(),
             camera_fault: None,
             familiar: None,
+            resets: 0,
         };
         let step = ScoredStep { seq, arrived: Instant::now(), stages: Stages::default(), snapshot };
         assert!(sender.send(Vec::new(), Some(step)).is_ok());

@@ -101,6 +101,34 @@ pub struct Stages {
 const STAGE_NAMES: [&str; 7] =
     ["capture", "convert", "backbone", "scorer", "encoder", "decoder", "waiting"];
 
+impl Stages {
+    /// Gives a time for each of the stages' names. What no stage worked for is waiting.
+    fn within(self, latency: Duration) -> [Duration; STAGE_NAMES.len()] {
+        let Self { capture, convert, backbone, scorer, encoder, decoder } = self;
+        let working = capture + convert + backbone + scorer + encoder + decoder;
+        [capture, convert, backbone, scorer, encoder, decoder, latency.saturating_sub(working)]
+    }
+}
+
+/// One stream's total time in each stage. Histograms would be too large to keep for each stream.
+#[derive(Clone, Copy, Default)]
+pub struct StageTotals {
+    totals: [Duration; STAGE_NAMES.len()],
+    count: u64,
+}
+
+impl StageTotals {
+    pub fn record(&mut self, stages: Stages, latency: Duration) {
+        self.totals.iter_mut().zip(stages.within(latency)).for_each(|(total, own)| *total += own);
+        self.count += 1;
+    }
+
+    pub fn means(&self) -> Option<StageMeans> {
+        let means_ms = self.totals.map(|total| milliseconds(total) / self.count as f64);
+        (self.count > 0).then(|| ByStage(STAGE_NAMES.into_iter().zip(means_ms).collect()))
+    }
+}
+
 /// Every prediction's latency, whole and by stage.
 pub struct LatencyStats {
     pub latency: Latencies,
@@ -131,11 +159,8 @@ impl LatencyStats {
         Ok(Self { latency: Latencies::new()?, stages, batches: 0, batched_windows: 0 })
     }
 
-    /// Whatever part of `latency` no stage worked for is recorded as waiting.
     pub fn record(&mut self, stages: Stages, latency: Duration) {
-        let Stages { capture, convert, backbone, scorer, encoder, decoder } = stages;
-        let working = [capture, convert, backbone, scorer, encoder, decoder];
-        let all = working.into_iter().chain([latency.saturating_sub(working.iter().sum())]);
+        let all = stages.within(latency);
         self.stages.iter_mut().zip(all).for_each(|(stage, duration)| stage.record(duration));
         self.latency.record(latency);
     }

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::counts::Counts;
-use super::latency::{LatencyStats, Stages, Timings, milliseconds};
+use super::latency::{LatencyStats, StageMeans, StageTotals, Stages, Timings, milliseconds};
 use super::record::{Status, StreamCounts, Summary};
 use crate::{Error, Result};
 
@@ -16,6 +16,7 @@ pub struct Ledger {
 
 struct Totals {
     streams: Vec<Counts>,
+    stages_by_stream: Vec<StageTotals>,
     stats: LatencyStats,
     warnings: Vec<String>,
     errors: Vec<Error>,
@@ -26,6 +27,7 @@ impl Ledger {
     pub fn new(streams: usize) -> Result<Self> {
         let totals = Totals {
             streams: vec![Counts::default(); streams],
+            stages_by_stream: vec![StageTotals::default(); streams],
             stats: LatencyStats::new()?,
             warnings: Vec::new(),
             errors: Vec::new(),
@@ -42,8 +44,14 @@ impl Ledger {
         self.totals().streams[stream]
     }
 
-    pub fn record_latency(&self, latency: Duration, stages: Stages) {
-        self.totals().stats.record(stages, latency);
+    pub fn record_latency(&self, stream: usize, latency: Duration, stages: Stages) {
+        let mut totals = self.totals();
+        totals.stats.record(stages, latency);
+        totals.stages_by_stream[stream].record(stages, latency);
+    }
+
+    pub fn stage_means(&self, stream: usize) -> Option<StageMeans> {
+        self.totals().stages_by_stream[stream].means()
     }
 
     pub fn record_batch(&self, windows: usize) {

@@ -42,7 +42,7 @@ use forelook_core::Model;
 use forelook_core::compute::Backend;
 use forelook_core::engine::{Decoder, Embedder, Lead, Scorer};
 pub use forgetting::Forgetting;
-pub use latency::{ByStage, Distribution, Latencies, Percentiles, Timings};
+pub use latency::{ByStage, Distribution, Latencies, Percentiles, Timings, milliseconds};
 pub use ledger::Ledger;
 pub use source::Stream;
 pub use supervisor::catch_panic;

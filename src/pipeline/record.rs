@@ -5,7 +5,7 @@ use std::fmt;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use forelook_core::compute::Description;
-use forelook_core::{Action, Camera, Model, Reason, State, WINDOW, Wait};
+use forelook_core::{Action, Camera, Model, Prediction, Reason, State, WINDOW, Wait};
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::counts::Counts;
@@ -68,6 +68,41 @@ pub struct PredictionRecord {
 }
 
 impl PredictionRecord {
+    pub fn new(
+        stream: usize,
+        seq: u64,
+        prediction: Prediction,
+        horizon_s: f64,
+        latency_ms: f64,
+    ) -> Self {
+        Self {
+            stream: stream.into(),
+            seq,
+            t_s: prediction.t_s,
+            horizon_s,
+            state: prediction.state,
+            actions: prediction.actions,
+            leading: prediction.leading,
+            now: prediction.now,
+            starts_in_s: prediction.starts_in_s,
+            then: prediction.starts_in_s.map(|_| prediction.then),
+            done: prediction.starts_in_s.map(|_| prediction.done),
+            reliability: prediction.reliability,
+            padded: prediction.padded,
+            camera: prediction.camera,
+            camera_fault: prediction.camera_fault,
+            familiar: prediction.familiar,
+            unsure_because: prediction.unsure_because,
+            latency_ms,
+            wall_time_s: wall_time_s(),
+        }
+    }
+
+    /// Whether the leading action keeps its place though another is likelier.
+    pub fn is_held(&self) -> bool {
+        self.actions.first().is_some_and(|best| best.p > self.leading.p)
+    }
+
     /// Says in plain words why it is unsure, by the first of its reasons.
     pub fn doubt(&self) -> Option<&'static str> {
         let first = self.unsure_because.first().map(|reason| reason.message());

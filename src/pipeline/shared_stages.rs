@@ -16,7 +16,7 @@ use super::delivery::Delivery;
 use super::handover::Closed;
 use super::latency::{Stages, milliseconds};
 use super::ledger::Ledger;
-use super::record::{PredictionRecord, Record, wall_time_s};
+use super::record::{PredictionRecord, Record};
 use super::sink::Sink;
 use crate::Result;
 
@@ -90,28 +90,11 @@ impl DecoderStage {
         self.decoder.decode(&step.snapshot, logits, &mut self.leads[stream], &mut prediction)?;
         let (stages, latency) =
             (Stages { decoder: started.elapsed(), ..step.stages }, step.arrived.elapsed());
-        self.ledger.record_latency(latency, stages);
-        Ok(Record::Prediction(PredictionRecord {
-            stream: stream.into(),
-            seq: step.seq,
-            t_s: prediction.t_s,
-            horizon_s: self.horizon_s,
-            state: prediction.state,
-            actions: prediction.actions,
-            leading: prediction.leading,
-            now: prediction.now,
-            starts_in_s: prediction.starts_in_s,
-            then: prediction.starts_in_s.map(|_| prediction.then),
-            done: prediction.starts_in_s.map(|_| prediction.done),
-            reliability: prediction.reliability,
-            padded: prediction.padded,
-            camera: prediction.camera,
-            camera_fault: prediction.camera_fault,
-            familiar: prediction.familiar,
-            unsure_because: prediction.unsure_because,
-            latency_ms: milliseconds(latency),
-            wall_time_s: wall_time_s(),
-        }))
+        self.ledger.record_latency(stream, latency, stages);
+        let latency_ms = milliseconds(latency);
+        let record =
+            PredictionRecord::new(stream, step.seq, prediction, self.horizon_s, latency_ms);
+        Ok(Record::Prediction(record))
     }
 }
 

@@ -71,7 +71,7 @@ impl<F: FnMut(Note) -> Result<()> + Send> Output for HookedOutput<F> {
     }
 
     fn subscription(&self) -> Subscription {
-        Subscription::Log
+        Subscription::Log { has_pictures: false }
     }
 
     fn take(&mut self, note: Note) -> Result<()> {

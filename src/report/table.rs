@@ -73,6 +73,12 @@ pub fn figure(value: impl Into<Option<f64>>) -> String {
     value.into().map_or("-".to_owned(), |value| format!("{value:.1}").replace("-0.0", "0.0"))
 }
 
+/// Writes a difference with its sign, unless it rounds to nothing.
+pub fn signed(value: f64, decimals: usize) -> String {
+    let size = format!("{:.decimals$}", value.abs());
+    if size.trim_matches(['0', '.']).is_empty() { size } else { format!("{value:+.decimals$}") }
+}
+
 pub fn span(interval: Option<[f64; 2]>) -> String {
     interval.map_or("-".to_owned(), |[low, high]| format!("{} to {}", figure(low), figure(high)))
 }
@@ -94,6 +100,14 @@ pub fn markdown(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_difference_that_rounds_to_nothing_has_no_sign() {
+        assert_eq!(
+            [-0.04, 0.04, -0.06, 10.0].map(|it| signed(it, 1)),
+            ["0.0", "0.0", "-0.1", "+10.0"]
+        );
+    }
 
     #[test]
     fn a_table_too_wide_for_its_terminal_goes_on_below_with_its_names() {

@@ -7,7 +7,6 @@ use forelook_core::{Engine, Model, WINDOW};
 use crate::Result;
 use crate::corruption::{CausalCorruptor, Condition, Severity, suite};
 use crate::dataset::ClipSet;
-use crate::evaluate::streaming::step_frames;
 
 /// Each corruption lasts this many steps, and so does the clean stretch on either side of it.
 const SPAN_STEPS: usize = 2 * WINDOW;
@@ -32,7 +31,7 @@ impl Timeline {
         let (dataset, step_s) = (clips.dataset, model.step_s());
         let videos = clips.segments.iter().map(|segment| dataset.video_of(segment));
         let longest = videos.filter(|video| !video.is_sparse()).max_by_key(|video| video.frames);
-        let recording = longest.map(|video| (video, step_frames(video, &dataset.manifest, step_s)));
+        let recording = longest.map(|video| (video, video.step_frames(&dataset.manifest, step_s)));
         let recording = recording.filter(|(_, frames)| frames.len() >= STEPS);
         let frame_at = |step: usize| match &recording {
             Some((video, frames)) => video.frame(frames[step]),

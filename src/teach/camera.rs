@@ -58,7 +58,7 @@ impl Camera {
         // The lock is held throughout, so that the source cannot end without closing this queue.
         let has_ended = self.ended.lock();
         if *has_ended {
-            return Err(Error::new("the source has ended", "Start `forelook teach` again"));
+            return Err(Error::new("the source has ended", "Start Forelook again for more video"));
         }
         let (sender, receiver) = bounded(QUEUED_FRAMES);
         *self.queues[subscriber as usize].lock() = Some(sender);
@@ -83,7 +83,7 @@ impl Camera {
         let result = self.read(capture.as_mut(), speed, stop);
         let reason = result
             .as_ref()
-            .map_or_else(ToString::to_string, |()| "the source has ended.".to_owned());
+            .map_or_else(super::messages::for_page, |()| "the source has ended.".to_owned());
         (*self.outage.lock(), *self.ended.lock()) = (Some(reason), true);
         self.unsubscribe(Subscriber::Recorder);
         self.unsubscribe(Subscriber::LiveModel);

@@ -1,7 +1,7 @@
 //! The features of the folder's takes. This extracts them for a video that has none, and remembers
 //! which videos could not be read, so that those are not tried over and over.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::slice;
 use std::sync::Arc;
 
@@ -10,9 +10,10 @@ use forelook_core::{Camera, ErrorKind};
 use parking_lot::Mutex;
 
 use super::folder::Folder;
+use super::messages;
 use super::settings::Settings;
 use crate::array::MappedArray;
-use crate::dataset::{self, Dataset, Footage, Label, PictureData, loosely};
+use crate::dataset::{self, Dataset, Footage, LABELS_FILE, PictureData, labels, loosely};
 use crate::extract::Progress;
 use crate::{Error, Result};
 
@@ -51,7 +52,7 @@ impl TakeFeatures {
         match done.and_then(|mut done| done.failures.pop().map_or(Ok(()), Err)) {
             Err(error) if error.kind() != ErrorKind::Interrupted => {
                 tracing::warn!("{error}");
-                let failure = FailedExtraction { stamp, message: error.to_string() };
+                let failure = FailedExtraction { stamp, message: messages::for_page(&error) };
                 self.failures.lock().insert(take.name.clone(), failure);
                 Ok(())
             }
@@ -102,19 +103,22 @@ impl TakeFeatures {
         }
     }
 
-    /// Opens the folder as a dataset, if every take that has `labels` has its features too.
-    pub fn dataset(&self, labels: &[Label]) -> Result<Dataset> {
-        if labels.is_empty() {
-            return Err(Error::new(
-                "no take has labels yet",
-                "Label the actions of a few takes first",
-            ));
+    /// Opens the folder as a dataset, if every take that has labels has its features too. Labels
+    /// whose video is absent are left out.
+    pub fn dataset(&self) -> Result<Dataset> {
+        let (takes, path) = (self.folder.takes()?, self.folder.path().join(LABELS_FILE));
+        let takes: HashMap<_, _> = takes.iter().map(|take| (loosely(&take.name), take)).collect();
+        let is_empty = self.folder.labels()?.is_empty();
+        let mut segments = if is_empty { Vec::new() } else { labels::read(&path)? };
+        segments.retain(|segment| takes.contains_key(&loosely(&segment.video)));
+        if segments.is_empty() {
+            let remedy = "Label the actions of a few takes first";
+            return Err(Error::new("no take has labels yet", remedy));
         }
-        let is_labelled = |take: &&Footage| {
-            labels.iter().any(|label| loosely(&label.video) == loosely(&take.name))
-        };
-        self.folder.takes()?.iter().filter(is_labelled).try_for_each(|take| self.require(take))?;
-        Dataset::open(self.folder.path())
+        let labelled: BTreeSet<_> =
+            segments.iter().map(|segment| loosely(&segment.video)).collect();
+        labelled.iter().try_for_each(|name| self.require(takes[name]))?;
+        Dataset::of_segments(segments, self.folder.path())
     }
 
     fn are_whole(&self, take: &Footage) -> bool {

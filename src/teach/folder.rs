@@ -6,18 +6,18 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use tempfile::TempDir;
 
-use crate::dataset::{self, Edit, Footage, Label, LabelFile, PictureData, VIDEOS_FOLDER, loosely};
+use super::discarded::Discarded;
+use crate::dataset::{Edit, Footage, Label, LabelFile, VIDEOS_FOLDER, loosely};
 use crate::files::atomic::{self, Replacement};
 use crate::video::{Location, has_video_extension};
 use crate::{Error, Result};
 
 pub const MODEL_FILE: &str = "model.safetensors";
 const PREVIOUS_MODEL_FILE: &str = "model.previous.safetensors";
-const DISCARDED_FOLDER: &str = "discarded";
-/// This folder holds the lock, the last verdict, and work in progress.
+/// This folder holds the lock, the last verdict, the labels that were corrected, and work in progress.
 const OWN_FOLDER: &str = ".teach";
 const SCRATCH_FOLDER: &str = "scratch";
 
@@ -70,8 +70,9 @@ impl Folder {
         self.labels.lock().apply(edits)
     }
 
-    pub fn merge_labels(&self, bytes: &[u8]) -> Result<usize> {
-        self.labels.lock().merge(bytes)
+    /// Nobody else can edit the labels while this is held.
+    pub fn label_file(&self) -> MutexGuard<'_, LabelFile> {
+        self.labels.lock()
     }
 
     pub fn takes(&self) -> Result<Vec<Footage>> {
@@ -85,7 +86,7 @@ impl Folder {
 
     /// Names the next take, avoiding every name that a video, a label or a discarded take has.
     pub fn next_take(&self) -> Result<Footage> {
-        let discarded = Footage::in_folder(&self.path.join(DISCARDED_FOLDER)).unwrap_or_default();
+        let discarded = Discarded::of(self).takes().unwrap_or_default();
         let of_videos = self.takes()?.into_iter().chain(discarded).map(|take| take.name);
         let of_labels = self.labels()?.into_iter().map(|label| label.video);
         let used: BTreeSet<_> = of_videos.chain(of_labels).map(|name| loosely(&name)).collect();
@@ -115,40 +116,14 @@ impl Folder {
         self.require_unused(file_name).and_then(|()| draft.complete())
     }
 
-    fn require_unused(&self, file_name: &str) -> Result<()> {
+    pub fn require_unused(&self, file_name: &str) -> Result<()> {
         match self.takes()?.iter().find(|take| loosely(&take.name) == loosely(file_name)) {
             Some(take) => Err(Error::new(
                 format!("there is a take `{}` already", take.name),
-                "Rename the file, or discard that take",
+                "Discard that take first",
             )),
             None => Ok(()),
         }
-    }
-
-    /// Moves a take's video and labels to `discarded/`, from where both can be added again.
-    pub fn discard(&self, take: &Footage) -> Result<()> {
-        let (labels, folder) = (self.labels.lock(), self.path.join(DISCARDED_FOLDER));
-        let destination = folder.join(take.path.file_name().unwrap_or_default());
-        if destination.exists() {
-            return Err(Error::new("a discarded take has that name", "Remove it first")
-                .in_file(&destination));
-        }
-        let mut own = labels.read()?;
-        own.retain(|label| loosely(&label.video) == loosely(&take.name));
-        if !own.is_empty() {
-            let added: Vec<_> =
-                own.iter().map(|label| Edit { from: None, to: Some(label.clone()) }).collect();
-            LabelFile::at(folder.join(format!("{}.csv", take.name))).apply(&added)?;
-            let removed: Vec<_> =
-                own.into_iter().map(|label| Edit { from: Some(label), to: None }).collect();
-            labels.apply(&removed)?;
-        }
-        let moved = fs::create_dir_all(&folder).and_then(|()| fs::rename(&take.path, &destination));
-        moved.map_err(|error| Error::io("move it", &error).in_file(&take.path))?;
-        let features = dataset::features_path(&self.path, &take.name);
-        let extracted = PictureData::paths(&features).into_iter().flatten().chain([features]);
-        extracted.for_each(|path| _ = fs::remove_file(path));
-        Ok(())
     }
 
     /// Makes `trained` the folder's model, and keeps the one before.

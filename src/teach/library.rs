@@ -1,14 +1,15 @@
 //! What the folder holds, as the page shows it: takes, labels, hot keys and the model's verdict.
 //! The files are the only record, and other programs may change them, so they are read again often.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use super::discarded::Discarded;
 use super::features::TakeFeatures;
-use super::folder::{Folder, MODEL_FILE};
+use super::folder::Folder;
 use super::hotkeys::{self, Hotkeys};
 use super::settings::Settings;
 use super::verdict::Verdict;
@@ -33,6 +34,9 @@ pub struct Contents {
     takes: Vec<Take>,
     /// Each label spells its video's name as the take does, if there is such a take.
     labels: Vec<Label>,
+    /// The labels name these videos, which the folder lacks.
+    absent: BTreeSet<String>,
+    discarded: Vec<String>,
     hotkeys: Hotkeys,
     /// There is a message here for each file that cannot be read at present.
     faults: Vec<String>,
@@ -109,22 +113,21 @@ impl Library {
     /// Saves the hot keys that the page shows, if they have no file yet. Otherwise they would follow
     /// the commonest actions, and change while the user is labelling.
     pub fn keep_hotkeys(&self) -> Result<()> {
-        let shown = self.latest.lock().1.hotkeys.clone();
-        hotkeys::keep(self.folder.path(), &shown)
+        hotkeys::keep(self.folder.path(), &self.hotkeys())
+    }
+
+    pub fn hotkeys(&self) -> Hotkeys {
+        self.latest.lock().1.hotkeys.clone()
     }
 
     /// Stores the verdict on the folder's present model, which was trained on `labels`.
     pub fn store_verdict(&self, verdict: Verdict, labels: &[Label]) -> Result<()> {
         let stored = StoredVerdict {
-            model_stamp: self.model_stamp().unwrap_or_default(),
-            labels_crc32: crc32(labels),
+            model_stamp: self.settings.model_stamp(&self.folder).unwrap_or_default(),
+            labels_crc32: crc32(labels, &self.folder.takes()?),
             verdict,
         };
         atomic::write_json(&self.folder.own_file(VERDICT_FILE), &stored)
-    }
-
-    fn model_stamp(&self) -> Option<String> {
-        self.settings.extraction().stamp(&self.folder.path().join(MODEL_FILE)).ok()
     }
 
     fn read(&self, before: &Contents) -> Contents {
@@ -145,24 +148,33 @@ impl Library {
             .chain(of_scene.map(|action| [&action.verb, &action.noun]));
         let hotkeys = or_fault(hotkeys::read(self.folder.path(), actions), &mut faults)
             .unwrap_or_else(|| before.hotkeys.clone());
-        let names: BTreeMap<_, _> =
-            takes.iter().map(|take| (loosely(&take.name), &take.name)).collect();
+        let mut names: BTreeMap<_, _> =
+            takes.iter().map(|take| (loosely(&take.name), take.name.clone())).collect();
+        let mut absent = BTreeSet::new();
         for label in &mut labels {
-            if let Some(name) = names.get(&loosely(&label.video)) {
-                label.video.clone_from(name);
-            }
+            let name = names.entry(loosely(&label.video)).or_insert_with(|| {
+                absent.insert(label.video.clone());
+                label.video.clone()
+            });
+            label.video.clone_from(name);
         }
+        let discarded =
+            or_fault(Discarded::of(&self.folder).takes(), &mut faults).unwrap_or_default();
 
-        let (model_stamp, stored) =
-            (self.model_stamp(), std::fs::read(self.folder.own_file(VERDICT_FILE)).ok());
+        let (model_stamp, stored) = (
+            self.settings.model_stamp(&self.folder),
+            std::fs::read(self.folder.own_file(VERDICT_FILE)).ok(),
+        );
         let stored = stored.and_then(|bytes| serde_json::from_slice::<StoredVerdict>(&bytes).ok());
         let stored = stored.filter(|stored| Some(&stored.model_stamp) == model_stamp.as_ref());
         Contents {
             takes: takes.iter().map(|take| self.describe(take)).collect(),
             has_new_labels: stored
                 .as_ref()
-                .is_some_and(|stored| stored.labels_crc32 != crc32(&labels)),
+                .is_some_and(|stored| stored.labels_crc32 != crc32(&labels, &takes)),
             labels,
+            absent,
+            discarded: discarded.into_iter().map(|take| take.name).collect(),
             hotkeys,
             faults,
             has_model: model_stamp.is_some(),
@@ -181,11 +193,13 @@ impl Library {
 }
 
 /// The checksum covers only the parts of the labels that training reads.
-fn crc32(labels: &[Label]) -> u32 {
+fn crc32(labels: &[Label], takes: &[Footage]) -> u32 {
+    let takes: BTreeSet<_> = takes.iter().map(|take| loosely(&take.name)).collect();
+    let labels = labels.iter().filter(|label| takes.contains(&loosely(&label.video)));
     let line = |Label { video, start_s, verb, noun, .. }: &Label| {
         format!("{} {start_s} {verb} {noun}\n", loosely(video))
     };
-    let mut lines: Vec<_> = labels.iter().map(line).collect();
+    let mut lines: Vec<_> = labels.map(line).collect();
     lines.sort();
     crc32fast::hash(lines.concat().as_bytes())
 }

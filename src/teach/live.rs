@@ -1,6 +1,7 @@
 //! Runs the folder's model on the camera that is already open. Its predictions go to the usual
-//! dashboard, which the page shows in a frame.
+//! dashboard, which the page shows in a frame. The model runs while any tab shows it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -28,7 +29,16 @@ pub struct LiveModel {
     camera: Arc<Camera>,
     threads: Arc<Threads>,
     pub dashboard: DashboardPage,
+    /// Where both locks are held, this one is taken first.
+    viewing: Mutex<Viewing>,
     is_running: Mutex<bool>,
+}
+
+#[derive(Default)]
+struct Viewing {
+    tabs: BTreeSet<String>,
+    /// This is the stamp of the model that was last started, or that failed to start.
+    model_stamp: Option<String>,
 }
 
 /// Discards every record, since the dashboard is the only output.
@@ -53,6 +63,7 @@ impl LiveModel {
             camera: camera.clone(),
             threads: threads.clone(),
             dashboard: DashboardPage::default(),
+            viewing: Mutex::default(),
             is_running: Mutex::default(),
         }
     }
@@ -61,17 +72,41 @@ impl LiveModel {
         *self.is_running.lock()
     }
 
-    pub fn set_running(self: &Arc<Self>, is_on: bool) -> Result<()> {
-        if is_on {
-            return self.start();
+    pub fn set_viewing(self: &Arc<Self>, tab: String, is_viewing: bool) -> Result<()> {
+        let mut viewing = self.viewing.lock();
+        if is_viewing {
+            if !self.is_running() {
+                viewing.model_stamp = self.settings.model_stamp(&self.folder);
+            }
+            return self.start().map(|()| _ = viewing.tabs.insert(tab));
         }
+        viewing.tabs.remove(&tab);
+        if viewing.tabs.is_empty() {
+            self.stop();
+        }
+        Ok(())
+    }
+
+    /// Starts again if the folder has got another model, as when a training ends.
+    pub fn follow_model(self: &Arc<Self>) {
+        let (mut viewing, stamp) = (self.viewing.lock(), self.settings.model_stamp(&self.folder));
+        if !viewing.tabs.is_empty() && stamp.is_some() && stamp != viewing.model_stamp {
+            self.stop();
+            // A run that is slow to end is asked again next time.
+            if !self.is_running() {
+                viewing.model_stamp = stamp;
+                self.threads.report(self.start());
+            }
+        }
+    }
+
+    fn stop(&self) {
         self.camera.unsubscribe(Subscriber::LiveModel);
         // Wait for the run to end, so that going live again at once starts with the newest model.
         let asked = Instant::now();
         while self.is_running() && asked.elapsed() < LONGEST_DRAIN {
             std::thread::sleep(Duration::from_millis(10));
         }
-        Ok(())
     }
 
     fn start(self: &Arc<Self>) -> Result<()> {

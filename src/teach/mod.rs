@@ -3,12 +3,15 @@
 //! own, and a worker extracts features and trains. The dataset folder is the only record.
 
 mod camera;
+mod corrections;
+mod discarded;
+mod editor;
 mod features;
 mod folder;
-mod frames;
 pub mod hotkeys;
 mod library;
 mod live;
+mod messages;
 mod recorder;
 mod routes;
 mod session;
@@ -16,6 +19,7 @@ mod settings;
 mod suggest;
 mod threads;
 mod training;
+mod uploads;
 mod verdict;
 mod worker;
 
@@ -113,6 +117,7 @@ pub fn run(
         // If this fails, the page was already told why when the mark was made.
         let _ = session.recorder.save_marks();
         session.library.refresh();
+        session.live.follow_model();
     }
     // The camera ends its subscriptions as it stops, so a take in progress is finished whole.
     let served = server.stop();

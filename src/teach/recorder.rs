@@ -89,6 +89,7 @@ impl Recorder {
         if recording.is_some() {
             return Err(Error::new("a take is being recorded", "Stop it first"));
         }
+        self.require_camera()?;
         let take = self.folder.next_take()?;
         let writer = VideoWriter::new(&take.path)?;
         let events = self.camera.subscribe(Subscriber::Recorder)?;
@@ -113,12 +114,19 @@ impl Recorder {
         Ok(())
     }
 
-    /// Ends any open action at the camera's time `t_s`, and starts `action` there.
+    fn require_camera(&self) -> Result<()> {
+        let down = |_| Err(Error::new("the camera gives no picture", "Wait until it is back"));
+        self.camera.outage().map_or(Ok(()), down)
+    }
+
+    /// Ends any open action at the camera's time `t_s`, and starts `action` there. An action that
+    /// ends with no length is dropped.
     pub fn mark(&self, t_s: f64, action: Option<[String; 2]>) -> Result<()> {
         let mut recording = self.recording.lock();
         let recording = recording
             .as_mut()
             .ok_or_else(|| Error::new("no take is being recorded", "Press Record first"))?;
+        action.as_ref().map_or(Ok(()), |_| self.require_camera())?;
         let t_s = recording
             .origin_s
             .map_or(0.0, |origin_s| (t_s - origin_s).min(recording.length_s).max(0.0));
@@ -135,7 +143,7 @@ impl Recorder {
         };
         let started = action.map(label).transpose()?;
         let ended = std::mem::replace(&mut recording.open, started.clone()).map(|open| Edit {
-            to: Some(Label { end_s: t_s.max(open.start_s), ..open.clone() }),
+            to: (t_s > open.start_s).then(|| Label { end_s: t_s, ..open.clone() }),
             from: Some(open),
         });
         self.unsaved_marks

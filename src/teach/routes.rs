@@ -2,47 +2,45 @@
 //! No other program should call them, since they may change whenever the page does.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use axum::body::{Body, Bytes, HttpBody};
+use axum::body::{Body, Bytes};
 use axum::extract::{DefaultBodyLimit, Query, State};
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use http_body_util::BodyExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tokio::time::timeout;
 
+use super::editor::{Change, Editor};
 use super::hotkeys::{self, Hotkeys};
 use super::session::Session;
+use super::{messages, uploads};
 use crate::dataset::Edit;
-use crate::web::{self, Answer, Asset, Failure, HTML, PollQuery, SCRIPT, STYLE};
+use crate::web::{self, Answer, Asset, Failure, HTML, PLAYER_ASSETS, PollQuery, SCRIPT, STYLE};
 use crate::{Error, Result};
 
-/// This limits edits and files of labels, which are read into memory.
+/// This limits edits and files of labels, which are read into memory. A video goes straight to the disk.
 const MAX_BODY_BYTES: usize = 16 << 20;
-/// A video may be far larger, since it goes straight to the disk.
-const MAX_VIDEO_BYTES: u64 = 64 << 30;
-const UPLOAD_STALLED_AFTER: Duration = Duration::from_secs(60);
-const ASSETS: [Asset; 10] = [
+const ASSETS: [Asset; 12] = [
     ("/", HTML, include_str!("page/index.html")),
     ("/teach.css", STYLE, include_str!("page/teach.css")),
     ("/app.js", SCRIPT, include_str!("page/app.js")),
     ("/common.js", SCRIPT, include_str!("page/common.js")),
     ("/capture.js", SCRIPT, include_str!("page/capture.js")),
     ("/label.js", SCRIPT, include_str!("page/label.js")),
-    ("/player.js", SCRIPT, include_str!("page/player.js")),
-    ("/sidebar.js", SCRIPT, include_str!("page/sidebar.js")),
-    ("/timeline.js", SCRIPT, include_str!("page/timeline.js")),
+    ("/actions.js", SCRIPT, include_str!("page/actions.js")),
+    ("/history.js", SCRIPT, include_str!("page/history.js")),
+    ("/takes.js", SCRIPT, include_str!("page/takes.js")),
+    ("/hotkeys.js", SCRIPT, include_str!("page/hotkeys.js")),
+    ("/segments.js", SCRIPT, include_str!("page/segments.js")),
     ("/train.js", SCRIPT, include_str!("page/train.js")),
 ];
 
 type SessionState = State<Arc<Session>>;
 
 pub fn router(session: &Arc<Session>) -> Router {
-    web::with_assets(Router::new(), &ASSETS)
+    web::with_assets(Router::new(), &[&ASSETS[..], &PLAYER_ASSETS].concat())
         .route("/state", get(state))
         .route("/library", get(library))
         .route("/picture", get(preview))
@@ -53,6 +51,10 @@ pub fn router(session: &Arc<Session>) -> Router {
         .route("/hotkeys", post(set_hotkeys))
         .route("/suggest", post(suggest))
         .route("/discard", post(discard))
+        .route("/restore", post(restore))
+        .route("/rename", post(rename))
+        .route("/remove-labels", post(remove_labels))
+        .route("/reverse", post(reverse))
         .route("/add-video", post(add_video))
         .route("/add-labels", post(add_labels))
         .route("/train", post(train))
@@ -85,7 +87,11 @@ async fn change<T: Serialize + Send + 'static>(
 }
 
 fn refused(error: Error) -> Failure {
-    (StatusCode::UNPROCESSABLE_ENTITY, error.to_string())
+    let shown = messages::for_page(&error);
+    if shown != error.to_string() {
+        tracing::warn!("{error}");
+    }
+    (StatusCode::UNPROCESSABLE_ENTITY, shown)
 }
 
 async fn state(State(session): SessionState, Query(query): Query<PollQuery>) -> Answer {
@@ -111,6 +117,7 @@ fn view(session: &Session, version: u64) -> Value {
         "is_live": is_live,
         "job": progress,
         "is_training": is_training,
+        "training": session.worker.training(),
         "trouble": last_failure,
     })
 }
@@ -136,7 +143,10 @@ struct FrameQuery {
 }
 
 async fn frame(State(session): SessionState, Query(query): Query<FrameQuery>) -> Answer {
-    let find = move |session: &Session| session.frames.jpeg_at(&query.take, query.t_s);
+    let find = move |session: &Session| {
+        let take = session.folder.take(&query.take)?;
+        session.frames.jpeg_at(&take.path, query.t_s).map_err(|error| error.at(&take.name))
+    };
     let (jpeg, facts) = in_background(session, find).await?;
     Ok(web::jpeg_response(jpeg.into(), Some(facts)))
 }
@@ -160,10 +170,25 @@ async fn mark(State(session): SessionState, Json(Mark { t_s, action }): Json<Mar
 }
 
 async fn edit(State(session): SessionState, Json(edits): Json<Vec<Edit>>) -> Answer {
-    change(session, move |session| {
-        session.library.keep_hotkeys().and_then(|()| session.folder.edit(&edits))
-    })
-    .await
+    change(session, move |session| Editor(session).edit(edits)).await
+}
+
+async fn rename(State(session): SessionState, Json([from, to]): Json<[[String; 2]; 2]>) -> Answer {
+    change(session, move |session| Editor(session).rename(&from, &to)).await
+}
+
+async fn remove_labels(State(session): SessionState, Json(video): Json<String>) -> Answer {
+    change(session, move |session| Editor(session).remove_labels_of(&video)).await
+}
+
+#[derive(Deserialize)]
+struct Reversal {
+    change: Change,
+    is_undo: bool,
+}
+
+async fn reverse(State(session): SessionState, Json(asked): Json<Reversal>) -> Answer {
+    change(session, move |session| Editor(session).reverse(asked.change, asked.is_undo)).await
 }
 
 async fn set_hotkeys(State(session): SessionState, Json(keys): Json<Hotkeys>) -> Answer {
@@ -178,49 +203,40 @@ async fn suggest(State(session): SessionState, Json(take): Json<String>) -> Answ
 }
 
 async fn discard(State(session): SessionState, Json(take): Json<String>) -> Answer {
-    change(session, move |session| {
-        if session.recorder.is_recording(&take) {
-            return Err(Error::new("it is being recorded", "Stop it first"));
-        }
-        session.folder.discard(&session.folder.take(&take)?)
-    })
-    .await
+    change(session, move |session| Editor(session).move_take(take, true)).await
+}
+
+async fn restore(State(session): SessionState, Json(take): Json<String>) -> Answer {
+    change(session, move |session| Editor(session).move_take(take, false)).await
 }
 
 #[derive(Deserialize)]
 struct UploadQuery {
     name: String,
+    /// Without this, the answer to a file of labels is only the number that were added.
+    #[serde(default)]
+    in_full: bool,
 }
 
 async fn add_video(
     State(session): SessionState,
-    Query(UploadQuery { name }): Query<UploadQuery>,
-    mut body: Body,
+    Query(UploadQuery { name, .. }): Query<UploadQuery>,
+    body: Body,
 ) -> Answer {
-    if body.size_hint().upper().is_none_or(|bytes| bytes > MAX_VIDEO_BYTES) {
-        let cause = format!("it is over {} GB, or its length is not stated", MAX_VIDEO_BYTES >> 30);
-        let error = Error::new(cause, "Copy it into the folder's videos/ yourself").at(name);
-        return Err((StatusCode::PAYLOAD_TOO_LARGE, error.to_string()));
-    }
-    let mut draft = session.folder.begin_video(&name);
-    let cut_off = || refused(Error::new(format!("{name} did not arrive whole"), "Add it again"));
-    // The body is read to its end whatever happens, since a browser shows no earlier answer.
-    while let Some(part) =
-        timeout(UPLOAD_STALLED_AFTER, body.frame()).await.map_err(|_| cut_off())?
-    {
-        let bytes = part.map_err(|_| cut_off())?.into_data().unwrap_or_default();
-        draft = draft.and_then(|mut draft| draft.append(&bytes).map(|()| draft));
-    }
+    let too_large = |error: Error| (StatusCode::PAYLOAD_TOO_LARGE, error.at(&name).to_string());
+    uploads::require_size(&body).map_err(too_large)?;
+    let draft = uploads::receive(session.folder.clone(), name.clone(), body).await;
     change(session, move |session| session.folder.complete_video(&name, draft?)).await
 }
 
 async fn add_labels(
     State(session): SessionState,
-    Query(UploadQuery { name }): Query<UploadQuery>,
+    Query(UploadQuery { name, in_full }): Query<UploadQuery>,
     bytes: Bytes,
 ) -> Answer {
     change(session, move |session| {
-        session.folder.merge_labels(&bytes).map_err(|error| error.at(name))
+        let added = Editor(session).add_labels(&bytes).map_err(|error| error.at(name))?;
+        Ok(if in_full { json!(added) } else { json!(added.count) })
     })
     .await
 }
@@ -233,6 +249,16 @@ async fn train(State(session): SessionState, Json(is_on): Json<bool>) -> Answer 
     .await
 }
 
-async fn go_live(State(session): SessionState, Json(is_on): Json<bool>) -> Answer {
-    change(session, move |session| session.live.set_running(is_on)).await
+#[derive(Deserialize)]
+struct TabQuery {
+    #[serde(default)]
+    tab: String,
+}
+
+async fn go_live(
+    State(session): SessionState,
+    Query(TabQuery { tab }): Query<TabQuery>,
+    Json(is_on): Json<bool>,
+) -> Answer {
+    change(session, move |session| session.live.set_viewing(tab, is_on)).await
 }

@@ -7,13 +7,14 @@ use std::sync::Arc;
 use super::camera::Camera;
 use super::features::TakeFeatures;
 use super::folder::Folder;
-use super::frames::FrameReader;
 use super::library::Library;
 use super::live::LiveModel;
 use super::recorder::Recorder;
 use super::settings::Settings;
 use super::threads::Threads;
 use super::worker::Worker;
+use crate::picture::LONGEST_SHOWN_SIDE;
+use crate::video::FrameReader;
 use crate::web::Version;
 
 pub struct Session {
@@ -43,7 +44,7 @@ impl Session {
             &settings, &folder, &features, &library, &recorder, &threads, &version,
         ));
         let live = Arc::new(LiveModel::new(&settings, &folder, &camera, &threads));
-        let frames = FrameReader::new(&settings, &folder);
+        let frames = FrameReader::new(settings.fps, LONGEST_SHOWN_SIDE);
         Self {
             settings,
             version,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use forelook_core::compute::Compute;
 use forelook_core::features::Backbone;
 
+use super::folder::{Folder, MODEL_FILE};
 use crate::dataset::Truth;
 use crate::extract::Extraction;
 use crate::recipe::Recipe;
@@ -24,6 +25,11 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Gives a text that changes when the folder's model does, if it has one.
+    pub fn model_stamp(&self, folder: &Folder) -> Option<String> {
+        self.extraction().stamp(&folder.path().join(MODEL_FILE)).ok()
+    }
+
     pub fn extraction(&self) -> Extraction<'_> {
         Extraction {
             backbone: &self.backbone,

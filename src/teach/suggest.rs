@@ -29,7 +29,7 @@ pub fn for_take(folder: &Folder, features: &TakeFeatures, name: &str) -> Result<
     features.require(&take)?;
     crate::torch::use_threads(1);
     let path = features_path(folder.path(), name);
-    let mut suggested = segments(&features.dataset(&labels)?, name, &path)?;
+    let mut suggested = segments(&features.dataset()?, name, &path)?;
     labels.retain(|label| loosely(&label.video) == loosely(name));
     suggested.retain(|new| {
         !labels.iter().any(|old| old.start_s < new.end_s && new.start_s <= old.end_s)

@@ -6,6 +6,7 @@ use std::thread::{self, JoinHandle};
 
 use parking_lot::Mutex;
 
+use super::messages;
 use crate::pipeline::catch_panic;
 use crate::web::Version;
 use crate::{Error, Result};
@@ -43,7 +44,7 @@ impl Threads {
         if let Err(error) = outcome {
             tracing::error!("{error}");
             let mut last = self.last_failure.lock();
-            *last = (last.0 + 1, error.to_string());
+            *last = (last.0 + 1, messages::for_page(&error));
         }
         self.version.advance();
     }

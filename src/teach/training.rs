@@ -38,15 +38,21 @@ pub struct CrossValidatedTraining<'a> {
 impl CrossValidatedTraining<'_> {
     /// Leaves the model at `path`. Rows that the labels mark `test` are neither learnt nor judged.
     pub fn run(&self, mut dataset: Dataset, path: &Path) -> Result<Verdict> {
-        let given: Vec<_> = dataset.segments.iter().map(|segment| segment.split).collect();
-        let usable = dataset.segments.iter().filter(|segment| segment.split != Some(Split::Test));
+        let learnt = dataset.segments.iter().filter(|segment| segment.split != Some(Split::Test));
+        let learnt: Vec<_> = learnt.cloned().collect();
+        let horizon_s = self.recipe.clips.horizon_s;
+        let usable = learnt.iter().filter(|segment| segment.start_s >= horizon_s);
         let takes: BTreeSet<_> = usable.map(|segment| segment.video.clone()).collect();
         if takes.len() < 2 {
-            return Err(Error::new(
-                "training needs two labelled takes or more",
-                "Record and label another",
-            ));
+            let cause = format!(
+                "training needs two labelled takes or more, each with an action that starts {horizon_s} s in or later"
+            );
+            return Err(Error::new(cause, "Record and label another"));
         }
+        // A take with nothing to learn from must not be the one that tells when to stop.
+        let useless = dataset.segments.iter_mut().filter(|segment| !takes.contains(&segment.video));
+        useless.for_each(|segment| segment.split = Some(Split::Test));
+        let given: Vec<_> = dataset.segments.iter().map(|segment| segment.split).collect();
         let folds = if takes.len() < LEAST_TAKES_TO_JUDGE { 0 } else { takes.len().min(MAX_FOLDS) };
         let mut guesses = Vec::new();
         for fold in 0..folds {
@@ -64,9 +70,30 @@ impl CrossValidatedTraining<'_> {
             })?);
         }
         dataset.segments.iter_mut().zip(given).for_each(|(segment, given)| segment.split = given);
+        self.keep_every_action(&mut dataset);
         self.train(&dataset, path, &self.observer("Training on every take", folds, folds + 1))?;
-        let learnt = dataset.segments.iter().filter(|segment| segment.split != Some(Split::Test));
-        Ok(Verdict::new(&learnt.collect::<Vec<_>>(), &guesses, &Model::load(path)?))
+        Ok(Verdict::new(&learnt.iter().collect::<Vec<_>>(), &guesses, &Model::load(path)?))
+    }
+
+    /// A follower learns from the validation takes in the end. With any other recipe, those are
+    /// trained on as well if they have an action that no other take has.
+    fn keep_every_action(&self, dataset: &mut Dataset) {
+        let splits = dataset.splits(self.recipe.split_rule());
+        let actions_of = |split| -> BTreeSet<_> {
+            let own = dataset.segments.iter().zip(&splits).filter(|(_, own)| **own == Some(split));
+            own.map(|(segment, _)| (&segment.verb, &segment.noun)).collect()
+        };
+        let has_all = actions_of(Split::Val).is_subset(&actions_of(Split::Train));
+        if has_all || self.recipe.memory.follows_validation() {
+            return;
+        }
+        let copies = |(segment, split): (&Segment, Option<Split>)| {
+            let also = (split == Some(Split::Val)).then_some(Split::Train);
+            let copy = |split| Segment { split: Some(split), ..segment.clone() };
+            split.into_iter().chain(also).map(copy).collect::<Vec<_>>()
+        };
+        let splits = splits.into_iter().map(|split| split.or(Some(Split::Test)));
+        dataset.segments = dataset.segments.iter().zip(splits).flat_map(copies).collect();
     }
 
     fn observer(

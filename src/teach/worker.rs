@@ -35,8 +35,19 @@ pub struct Worker {
     threads: Arc<Threads>,
     version: Arc<Version>,
     progress: Mutex<Option<TaskProgress>>,
-    /// This is set from the press of the Train button until training ends. Clearing it cancels.
-    is_training: Mutex<bool>,
+    training: Mutex<Training>,
+}
+
+/// This says how the last training stands.
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Training {
+    /// There has been none, or it made the folder's model.
+    #[default]
+    Done,
+    Running,
+    Cancelled,
+    Failed,
 }
 
 #[derive(Clone, PartialEq, Serialize)]
@@ -67,7 +78,7 @@ impl Worker {
             threads: threads.clone(),
             version: version.clone(),
             progress: Mutex::default(),
-            is_training: Mutex::default(),
+            training: Mutex::default(),
         }
     }
 
@@ -76,7 +87,12 @@ impl Worker {
             let is_training = self.is_training();
             let outcome = match self.next_without_features(is_training) {
                 Some(take) => self.extract(&take, stop),
-                None if is_training => self.train(stop).inspect_err(|_| self.set_training(false)),
+                None if is_training => self.train(stop).inspect_err(|error| {
+                    // After a cancel, the button may have been pressed again already.
+                    if error.kind() != ErrorKind::Interrupted {
+                        self.end_training(Training::Failed);
+                    }
+                }),
                 None => continue,
             };
             self.library.refresh();
@@ -91,15 +107,28 @@ impl Worker {
         self.progress.lock().clone()
     }
 
+    pub fn training(&self) -> Training {
+        *self.training.lock()
+    }
+
     pub fn is_training(&self) -> bool {
-        *self.is_training.lock()
+        self.training() == Training::Running
     }
 
     pub fn set_training(&self, is_on: bool) {
-        *self.is_training.lock() = is_on;
         if is_on {
+            *self.training.lock() = Training::Running;
             // A disk that was full may have room now.
             self.features.forget_failures();
+        } else {
+            self.end_training(Training::Cancelled);
+        }
+    }
+
+    fn end_training(&self, outcome: Training) {
+        let mut training = self.training.lock();
+        if *training == Training::Running {
+            *training = outcome;
         }
     }
 
@@ -131,7 +160,7 @@ impl Worker {
 
     fn train(&self, stop: &Stop) -> Result<()> {
         let labels = self.folder.labels()?;
-        let (dataset, scratch) = (self.features.dataset(&labels)?, self.folder.scratch()?);
+        let (dataset, scratch) = (self.features.dataset()?, self.folder.scratch()?);
         let furthest = Mutex::new(0);
         let report = |stage: &str, share: f64| {
             let mut percent = furthest.lock();
@@ -151,11 +180,13 @@ impl Worker {
         let (recipe, model) = (&self.settings.recipe, scratch.path().join(MODEL_FILE));
         let verdict =
             CrossValidatedTraining { recipe, compute, report: &report }.run(dataset, &model)?;
+        report("Saving", 1.0)?;
         self.folder.install_model(&model)?;
         self.library.store_verdict(verdict, &labels)?;
         tracing::info!("Trained {}", self.folder.path().join(MODEL_FILE).display());
         self.library.refresh();
-        self.set_training(false);
+        // A cancel that came too late to keep the earlier model must not say that it did.
+        *self.training.lock() = Training::Done;
         Ok(())
     }
 

@@ -8,6 +8,7 @@ mod capture;
 pub mod container;
 mod dates;
 mod frame;
+mod frame_reader;
 #[cfg_attr(not(feature = "video"), path = "gst_absent.rs")]
 pub mod gst;
 mod location;
@@ -21,9 +22,9 @@ mod stills;
 
 pub use capture::{Capture, CaptureSettings, Incident, Polled, Timing};
 pub use frame::{DecodedFrame, FrameImage};
+pub use frame_reader::FrameReader;
 pub use location::{Location, has_video_extension};
 pub use pushed::browser::{self, Inbox};
-pub use scrubber::Scrubber;
 pub use stills::{holds_frames, no_rate};
 
 /// A survey says what GStreamer can do on this machine.

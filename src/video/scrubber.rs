@@ -52,10 +52,16 @@ impl Scrubber {
         if let Some(DecodedFrame { t_s, image, .. }) = latest {
             self.shown = Some((t_s, image.picture()?));
         }
-        let (t_s, picture) =
-            self.shown.clone().ok_or_else(|| Error::new("it has no frames", "Discard it"))?;
+        let (t_s, picture) = self
+            .shown
+            .clone()
+            .ok_or_else(|| Error::new("it has no frames", "Check that it plays elsewhere"))?;
         let next_s = self.upcoming.as_ref().map(|next| next.t_s);
         Ok(Frame { t_s, picture, next_s, stated_length_s: self.capture.length_s() })
+    }
+
+    pub fn stated_length_s(&self) -> Option<f64> {
+        self.capture.length_s()
     }
 
     /// Leaves an upcoming frame that is no later than `t_s`.

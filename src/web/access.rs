@@ -51,6 +51,8 @@ pub enum Verdict {
     SignIn {
         cookie: String,
     },
+    /// A person has opened a page without the right token, and is told this.
+    AskForToken(&'static str),
     Refuse(StatusCode, &'static str),
 }
 
@@ -114,11 +116,14 @@ impl Access {
             };
         };
         let is_token = |given: &str| bool::from(given.as_bytes().ct_eq(token.as_bytes()));
-        let is_in_query = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes())
-            .any(|(key, value)| key == "token" && is_token(&value));
-        let is_in_cookie = Cookie::split_parse(header(COOKIE.as_str()).unwrap_or_default())
-            .flatten()
-            .any(|cookie| cookie.name() == self.cookie_name && is_token(cookie.value()));
+        let query = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
+        // A token that was pasted may have spaces around it.
+        let in_query: Vec<_> =
+            query.filter(|(key, _)| key == "token").map(|(_, it)| is_token(it.trim())).collect();
+        let cookies = Cookie::split_parse(header(COOKIE.as_str()).unwrap_or_default()).flatten();
+        let cookies = cookies.filter(|cookie| cookie.name() == self.cookie_name);
+        let in_cookies: Vec<_> = cookies.map(|cookie| is_token(cookie.value())).collect();
+        let (is_in_query, is_in_cookie) = (in_query.contains(&true), in_cookies.contains(&true));
         let bearer = header(AUTHORIZATION.as_str()).and_then(|value| value.strip_prefix("Bearer "));
         if is_in_query && is_page(uri.path()) {
             let cookie = Cookie::build((self.cookie_name.as_str(), token.as_str()))
@@ -129,6 +134,12 @@ impl Access {
             Verdict::SignIn { cookie: cookie.build().to_string() }
         } else if is_in_query || is_in_cookie || bearer.is_some_and(is_token) {
             Verdict::Allow
+        } else if method == Method::GET && is_page(uri.path()) {
+            Verdict::AskForToken(match (in_query.is_empty(), in_cookies.is_empty()) {
+                (false, _) => "That token is wrong",
+                (true, false) => "This browser's token is out of date",
+                (true, true) => "This page needs its token",
+            })
         } else {
             Verdict::Refuse(
                 StatusCode::UNAUTHORIZED,
@@ -161,6 +172,7 @@ mod tests {
         match access.judge(&method, &uri.parse().unwrap(), &headers.iter().map(pair).collect()) {
             Verdict::Allow => 200,
             Verdict::SignIn { .. } => 303,
+            Verdict::AskForToken(_) => 401,
             Verdict::Refuse(status, _) => status.as_u16(),
         }
     }

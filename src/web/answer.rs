@@ -19,6 +19,10 @@ pub async fn blocking<T: Send + 'static>(
     tokio::task::spawn_blocking(work).await.map_err(Error::bug)?
 }
 
+pub fn refused(error: Error) -> Failure {
+    (StatusCode::UNPROCESSABLE_ENTITY, error.to_string())
+}
+
 /// Sends a picture. Any `facts` about it go in the `picture` header, as JSON.
 pub fn jpeg_response(jpeg: Bytes, facts: Option<Value>) -> Response {
     let facts = facts.map(|facts| [("picture", facts.to_string())]);

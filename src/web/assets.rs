@@ -9,9 +9,17 @@ pub const HTML: &str = "text/html; charset=utf-8";
 pub const STYLE: &str = "text/css; charset=utf-8";
 pub const SCRIPT: &str = "text/javascript; charset=utf-8";
 
-const SHARED_ASSETS: [Asset; 2] = [
+const SHARED_ASSETS: [Asset; 3] = [
     ("/base.css", STYLE, include_str!("page/base.css")),
     ("/client.js", SCRIPT, include_str!("page/client.js")),
+    ("/elements.js", SCRIPT, include_str!("page/elements.js")),
+];
+
+/// A page that plays stored video adds these to its own.
+pub const PLAYER_ASSETS: [Asset; 3] = [
+    ("/player.css", STYLE, include_str!("page/player.css")),
+    ("/player.js", SCRIPT, include_str!("page/player.js")),
+    ("/timeline.js", SCRIPT, include_str!("page/timeline.js")),
 ];
 
 /// A file's route, content type and text.

@@ -15,8 +15,8 @@ mod server;
 mod serving;
 
 pub use access::Address;
-pub use answer::{Answer, Failure, blocking, jpeg_response};
-pub use assets::{Asset, HTML, SCRIPT, STYLE, with_assets};
+pub use answer::{Answer, Failure, blocking, jpeg_response, refused};
+pub use assets::{Asset, HTML, PLAYER_ASSETS, SCRIPT, STYLE, with_assets};
 pub use polling::{PollQuery, Preview, Version};
 pub use server::Server;
 pub use serving::Serving;

@@ -17,7 +17,7 @@ fn first_release() -> Sandbox {
     stored_by("1")
 }
 
-fn stored_by(release: &str) -> Sandbox {
+pub fn stored_by(release: &str) -> Sandbox {
     fn copy(from: &Path, sandbox: &Sandbox, to: &str) {
         for entry in from.read_dir().unwrap().map(Result::unwrap) {
             let name = format!("{to}/{}", entry.file_name().display());

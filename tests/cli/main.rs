@@ -13,8 +13,12 @@ mod camera;
 mod camera_page;
 mod compatibility;
 mod dashboard;
+#[cfg(all(unix, feature = "video"))]
+mod dashboard_page;
 #[cfg(all(feature = "torch", feature = "video"))]
 mod demo;
+#[cfg(all(unix, feature = "torch", feature = "video"))]
+mod editing_page;
 mod evaluation;
 #[cfg(feature = "video")]
 mod extraction;
@@ -43,6 +47,9 @@ mod recording;
 mod relay;
 #[cfg(all(unix, feature = "torch"))]
 mod resuming;
+mod review;
+#[cfg(all(unix, feature = "video"))]
+mod review_page;
 #[cfg(all(unix, feature = "video"))]
 mod rtmp;
 mod running;
@@ -63,8 +70,12 @@ mod teaching;
 mod teaching_page;
 #[cfg(feature = "torch")]
 mod training;
+#[cfg(all(unix, feature = "torch", feature = "video"))]
+mod undoing_page;
 #[cfg(feature = "video")]
 mod unusual_video;
 #[cfg(feature = "video")]
 mod video;
+#[cfg(feature = "video")]
+mod viewers;
 mod webdriver;

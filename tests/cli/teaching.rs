@@ -172,9 +172,7 @@ fn a_write_that_fails_ends_the_take_and_loses_no_label() {
     );
 
     let before = sandbox.text("data/labels.csv");
-    let many: Vec<_> = (0..5000)
-        .map(|at| json!({"to": label("take_01", f64::from(at), &"v".repeat(90))}))
-        .collect();
+    let many = vec![json!({"to": label("take_01", 0.0, &"v".repeat(90))}); 5000];
     assert!(server.try_post("edit", &json!(many)).1.contains("Free some space"));
     assert!(before.contains("cut,bread") && sandbox.text("data/labels.csv") == before);
     assert!(server.await_features(1)[0] > 0.0);
@@ -213,6 +211,37 @@ fn added_files_stay_inside_the_folder_and_replace_nothing() {
     assert_eq!(files_in(&sandbox.path("data/discarded")), ["a ball.csv", "a ball.mkv"]);
     assert!(sandbox.text("data/discarded/a ball.csv").contains("throw,ball,me"));
     assert_eq!((&server.library()["takes"], &server.library()["labels"]), (&json!([]), &json!([])));
+}
+
+#[test]
+fn a_large_upload_arrives_whole_and_a_second_discard_of_its_name_keeps_both() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .film("snow.mkv", "videotestsrc pattern=snow num-buffers=50 ! video/x-raw,framerate=10/1");
+    let (server, video) = (TeachServer::on_scene(&sandbox), sandbox.read("snow.mkv"));
+    assert!(video.len() > 2 << 20);
+    let discards = ["throw", "catch"].map(|verb| {
+        assert_eq!(server.upload("add-video?name=a.mkv", &video).0, 200);
+        server.post("edit", &json!([{"to": label("a", 1.0, verb)}]));
+        server.post("discard", &json!("a"))
+    });
+    assert_eq!(server.library()["discarded"], json!(["a", "a (2)"]));
+    server.post("reverse", &json!({"change": discards[1], "is_undo": true}));
+    assert!(sandbox.read("data/videos/a.mkv") == video);
+    assert!(sandbox.text("data/labels.csv").ends_with("noun\na,1.00,1.50,catch,ball\n"));
+    assert!(server.try_post("restore", &json!("a")).1.contains("there is a take `a` already"));
+}
+
+#[test]
+fn a_mark_that_ends_where_it_began_leaves_no_label() {
+    let sandbox = Sandbox::new();
+    let server = TeachServer::on_scene(&sandbox);
+    server.post("record", &json!(true));
+    let t_s = server.record_for(1.0) + 0.5;
+    for action in [json!(["cut", "bread"]), json!(null)] {
+        server.post("mark", &json!({"t_s": t_s, "action": action}));
+    }
+    assert_eq!(server.library()["labels"], json!([]));
 }
 
 #[test]

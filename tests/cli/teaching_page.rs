@@ -112,8 +112,13 @@ fn from_no_data_to_a_live_model_that_beats_guessing() {
 
     let short = "--set max_epochs=2 --set min_epochs=1 --threads 1";
     sandbox.run(&format!("train --data data --out own {short}")).result();
-    assert!(sandbox.run("eval --data data --model own").result()["clips"].as_u64() >= Some(5));
-    sandbox.run(&format!("study --data data --out study --seeds 0 {short}")).result();
+    assert!(
+        sandbox.run("eval --data data --model own --no-camera-suite").result()["clips"].as_u64()
+            >= Some(5)
+    );
+    sandbox
+        .run(&format!("study --data data --out study --seeds 0 --no-camera-suite {short}"))
+        .result();
     assert!(sandbox.text("study/report.html").contains("<svg"));
 }
 

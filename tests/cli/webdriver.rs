@@ -2,6 +2,7 @@
 //! `chromedriver` that is on the path.
 #![cfg_attr(not(all(feature = "torch", feature = "video")), allow(dead_code))]
 
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
@@ -14,10 +15,15 @@ pub const ENTER: char = '\u{e006}';
 pub const SHIFT: char = '\u{e008}';
 pub const CONTROL: char = '\u{e009}';
 pub const ESCAPE: char = '\u{e00c}';
+pub const END: char = '\u{e010}';
+pub const HOME: char = '\u{e011}';
 pub const LEFT: char = '\u{e012}';
 pub const RIGHT: char = '\u{e014}';
 pub const DOWN: char = '\u{e015}';
 pub const DELETE: char = '\u{e017}';
+
+/// These are a projector, a small laptop, and a phone both ways.
+pub const SCREENS: [(u32, u32); 4] = [(1920, 1080), (1366, 650), (390, 844), (844, 390)];
 
 pub struct Browser {
     session_url: String,
@@ -108,9 +114,70 @@ impl Browser {
 
     /// Clicks with the mouse, so an element that is covered or off the page fails.
     pub fn click(&self, selector: &str) {
+        self.command(&format!("element/{}/click", self.find(selector)), &json!({}));
+    }
+
+    fn find(&self, selector: &str) -> String {
         let found = self.command("element", &json!({"using": "css selector", "value": selector}));
-        let element = found.as_object().unwrap().values().next().unwrap().as_str().unwrap();
-        self.command(&format!("element/{element}/click"), &json!({}));
+        found.as_object().unwrap().values().next().unwrap().as_str().unwrap().to_owned()
+    }
+
+    /// Both clicks land on one point of the screen, whatever the first does to the page.
+    pub fn double_click(&self, selector: &str) {
+        let click = ["pointerDown", "pointerUp"].map(|kind| json!({"type": kind, "button": 0}));
+        let pause = [json!({"type": "pause", "duration": 120})];
+        self.point(&[&[self.move_to(selector, 0.5)][..], &click, &pause, &click].concat());
+    }
+
+    /// Presses and lets go at two shares of the element's width, near its top.
+    pub fn drag(&self, selector: &str, [from, to]: [f64; 2]) {
+        let [down, up] =
+            ["pointerDown", "pointerUp"].map(|kind| json!({"type": kind, "button": 0}));
+        self.point(&[self.move_to(selector, from), down, self.move_to(selector, to), up]);
+    }
+
+    fn move_to(&self, selector: &str, share: f64) -> Value {
+        let element = format!("$({})", json!(selector));
+        self.value(&format!("{element}.scrollIntoView({{block: 'nearest'}})"));
+        let place = self.value(&format!("{element}.getBoundingClientRect()"));
+        let [x, y, width] = ["x", "y", "width"].map(|key| place[key].as_f64().unwrap());
+        json!({"type": "pointerMove", "x": (x + share * width) as i64, "y": y as i64 + 10})
+    }
+
+    fn point(&self, actions: &[Value]) {
+        let mouse = json!({"type": "pointer", "id": "mouse", "actions": actions});
+        self.command("actions", &json!({"actions": [mouse]}));
+    }
+
+    pub fn choose_file(&self, selector: &str, path: &Path) {
+        self.command(&format!("element/{}/value", self.find(selector)), &json!({"text": path}));
+    }
+
+    pub fn reload(&self) {
+        self.command("refresh", &json!({}));
+    }
+
+    pub fn text(&self, selector: &str) -> String {
+        let text = self.value(&format!("$({}).textContent", json!(selector)));
+        text.as_str().unwrap().to_owned()
+    }
+
+    /// Waits until the element is on show, with `part` in its text.
+    #[track_caller]
+    pub fn wait_for_text(&self, selector: &str, part: &str) {
+        let (element, part) = (format!("$({})", json!(selector)), json!(part));
+        self.wait_for(&format!(
+            "!!{element}?.checkVisibility() && {element}.textContent.includes({part})"
+        ));
+    }
+
+    /// Checks that nothing sticks out of the page's side, and that each of the elements holds its text.
+    #[track_caller]
+    pub fn assert_readable(&self, selectors: &str) {
+        let is_cut = "it.scrollWidth > it.clientWidth + 1 || it.scrollHeight > it.clientHeight + 1";
+        let cut = format!("$$('{selectors}').filter((it) => {is_cut}).map((it) => it.outerHTML)");
+        assert_eq!(self.value(&cut), json!([]), "at {}", self.value("[innerWidth, innerHeight]"));
+        assert_eq!(self.value("document.documentElement.scrollWidth <= innerWidth"), true);
     }
 
     /// Presses one key after another, with no pause.
@@ -136,6 +203,13 @@ impl Browser {
     /// Gives what the console logged: errors in scripts, refused resources and failed requests.
     pub fn console(&self) -> Value {
         self.command("se/log", &json!({"type": "browser"}))
+    }
+
+    /// Checks that no script has failed. A request that was refused is no failure of a script.
+    #[track_caller]
+    pub fn assert_no_script_error(&self) {
+        let log = self.console();
+        assert!(log.as_array().unwrap().iter().all(|entry| entry["source"] == "network"), "{log}");
     }
 }
 

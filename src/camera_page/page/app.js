@@ -70,8 +70,7 @@ function onFailure({ status, message }) {
   sayStopped();
   if (status === 409) return stop(message, { label: "Use this camera instead", act: () => takeOver() && start() });
   showStatus("Reconnecting");
-  if (status === 401) showNotice("Forelook has started again. Scan its new code, or open its new address.");
-  else showNotice(status ? message : NOT_ANSWERING);
+  showNotice(status ? message : NOT_ANSWERING);
 }
 
 function onTick() {

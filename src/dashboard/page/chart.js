@@ -1,7 +1,10 @@
 // Draws the chart of latency over time. It shades the stretches with an injected fault, and marks
 // where frames were dropped or lost.
 
-const STEPS_SHOWN = 160;
+import { colour, duration, penOf } from "./elements.js";
+
+// The server keeps this many.
+const STEPS_SHOWN = 240;
 
 // The least of 1, 2, 5, 10, 20 and so on that is at or above `value`.
 function roundUp(value) {
@@ -11,19 +14,17 @@ function roundUp(value) {
 
 export function drawChart(canvas, { history, start }) {
   const style = getComputedStyle(document.documentElement);
-  const colour = (name) => style.getPropertyValue(`--${name}`);
   const em = 0.75 * parseFloat(style.fontSize);
-  const { width, height } = canvas.getBoundingClientRect();
-  Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
-  const pen = canvas.getContext("2d");
-  pen.scale(devicePixelRatio, devicePixelRatio);
+  const { pen, width, height } = penOf(canvas);
+  pen.font = `${em}px ${style.fontFamily}`;
 
   const { step_s } = start.model;
   const span_s = STEPS_SHOWN * step_s;
   const from_s = Math.max(history[0]?.t ?? 0, (history.at(-1)?.t ?? 0) - span_s);
   const points = history.filter((point) => point.t >= from_s);
   const top_ms = roundUp(Math.max(1, ...points.map((point) => point.latency_ms)));
-  const [left, top, bottom] = [4.2 * em, 0.6 * em, height - 1.3 * em];
+  const topLabel = duration(top_ms).replace(".0", "");
+  const [left, top, bottom] = [pen.measureText(topLabel).width + 0.6 * em, 0.6 * em, height - 1.3 * em];
   const x = (t) => left + ((t - from_s) / span_s) * (width - left);
   const y = (ms) => bottom - (ms / top_ms) * (bottom - top);
   const stepWidth = x(step_s) - x(0);
@@ -32,10 +33,9 @@ export function drawChart(canvas, { history, start }) {
     pen.globalAlpha = 1;
   };
 
-  pen.font = `${em}px ${style.fontFamily}`;
   for (const ms of [0, top_ms]) box("well", 1, left, y(ms), width - left, 1);
   Object.assign(pen, { fillStyle: colour("quiet"), textAlign: "right", textBaseline: "middle" });
-  pen.fillText(`${top_ms} ms`, left - 0.5 * em, top);
+  pen.fillText(topLabel, left - 0.5 * em, top);
   pen.fillText("0", left - 0.5 * em, bottom);
   pen.fillText(`${Math.round(from_s + span_s)} s`, width, height - 0.5 * em);
   pen.textAlign = "left";

@@ -1,7 +1,10 @@
-// Fills the dashboard's panels from a stream's state. Names come from users' files, so they are only
-// ever set as text.
+// Fills the dashboard's panels from a stream's state.
+
+import { actionName, byId, duration, isSameName, make, percent, rows, sentence, setText, show } from "./elements.js";
 
 const TOP_ACTIONS = 5;
+// With more streams than this, each is shown by its number and colour alone.
+const MOST_STREAMS_IN_WORDS = 8;
 const STATUSES = {
   ready: ["Ready", "good"],
   warming: ["Warming up", "doubtful"],
@@ -12,36 +15,25 @@ const STATUSES = {
   ended: ["Ended", ""],
 };
 
-export const byId = (id) => document.getElementById(id);
-const setText = (id, text) => (byId(id).textContent = text);
-const percent = (share) => `${Math.round(100 * share)}%`;
-const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-const actionName = (action) => `${action.verb} ${action.noun}`.trim();
+const fill = (id, text) => setText(byId(id), text);
 const faultName = (name) => sentence(name.replace("-", " "));
 
-function make(tag, className, ...children) {
-  const element = Object.assign(document.createElement(tag), { className });
-  element.append(...children);
-  return element;
+function showStatus(text, className) {
+  fill("status", text);
+  byId("status").className = className;
 }
 
-// The parent's children, made afresh only when their number changes.
-function rows(id, count, build) {
-  const parent = byId(id);
-  if (parent.children.length !== count) parent.replaceChildren(...Array.from({ length: count }, build));
-  return [...parent.children];
-}
-
-export function showStatus(text, className) {
-  if (byId("status").textContent !== text) Object.assign(byId("status"), { textContent: text, className });
-}
-
-export function showCurtain(text) {
-  Object.assign(byId("curtain"), { textContent: text ?? "", hidden: !text });
+// The page's style dims what was last known.
+export function showDisconnected(reason) {
+  showStatus("Disconnected", "bad");
+  show("curtain", reason);
+  show("doubt", null);
+  for (const control of document.querySelectorAll("main :is(button, select)")) control.disabled = true;
 }
 
 export function showState(state, stream) {
   showHeader(state, stream);
+  showStreams(state, stream);
   showStage(state);
   showActions(state);
   showSteps(state);
@@ -49,67 +41,82 @@ export function showState(state, stream) {
   showWindow(state);
   showFigures(state);
   showFaults(state);
-  const event = state.events.findLast((it) => (it.stream ?? `${stream}`) === `${stream}`);
-  setText("event", event ? `${event.t === undefined ? "" : `${event.t.toFixed(2)} s · `}${sentence(event.message)}` : "");
+  const event = state.events.at(-1);
+  fill("event", event ? `${event.t === undefined ? "" : `${event.t.toFixed(2)} s · `}${sentence(event.message)}` : "");
 }
 
-function showHeader({ start, link, prediction }, stream) {
+function showHeader({ start, conditions, prediction }, stream) {
   const { streams, model, compute } = start;
-  rows("stream", streams.length, () => make("option", "")).forEach((option, index) => {
-    const label = `${index}: ${streams[index].source}`;
-    if (option.textContent !== label) option.textContent = label;
-  });
+  rows(byId("stream"), streams.length, () => make("option", "")).forEach((option, index) => setText(option, `${index}: ${streams[index].source}`));
+  if (byId("stream").selectedIndex !== stream) byId("stream").selectedIndex = stream;
   byId("stream").hidden = streams.length === 1;
-  Object.assign(byId("source"), { textContent: streams[stream].source, hidden: streams.length > 1 });
+  show("source", streams.length === 1 && streams[0].source);
   const parts = [model.name.split(/[\\/]/).pop(), model.extractor, compute.device];
-  setText("model", parts.filter(Boolean).join(" · "));
-  setText("clock", prediction ? `${prediction.t.toFixed(1)} s` : "");
-  showStatus(...STATUSES[link === "running" ? prediction.state : link]);
+  fill("model", parts.filter(Boolean).join(" · "));
+  fill("clock", prediction ? `${prediction.t.toFixed(1)} s` : "");
+  showStatus(...STATUSES[conditions[stream]]);
+}
+
+function showStreams({ start, conditions }, stream) {
+  const isBrief = conditions.length > MOST_STREAMS_IN_WORDS;
+  byId("overview").hidden = conditions.length === 1;
+  rows(byId("streams"), conditions.length, () => make("button", "")).forEach((button, index) => {
+    const [text, className] = STATUSES[conditions[index]];
+    setText(button, isBrief ? `${index}` : `${index} ${text}`);
+    Object.assign(button, { className, value: index, title: `${start.streams[index].source}: ${text}`, ariaCurrent: index === stream });
+  });
+  const counts = Object.entries(STATUSES).map(([name, [text]]) => [conditions.filter((it) => it === name).length, text]);
+  show("counts", isBrief && counts.filter(([count]) => count).map(([count, text]) => `${count} ${text.toLowerCase()}`).join(" · "));
 }
 
 function showStage({ link, reason, has_pictures, fault, doubt, prediction }) {
   const usual = has_pictures ? null : "This stream has features, and no video.";
-  showCurtain(reason ? sentence(reason) : link === "waiting" ? "Waiting for the first frame…" : usual);
+  show("curtain", reason ? sentence(reason) : link === "waiting" ? "Waiting for the first frame…" : usual);
   byId("video").hidden = !has_pictures;
-  // Set only on a change, so that a screen reader says it once.
-  if (byId("doubt").textContent !== (doubt ?? "")) setText("doubt", doubt ?? "");
-  Object.assign(byId("doubt"), { hidden: !doubt, className: prediction?.camera_fault ? "bad" : "" });
+  show("doubt", doubt);
+  byId("doubt").className = prediction?.camera_fault ? "bad" : "";
   const [kind, severity] = fault?.split(":") ?? [];
-  Object.assign(byId("injected"), { textContent: fault ? `${faultName(kind)} · ${severity}` : "", hidden: !fault });
+  show("injected", fault && `${faultName(kind)} · ${severity}`);
 }
 
-function showActions({ actions, prediction, truth }) {
+function showActions({ actions, prediction, truth, is_held }) {
   byId("forecast").classList.toggle("unsure", prediction?.state === "unsure");
   const build = () => make("li", "", make("span", "name"), make("span", "chance"), make("div", "bar", make("div", "")));
-  rows("actions", actions?.length ?? TOP_ACTIONS, build).forEach((row, rank) => {
+  rows(byId("actions"), actions?.length ?? TOP_ACTIONS, build).forEach((row, rank) => {
     const action = actions?.[rank];
     const [name, chance, bar] = row.children;
-    name.textContent = name.title = action ? actionName(action) : "";
-    chance.textContent = action ? percent(action.p) : "";
+    setText(name, action ? actionName(action) : "");
+    // A long name gets smaller type, so that it seldom needs a second line.
+    name.style.setProperty("--letters", Math.max(1, name.textContent.length));
+    setText(chance, action ? percent(action.p) : "");
     bar.firstChild.style.width = percent(action?.p ?? 0);
-    const isTrue = action && truth?.next && actionName(action).toLowerCase() === actionName(truth.next).toLowerCase();
-    row.classList.toggle("is-true", Boolean(isTrue));
+    row.classList.toggle("is-true", Boolean(action && truth?.next) && isSameName(actionName(action), actionName(truth.next)));
   });
+  fill("held", is_held ? "Held first until another stays clearly ahead" : "");
+}
+
+export function showReset(stage, { link }) {
+  const asked = link === "running" ? "Resetting…" : "Resets at the next frame";
+  fill("forget", { asked, done: "Memory reset ✓" }[stage] ?? "Reset memory");
+  byId("forget").className = stage ?? "";
 }
 
 function showSteps({ start, prediction, words }) {
   for (const id of ["progress", "later"]) byId(id).hidden = !start.model.has_follower;
-  for (const id of ["done", "now", "wait", "then"]) {
-    byId(id).textContent = byId(id).title = (prediction && words[id]) ?? "";
-  }
+  for (const id of ["done", "now", "wait", "then"]) fill(id, (prediction && words[id]) ?? "");
 }
 
 function showTruth({ prediction, truth }) {
   byId("truth").hidden = !truth;
   const { now, next } = truth ?? {};
-  setText("truth-now", now ? actionName(now) : "–");
-  setText("truth-next", next ? `${actionName(next)}, in ${(next.start_s - prediction.t).toFixed(1)} s` : "–");
+  fill("truth-now", now ? actionName(now) : "–");
+  fill("truth-next", next ? `${actionName(next)}, in ${(next.start_s - prediction.t).toFixed(1)} s` : "–");
 }
 
 function showWindow({ start, prediction, window: frames, history }) {
   const { window: length, step_s } = start.model;
   const build = () => make("li", "", make("div", "frame", make("img", "")), make("span", ""));
-  rows("window", length, build).forEach((cell, position) => {
+  rows(byId("window"), length, build).forEach((cell, position) => {
     const isPadded = prediction?.padded[position] ?? true;
     const thumbnail = frames?.[position].thumbnail;
     const image = Object.assign(cell.querySelector("img"), { alt: "", decoding: "sync", hidden: !thumbnail });
@@ -121,30 +128,28 @@ function showWindow({ start, prediction, window: frames, history }) {
 }
 
 function showFigures({ latency_ms, stages_ms, history }) {
-  const milliseconds = (ms) => (ms === undefined ? "–" : `${ms.toFixed(ms < 10 ? 1 : 0)} ms`);
-  setText("p50", milliseconds(latency_ms?.p50));
-  setText("p99", milliseconds(latency_ms?.p99));
-  setText("dropped", history.at(-1)?.dropped ?? 0);
-  setText("padded", history.at(-1)?.padded ?? 0);
+  fill("p50", latency_ms ? duration(latency_ms.p50) : "–");
+  fill("p99", latency_ms ? duration(latency_ms.p99) : "–");
+  fill("dropped", `${history.at(-1)?.dropped ?? 0}`);
+  fill("padded", `${history.at(-1)?.padded ?? 0}`);
   const stages = Object.entries(stages_ms ?? {}).sort((a, b) => b[1] - a[1]);
   const total = stages.reduce((sum, [, ms]) => sum + ms, 0);
-  setText("stages", stages.slice(0, 3).map(([name, ms]) => `${name} ${percent(ms / total)}`).join(" · "));
+  fill("stages", stages.slice(0, 3).map(([name, ms]) => `${name} ${percent(ms / total)}`).join(" · "));
 }
 
-function showFaults({ start, faults, fault, link }) {
-  const isOver = link === "ended" || link === "failed";
+function showFaults({ start, faults, fault, link, is_pending }) {
+  const isOver = is_pending || link === "ended" || link === "failed";
   for (const [id, onPixels] of [["camera-faults", true], ["feature-faults", false]]) {
     const group = faults.filter((it) => it.on_pixels === onPixels);
-    rows(id, group.length, () => make("button", "")).forEach((button, index) => {
+    rows(byId(id), group.length, () => make("button", "")).forEach((button, index) => {
       const { name, is_possible } = group[index];
-      const label = faultName(name.replace("camera-", ""));
-      if (button.textContent !== label) button.textContent = label;
+      setText(button, faultName(name.replace("camera-", "")));
       button.dataset.fault = name;
       button.disabled = isOver || !is_possible;
       button.title = is_possible ? "" : "This stream's features are not made from pixels in this run";
       button.setAttribute("aria-pressed", fault?.split(":")[0] === name);
     });
   }
-  byId("clear").disabled = isOver;
+  byId("clear").disabled = byId("severity").disabled = isOver;
   Object.assign(byId("forget"), { hidden: !start.model.has_memory, disabled: isOver });
 }

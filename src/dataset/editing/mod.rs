@@ -41,6 +41,20 @@ pub struct Edit {
     pub to: Option<Label>,
 }
 
+impl Edit {
+    pub fn adding(label: Label) -> Self {
+        Self { from: None, to: Some(label) }
+    }
+
+    pub fn deleting(label: Label) -> Self {
+        Self { from: Some(label), to: None }
+    }
+
+    pub fn reversed(self) -> Self {
+        Self { from: self.to, to: self.from }
+    }
+}
+
 pub struct LabelFile {
     path: PathBuf,
 }
@@ -54,7 +68,7 @@ struct Contents {
 }
 
 impl Label {
-    fn is_same(&self, other: &Self) -> bool {
+    pub fn is_same(&self, other: &Self) -> bool {
         let is_near = |a: f64, b: f64| (a - b).abs() < 1e-6;
         let names = |label: &Self| {
             [loosely(&label.video), label.verb.to_lowercase(), label.noun.to_lowercase()]
@@ -94,6 +108,25 @@ pub fn action_names(verb: &str, noun: &str) -> Result<[String; 2]> {
         .ok_or_else(|| Error::new("an action needs a verb, and names that fit", remedy))
 }
 
+/// Reads the bytes of a file of labels that a user adds to their own.
+pub fn parse_added(bytes: &[u8]) -> Result<Vec<Label>> {
+    let added = Contents::parse(bytes)?;
+    names::require_distinct(&added.segments)?;
+    text::warn_unless_unicode("the added file".as_ref(), bytes);
+    Ok(added.labels())
+}
+
+/// Gives a test of whether a label is among `known`, as it is or as it would read back.
+pub fn is_among(known: Vec<Label>) -> impl Fn(&Label) -> bool {
+    let mut by_video = BTreeMap::<_, Vec<_>>::new();
+    known.into_iter().for_each(|own| by_video.entry(loosely(&own.video)).or_default().push(own));
+    move |label| {
+        let (tidy, of_video) = (label.tidied().ok(), by_video.get(&loosely(&label.video)));
+        let mut of_video = of_video.into_iter().flatten();
+        of_video.any(|own| own.is_same(label) || tidy.as_ref().is_some_and(|it| own.is_same(it)))
+    }
+}
+
 impl LabelFile {
     pub fn of(folder: &Path) -> Self {
         Self::at(folder.join(LABELS_FILE))
@@ -111,6 +144,9 @@ impl LabelFile {
     /// Makes all of `edits` or none, and gives them back as they were made. An edit that no retry
     /// could make is an error of usage.
     pub fn apply(&self, edits: &[Edit]) -> Result<Vec<Edit>> {
+        if edits.is_empty() {
+            return Ok(Vec::new());
+        }
         let mut contents = self.contents()?;
         let (mut present, mut made, mut removed) =
             (contents.indexed_labels(), Vec::new(), Vec::new());
@@ -143,24 +179,11 @@ impl LabelFile {
         text::rewrite(&self.path, &bytes).map(|()| made)
     }
 
-    /// Adds the rows of another file of labels that this one lacks, and says how many they were.
-    pub fn merge(&self, bytes: &[u8]) -> Result<usize> {
-        let mut own = BTreeMap::<_, Vec<_>>::new();
-        self.read()?
-            .into_iter()
-            .for_each(|label| own.entry(loosely(&label.video)).or_default().push(label));
-        let is_new = |label: &Label| {
-            let (tidy, of_video) = (label.tidied().ok(), own.get(&loosely(&label.video)));
-            !of_video.into_iter().flatten().any(|own| {
-                own.is_same(label) || tidy.as_ref().is_some_and(|tidy| own.is_same(tidy))
-            })
-        };
-        let added = Contents::parse(bytes)?;
-        names::require_distinct(&added.segments)?;
-        text::warn_unless_unicode("the added file".as_ref(), bytes);
-        let new = added.labels().into_iter().filter(is_new);
-        self.apply(&new.map(|label| Edit { from: None, to: Some(label) }).collect::<Vec<_>>())
-            .map(|made| made.len())
+    /// Adds those of `labels` that the file lacks, and gives the edits that did so.
+    pub fn merge(&self, labels: Vec<Label>) -> Result<Vec<Edit>> {
+        let is_there = is_among(self.read()?);
+        let new = labels.into_iter().filter(|label| !is_there(label));
+        self.apply(&new.map(Edit::adding).collect::<Vec<_>>())
     }
 
     fn contents(&self) -> Result<Contents> {

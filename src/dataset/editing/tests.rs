@@ -103,6 +103,6 @@ fn a_bad_edit_or_a_broken_file_changes_nothing() {
 fn merging_twice_adds_each_row_once() {
     let (_folder, file) = file("video,start_s,end_s,verb,noun\na,1,9,wash,cup\n");
     let other = b"video;start_s;end_s;verb;noun;who\nA.mp4;1;9;Wash;cup;\nb;0,0667;2;dry;cup;me\n";
-    assert_eq!([file.merge(other).unwrap(), file.merge(other).unwrap()], [1, 0]);
+    assert_eq!([(); 2].map(|()| file.merge(parse_added(other).unwrap()).unwrap().len()), [1, 0]);
     assert!(text(&file).ends_with("noun,who\na,1,9,wash,cup,\nb,0.0667,2.00,dry,cup,me\n"));
 }

@@ -41,8 +41,9 @@ pub trait Output: Send {
 
 /// What an output takes besides records.
 pub enum Subscription {
-    /// The output takes all that the scorers are fed, and fails rather than miss any of it.
-    Log,
+    /// The output takes all that the scorers are fed, and fails rather than miss any of it. It
+    /// may also take each step's picture of every stream.
+    Log { has_pictures: bool },
     /// The output takes every picture of this stream.
     Video(usize),
     /// The output takes each step's picture of every stream. It also takes the pictures between

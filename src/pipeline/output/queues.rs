@@ -24,6 +24,8 @@ pub struct Outputs(Vec<Queue>);
 struct Queue {
     subscription: Subscription,
     notes: Sender<Note>,
+    /// A log's queue is far too long to fill with pictures, so each needs a place in here as well.
+    picture_places: Option<Sender<()>>,
     has_overflowed: Arc<AtomicBool>,
 }
 
@@ -31,6 +33,7 @@ pub struct OutputStage {
     pub name: &'static str,
     output: Box<dyn Output>,
     notes: Receiver<Note>,
+    picture_places: Receiver<()>,
     has_overflowed: Arc<AtomicBool>,
     others: Weak<Outputs>,
 }
@@ -40,11 +43,24 @@ pub fn connect(outputs: Vec<Box<dyn Output>>) -> (Arc<Outputs>, Vec<OutputStage>
     let all = Arc::new_cyclic(|others| {
         let mut queue_for = |output: Box<dyn Output>| {
             let subscription = output.subscription();
-            let is_log = matches!(subscription, Subscription::Log);
+            let is_log = matches!(subscription, Subscription::Log { .. });
             let (sender, notes) = bounded(if is_log { LOG_QUEUE } else { PICTURE_QUEUE });
-            let queue = Queue { subscription, notes: sender, has_overflowed: Arc::default() };
+            let (places, picture_places) = bounded(PICTURE_QUEUE / 2);
+            let queue = Queue {
+                subscription,
+                notes: sender,
+                picture_places: is_log.then_some(places),
+                has_overflowed: Arc::default(),
+            };
             let (has_overflowed, others) = (queue.has_overflowed.clone(), others.clone());
-            stages.push(OutputStage { name: output.name(), output, notes, has_overflowed, others });
+            stages.push(OutputStage {
+                name: output.name(),
+                output,
+                notes,
+                picture_places,
+                has_overflowed,
+                others,
+            });
             queue
         };
         Outputs(outputs.into_iter().map(&mut queue_for).collect())
@@ -60,7 +76,9 @@ impl Outputs {
     }
 
     pub fn log(&self, stream: usize, arrived: Instant, logged: Logged, is_live: bool) {
-        for queue in self.0.iter().filter(|queue| matches!(queue.subscription, Subscription::Log)) {
+        for queue in
+            self.0.iter().filter(|queue| matches!(queue.subscription, Subscription::Log { .. }))
+        {
             queue.send(Note::Logged { stream, arrived, logged: logged.clone() }, is_live);
         }
     }
@@ -72,7 +90,15 @@ impl Outputs {
         let room = if is_step { PICTURE_QUEUE / 2 } else { PICTURE_QUEUE / 4 };
         let mut lost = 0;
         for queue in self.0.iter().filter(|queue| queue.wants(view.stream, is_step)) {
-            if is_live && queue.notes.len() >= room {
+            let is_full = match &queue.picture_places {
+                Some(places) if is_live => places.try_send(()).is_err_and(|error| error.is_full()),
+                Some(places) => {
+                    let _ = places.send(());
+                    false
+                }
+                None => is_live && queue.notes.len() >= room,
+            };
+            if is_full {
                 lost += 1;
             } else {
                 queue.send(Note::View(view.clone()), is_live);
@@ -93,7 +119,7 @@ impl Outputs {
 impl Queue {
     fn wants(&self, stream: usize, is_step: bool) -> bool {
         match &self.subscription {
-            Subscription::Log => false,
+            Subscription::Log { has_pictures } => *has_pictures && is_step,
             Subscription::Video(own) => *own == stream,
             Subscription::Preview(is_watched) => is_step || is_watched(stream),
         }
@@ -109,7 +135,7 @@ impl Queue {
         } else if let Err(TrySendError::Full(_)) = self.notes.try_send(note) {
             // A log with a hole would replay wrongly, so it ends here.
             self.has_overflowed
-                .store(matches!(self.subscription, Subscription::Log), Ordering::Relaxed);
+                .store(matches!(self.subscription, Subscription::Log { .. }), Ordering::Relaxed);
         }
     }
 }
@@ -118,7 +144,7 @@ impl OutputStage {
     /// If the output fails, the sink and the other outputs get an event, and the run goes on.
     pub fn run(mut self, ledger: &Arc<Ledger>, to_sink: &Sender<Record>) -> Result<()> {
         let result = catch_panic(|| self.take_all(ledger));
-        drop(self.notes);
+        drop((self.notes, self.picture_places));
         if let Err(error) = &result {
             let failed = Happening::OutputFailed { output: self.name, error: error.to_string() };
             let event = Record::Event(Event::new(None, None, failed));
@@ -133,7 +159,12 @@ impl OutputStage {
         let has_overflowed = || self.has_overflowed.load(Ordering::Relaxed);
         loop {
             match self.notes.recv_timeout(IDLE_AFTER) {
-                Ok(note) => self.output.take(note)?,
+                Ok(note) => {
+                    if let Note::View(_) = note {
+                        let _ = self.picture_places.try_recv();
+                    }
+                    self.output.take(note)?;
+                }
                 Err(RecvTimeoutError::Timeout) if !has_overflowed() => self.output.idle()?,
                 Err(_) => break,
             }

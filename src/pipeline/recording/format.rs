@@ -12,6 +12,7 @@ use forelook_core::model::Extractor;
 use forelook_core::{Model, Precision};
 use serde::{Deserialize, Serialize};
 
+use crate::pipeline::MAX_STREAMS;
 use crate::{Error, Result, files};
 
 /// The version that this release writes, and the newest that it reads.
@@ -19,8 +20,6 @@ pub const FORMAT: u64 = 1;
 /// The name of the metadata record, and its one key.
 pub const HEADER_KEY: &str = "forelook";
 
-/// Features are encoded as CDR, so that Foxglove and ROS tools can read them.
-pub const FEATURES_SCHEMA: &str = "float64 t\nint64 seq\nfloat32[] features\n";
 const CDR_LITTLE_ENDIAN: [u8; 4] = [0, 1, 0, 0];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -67,6 +66,17 @@ impl Header {
     pub fn parse(json: &str) -> Result<Self> {
         versioned::parse(json, FORMAT, |error| damaged(format!("its header is invalid: {error}")))
     }
+
+    /// Refuses a recording that `model` cannot play.
+    pub fn check(&self, model: &Model) -> Result<()> {
+        if !(1..=MAX_STREAMS).contains(&self.streams.len()) {
+            return Err(damaged(format!("it claims {} streams", self.streams.len())));
+        }
+        model.require_extractor(self.extractor.as_ref())?;
+        model.require_width(self.dim)?;
+        let mut steps_s = self.streams.iter().filter_map(|stream| stream.sampled_step_s);
+        steps_s.try_for_each(|step_s| model.require_rate(step_s.recip()))
+    }
 }
 
 pub fn damaged(cause: impl std::fmt::Display) -> Error {
@@ -78,6 +88,7 @@ pub enum Topic {
     Events,
     Evidence(usize),
     Features(usize),
+    Image(usize),
     Notices(usize),
     Predictions(usize),
 }
@@ -88,6 +99,7 @@ impl Topic {
             Self::Events => "/events".to_owned(),
             Self::Evidence(stream) => format!("/streams/{stream}/evidence"),
             Self::Features(stream) => format!("/streams/{stream}/features"),
+            Self::Image(stream) => format!("/streams/{stream}/image"),
             Self::Notices(stream) => format!("/streams/{stream}/notices"),
             Self::Predictions(stream) => format!("/streams/{stream}/predictions"),
         }

@@ -41,7 +41,7 @@ pub struct Entry {
 
 pub enum Body {
     Logged(Logged),
-    Predicted { seq: u64 },
+    Predicted { seq: u64, latency_ms: f64 },
 }
 
 pub struct Reader {
@@ -189,8 +189,10 @@ fn interpret(record: Record, topics: &mut HashMap<u16, Topic>) -> Result<Option<
 
 fn decode(topic: Topic, data: &[u8], at_ns: u64) -> Option<Found> {
     #[derive(Deserialize)]
-    struct Numbered {
+    struct Predicted {
         seq: u64,
+        #[serde(default)]
+        latency_ms: f64,
     }
     let (stream, body) = match topic {
         Topic::Evidence(stream) => {
@@ -205,9 +207,10 @@ fn decode(topic: Topic, data: &[u8], at_ns: u64) -> Option<Found> {
             (stream, Body::Logged(Logged::Notice(serde_json::from_slice(data).ok()?)))
         }
         Topic::Predictions(stream) => {
-            (stream, Body::Predicted { seq: serde_json::from_slice::<Numbered>(data).ok()?.seq })
+            let Predicted { seq, latency_ms } = serde_json::from_slice(data).ok()?;
+            (stream, Body::Predicted { seq, latency_ms })
         }
-        Topic::Events => return None,
+        Topic::Events | Topic::Image(_) => return None,
     };
     Some(Found::Entry(Entry { stream, at_ns, body }))
 }

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use forelook_core::{Model, Precision};
 
 use super::demuxer::{Demuxer, EntryReceiver};
-use super::format::{Header, RecordedStream};
+use super::format::RecordedStream;
 use super::reader::{Body, Entry, Reader};
 use super::replay_video::{ReplayPacer, ReplayVideo};
+use crate::pipeline::Context;
 use crate::pipeline::feed::{Captured, Feed, FeedItem, no_frames, report_failure};
 use crate::pipeline::output::Logged;
 use crate::pipeline::source::Speed;
-use crate::pipeline::{Context, MAX_STREAMS};
 use crate::{Error, Result};
 
 /// Pictures go on a little past the last step, or stop short of it if some were lost.
@@ -46,7 +46,7 @@ struct StreamIndex {
 pub fn open(path: &Path, model: &Model, precision: Precision) -> Result<Vec<Replay>> {
     let mut reader = Reader::open(path)?;
     let header = reader.header.clone();
-    check(&header, model).map_err(|error| error.in_file(path))?;
+    header.check(model).map_err(|error| error.in_file(path))?;
     if header.precision != precision {
         let (path, recorded) = (path.display(), header.precision);
         tracing::warn!(
@@ -71,7 +71,7 @@ pub fn open(path: &Path, model: &Model, precision: Precision) -> Result<Vec<Repl
             ended => break ended.map(|_| !reader.is_unclosed),
         };
         match body {
-            Body::Predicted { seq } => indexes[stream].predicted.push(seq),
+            Body::Predicted { seq, .. } => indexes[stream].predicted.push(seq),
             Body::Logged(logged) => {
                 indexes[stream].entries += 1;
                 origin_ns = origin_ns.or(matches!(logged, Logged::Frame { .. }).then_some(at_ns));
@@ -102,16 +102,6 @@ pub fn open(path: &Path, model: &Model, precision: Precision) -> Result<Vec<Repl
         Replay { recorded, video, demuxer, receiver, index, origin_ns, ending }
     };
     Ok(header.streams.into_iter().zip(indexes).zip(receivers).enumerate().map(replay).collect())
-}
-
-fn check(header: &Header, model: &Model) -> Result<()> {
-    if !(1..=MAX_STREAMS).contains(&header.streams.len()) {
-        return Err(super::format::damaged(format!("it claims {} streams", header.streams.len())));
-    }
-    model.require_extractor(header.extractor.as_ref())?;
-    model.require_width(header.dim)?;
-    let mut steps_s = header.streams.iter().filter_map(|stream| stream.sampled_step_s);
-    steps_s.try_for_each(|step_s| model.require_rate(step_s.recip()))
 }
 
 impl Replay {

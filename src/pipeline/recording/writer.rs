@@ -6,19 +6,22 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use mcap::records::{MessageHeader, Metadata};
 use mcap::{McapError, McapResult, WriteOptions};
+use serde_json::json;
 
-use super::format::{
-    FEATURES_SCHEMA, Files, HEADER_KEY, Header, TimedEvidence, Topic, encode_frame,
-};
+use super::format::{Files, HEADER_KEY, Header, TimedEvidence, Topic, encode_frame};
+use super::schemas::{self, Schema};
 use crate::files::atomic;
-use crate::pipeline::output::{Logged, Note, Output, Subscription};
+use crate::pipeline::output::{Logged, Note, Output, Subscription, View};
 use crate::pipeline::record::Record;
-use crate::{Error, Result};
+use crate::{Error, Result, picture};
 
 /// This is under a second, to leave time to wait for the next message and for the disk.
 const FLUSH_EVERY: Duration = Duration::from_millis(500);
+/// Pictures are for viewers, and small, since the video beside the recording has them in full.
+const PICTURE_SIDE: u32 = 480;
 
 /// These are the most that MCAP adds to a file, with its indexes and summary, for each part, topic,
 /// message and flush.
@@ -71,7 +74,10 @@ impl Recorder {
     }
 
     fn write(&mut self, topic: Topic, at: Instant, data: &[u8]) -> Result<()> {
-        let needed = data.len() as u64 + MESSAGE_OVERHEAD_BYTES + TOPIC_OVERHEAD_BYTES;
+        let needed = data.len() as u64
+            + MESSAGE_OVERHEAD_BYTES
+            + FLUSH_OVERHEAD_BYTES
+            + self.part.bytes_to_add(topic);
         let is_full = self.max_part_bytes.is_some_and(|max| self.part.bytes + needed > max)
             || self.part.index_bytes >= MAX_INDEX_BYTES;
         if is_full && !self.part.channels.is_empty() {
@@ -79,11 +85,28 @@ impl Recorder {
             self.header.part += 1;
             self.part = Part::create(&self.files.later_part(self.header.part), &self.header)?;
         }
-        let time = self.started.1 + at.saturating_duration_since(self.started.0);
+        let time = self.since_epoch(at);
         self.part
             .write(topic, time.as_nanos() as u64, data)
             .map_err(|error| failed(error, &self.part.path))?;
         self.idle()
+    }
+
+    fn since_epoch(&self, at: Instant) -> Duration {
+        self.started.1 + at.saturating_duration_since(self.started.0)
+    }
+
+    fn write_picture(&mut self, View { stream, picture, .. }: &View) -> Result<()> {
+        let now = Instant::now();
+        let time = self.since_epoch(now);
+        let jpeg = picture::jpeg(&*picture::shrunk(picture, PICTURE_SIDE)?)?;
+        let image = json!({
+            "timestamp": {"sec": time.as_secs(), "nsec": time.subsec_nanos()},
+            "frame_id": format!("stream_{stream}"),
+            "data": BASE64_STANDARD.encode(jpeg),
+            "format": "jpeg",
+        });
+        self.write_json(Topic::Image(*stream), now, &image)
     }
 
     fn write_json(
@@ -102,7 +125,7 @@ impl Output for Recorder {
     }
 
     fn subscription(&self) -> Subscription {
-        Subscription::Log
+        Subscription::Log { has_pictures: self.header.streams.iter().any(|it| it.has_video) }
     }
 
     fn take(&mut self, note: Note) -> Result<()> {
@@ -118,14 +141,14 @@ impl Output for Recorder {
             Note::Logged { stream, arrived, logged: Logged::Notice(notice) } => {
                 self.write_json(Topic::Notices(stream), arrived, &notice)
             }
-            Note::Record(record) => {
-                let topic = match &record {
-                    Record::Prediction(prediction) => Topic::Predictions(prediction.stream.0),
-                    _ => Topic::Events,
-                };
-                self.write_json(topic, Instant::now(), &record)
+            Note::Record(Record::Prediction(prediction)) => {
+                let topic = Topic::Predictions(prediction.stream.0);
+                let mut message = json_of(&Record::Prediction(prediction))?;
+                message.retain(|_, value| !value.is_null());
+                self.write_json(topic, Instant::now(), &message)
             }
-            Note::View(_) => Ok(()),
+            Note::Record(record) => self.write_json(Topic::Events, Instant::now(), &record),
+            Note::View(view) => self.write_picture(&view),
         }
     }
 
@@ -181,15 +204,20 @@ impl Part {
         self.writer.write_to_known_channel(&header, data)
     }
 
+    /// A topic's schema is written with its first message, and again in the file's summary.
+    fn bytes_to_add(&self, topic: Topic) -> u64 {
+        match self.channels.contains_key(&topic) {
+            true => 0,
+            false => TOPIC_OVERHEAD_BYTES + 2 * schemas::of(topic).text.len() as u64,
+        }
+    }
+
     fn add(&mut self, topic: Topic) -> McapResult<u16> {
-        let (name, language, schema, encoding) = match topic {
-            Topic::Features(_) => ("forelook/msg/Features", "ros2msg", FEATURES_SCHEMA, "cdr"),
-            _ => ("forelook.Record", "jsonschema", r#"{"type":"object"}"#, "json"),
-        };
-        let schema = self.writer.add_schema(name, language, schema.as_bytes())?;
+        let Schema { name, language, text, encoding } = schemas::of(topic);
+        let schema = self.writer.add_schema(name, language, text.as_bytes())?;
         let channel = self.writer.add_channel(schema, &topic.name(), encoding, &BTreeMap::new())?;
+        self.bytes += self.bytes_to_add(topic);
         self.channels.insert(topic, channel);
-        self.bytes += TOPIC_OVERHEAD_BYTES;
         Ok(channel)
     }
 
@@ -206,6 +234,11 @@ impl Part {
         let closed = self.writer.finish().and_then(|_| Ok(self.file.sync_all()?));
         closed.map_err(|error| failed(error, &self.path))
     }
+}
+
+/// It goes through text, since a direct conversion would write each float32 with a float64's digits.
+fn json_of(record: &Record) -> Result<serde_json::Map<String, serde_json::Value>> {
+    serde_json::to_vec(record).and_then(|text| serde_json::from_slice(&text)).map_err(Error::bug)
 }
 
 fn failed(error: McapError, path: &Path) -> Error {

@@ -7,7 +7,7 @@ use forelook_core::model::PairCounts;
 use super::sections::condition_names;
 use crate::corruption::{Condition, Severity};
 use crate::report::svg::{self, Plot};
-use crate::report::table::html;
+use crate::report::table::{html, signed};
 use crate::study::methods::{Decoding, ROWS, row_name};
 use crate::study::results::{Results, Summary};
 use crate::study::timeline::Timeline;
@@ -15,9 +15,9 @@ use crate::study::timeline::Timeline;
 const GREY: &str = "#8b93a1";
 const ORANGE: &str = "#e69f00";
 const BLUE: &str = "#1b86d0";
-const RED: &str = "#d55e00";
-const METHOD_COLOURS: [&str; 6] = [GREY, ORANGE, BLUE, "#009e73", "#a0764a", RED];
-const OUTSIDE_COLOURS: [&str; 3] = ["#cc79a7", "#8a63d2", "#56b4e9"];
+const RED: &str = "#d7263d";
+const METHOD_COLOURS: [&str; 6] = [GREY, ORANGE, BLUE, "#009e73", "#8a4fd6", RED];
+const OUTSIDE_COLOURS: [&str; 4] = ["#f285c4", "#8c5a2b", "#22d3d3", "#a4c520"];
 const MAX_VERBS: usize = 32;
 const MAX_NOUNS: usize = 54;
 
@@ -106,7 +106,8 @@ pub fn graph(model: &Model, counts: &PairCounts) -> String {
             let name = html(&format!("{} {}", model.verbs()[verb], model.nouns()[noun]));
             body += &format!(
                 "<rect x=\"{x}\" y=\"{y}\" width=\"16\" height=\"16\" fill=\"{colour}\" \
-                 fill-opacity=\"{strength:.2}\"><title>{name}: {value:+.2}, in {seen} clips</title></rect>"
+                 fill-opacity=\"{strength:.2}\"><title>{name}: {}, in {seen} clips</title></rect>",
+                signed(value.into(), 2)
             );
             if seen > 0.0 {
                 body += &format!(
@@ -150,6 +151,10 @@ pub fn timeline(timeline: &Timeline) -> String {
     let legend =
         svg::legend([("a frame as it was", GREY), ("a frame that the corruption changed", RED)]);
     format!("{legend}<div class=\"wide\">{}</div>\n", plot.finish("Reliability over time"))
+}
+
+pub fn has_outside_rows(results: &Results) -> bool {
+    lines(results).iter().any(|line| OUTSIDE_COLOURS.contains(&line.colour))
 }
 
 /// Gives a line for every row except those of the control graphs.

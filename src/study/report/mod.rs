@@ -51,9 +51,14 @@ pub(super) fn html(
         .video
         .as_ref()
         .map_or("Test clips laid end to end".to_owned(), |video| format!("The start of {video}"));
+    let outside = if charts::has_outside_rows(results) {
+        " An outside row has clean and high alone."
+    } else {
+        ""
+    };
     let charts = [
         ("Robustness profile", "Top-1 under each condition, at high severity.".to_owned(), charts::profile(results)),
-        ("Severity curves", "Top-1 as each corruption grows. Solid lines have RVG, and dashed ones do not. An outside row has clean and high alone.".to_owned(), charts::severity(results)),
+        ("Severity curves", "Top-1 as each corruption grows. Solid lines have RVG, and dashed ones do not.".to_owned() + outside, charts::severity(results)),
         (
             "The verb-noun graph",
             "Pointwise mutual information in the training labels, commonest classes first. Blue pairs \
@@ -65,7 +70,9 @@ pub(super) fn html(
             "Reliability over time",
             format!(
                 "{source}, streamed through {} with seed {} while each corruption is injected in \
-                 turn. Each point is a frame's reliability on arrival.",
+                 turn. Each point is a frame's reliability on arrival. A stream cannot take a frame \
+                 from the future, so jitter here repeats earlier frames, which TRS can see. It is not \
+                 the tables' jitter, which changes the order of a clip's frames.",
                 if results.settings.memory.enabled { "the stream model" } else { "TRS+CA" },
                 results.seeds[0]
             ),

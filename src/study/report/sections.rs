@@ -4,7 +4,7 @@
 use crate::corruption::{Condition, Severity};
 use crate::dataset::Split;
 use crate::evaluate::camera;
-use crate::report::table::{Table, figure, span};
+use crate::report::table::{Table, figure, signed, span};
 use crate::study::estimate::{Estimate, Measure};
 use crate::study::results::{Results, SplitUsed};
 use crate::wording::several;
@@ -66,9 +66,17 @@ fn accuracy(results: &Results) -> Section {
         let cells = top1.chain([avgc, span(row.avgc_interval), figure(row.rr)]);
         table.push(&row.name, cells.chain(row.paper.map(|paper| figure(paper.avgc))));
     }
-    let note = "Percent of test clips with both verb and noun right, at high severity, as the mean \
-        over seeds. AvgC leaves out Blur, and ± is its standard deviation over seeds. Intervals \
-        resample videos and seeds. RR is AvgC as a share of clean.";
+    let seeds = match results.seeds.len() {
+        1 => "Intervals resample videos.",
+        _ => {
+            "Each is the mean over seeds, and ± is AvgC's standard deviation over them. Intervals \
+            resample videos and seeds."
+        }
+    };
+    let note = &format!(
+        "Percent of test clips with the action right, at high severity. AvgC leaves out Blur, and RR \
+         is AvgC as a share of clean. {seeds}"
+    );
     let pasts = if results.settings.memory.enabled {
         " Ridge and stream remember the past, and all of it is corrupted."
     } else {
@@ -100,9 +108,8 @@ fn claims(results: &Results) -> Section {
             Measure::Avgc => "AvgC",
             Measure::Familiar => "Mask, Noise, Combined",
         };
-        let cells =
-            [claim.verdict.to_owned(), format!("{mean:+.1}"), span(interval), measure.to_owned()];
-        let paper = claim.paper.map_or("-".to_owned(), |points| format!("{points:+.1}"));
+        let cells = [claim.verdict.to_owned(), signed(mean, 1), span(interval), measure.to_owned()];
+        let paper = claim.paper.map_or("-".to_owned(), |points| signed(points, 1));
         table.push(claim.claim, cells.into_iter().chain(with_paper.then_some(paper)));
     }
     let note = "Each is a difference in points between two rows, on the same videos and seeds. It \
@@ -111,7 +118,7 @@ fn claims(results: &Results) -> Section {
 }
 
 fn camera_suite(results: &Results) -> impl Iterator<Item = Section> {
-    let note = "Test videos streamed with a quarter of their pictures spoiled, over all seeds. Top-1 \
+    let note = "Test videos streamed with a quarter of their pictures spoiled. Top-1 \
         is of every step, with the checks of the picture and without. Caught is the percent of \
         spoiled frames, from half a second in, whose reliability is under a half.";
     results.camera_suite.iter().map(|(method, figures)| Section {
@@ -173,9 +180,12 @@ fn runs(results: &Results) -> Section {
                 .chain([figure(run.validation["top1"].as_f64()), format!("{}{edge}", run.lambda)]),
         );
     }
-    let note = "Epochs and any lambda were chosen on validation clips, and the top-1 there is the whole \
-        model's. The test split chose nothing.";
-    Section { title: "Runs", note: note.to_owned(), table }
+    let lambda = if results.settings.decoding.calibrate_lambda { " and lambda" } else { "" };
+    let note = format!(
+        "Epochs{lambda} were chosen on validation clips, and the top-1 there is the whole model's. The \
+         test split chose nothing."
+    );
+    Section { title: "Runs", note, table }
 }
 
 pub fn condition_names() -> Vec<&'static str> {

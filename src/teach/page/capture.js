@@ -2,18 +2,25 @@
 // the hot keys as they happen.
 
 import { pollPictures } from "./client.js";
-import { byId, clock, inTurn, notify, now, post, sentence, show } from "./common.js";
+import { inTurn, notify, now, onSingleClick, post } from "./common.js";
+import { byId, clock, sentence, show } from "./elements.js";
+
+// A take that fails at once is never seen, so the page waits no longer than this for one.
+const SEEN_WITHIN_MS = 1000;
 
 // The camera's time of the picture on the screen.
 let shownS = 0;
 // The hot key whose action is under way.
 let held = null;
+// This is what the page has asked for and not yet seen: true for a take, and false for its end.
+let asked = null;
 
 export const heldHotkey = () => held;
 
 export function showCapture() {
   const { recording, outage } = now.state;
   if (!recording) held = null;
+  if (asked === Boolean(recording && !recording.is_stopping)) asked = null;
   const text = recording?.is_stopping ? "Saving…" : recording ? "Stop" : "Record";
   Object.assign(byId("record"), { textContent: text, disabled: Boolean(recording?.is_stopping) });
   byId("record").classList.toggle("stop", Boolean(recording));
@@ -36,27 +43,35 @@ function showBadge() {
   show("badge", recording && !recording.is_stopping && `● ${recording.take} ${clock(seconds)}${action}`);
 }
 
-function mark(index) {
+// The key of the action under way ends it, and so does no key.
+function mark(key) {
   const t_s = shownS;
-  held = index;
-  inTurn(() => post("mark", { t_s, action: index === null ? null : now.library.hotkeys[index] }));
+  inTurn(async () => {
+    const index = key === held ? null : key;
+    const action = index === null ? null : now.library.hotkeys[index];
+    if (index !== null && !action) throw new Error(`Key ${(index + 1) % 10} has no action. Name one under Hot keys.`);
+    held = index;
+    await post("mark", { t_s, action });
+  });
 }
 
 export function pressHotkey(index) {
   if (!now.state.recording) notify("Hot keys mark actions while a take is recorded. Press R first.");
-  else if (!now.library.hotkeys[index]) notify(`Key ${(index + 1) % 10} has no action. Name one under Hot keys.`);
-  else mark(index === held ? null : index);
+  else if (now.state.outage && index !== held) notify("The camera gives no picture, so nothing was marked.");
+  else mark(index);
 }
 
 function toggle() {
+  if (asked !== null || now.state.recording?.is_stopping) return;
   notify(null);
-  const isOn = !now.state.recording;
-  inTurn(() => post("record", isOn));
+  asked = !now.state.recording;
+  const isOn = asked;
+  return inTurn(() => post("record", isOn).finally(() => setTimeout(() => asked === isOn && (asked = null), SEEN_WITHIN_MS)));
 }
 
 // Says whether the key was ours.
-export function captureKey({ key, repeat }, isPlain) {
-  const act = isPlain && { r: toggle, " ": () => now.state.recording && mark(null) }[key.toLowerCase()];
+export function captureKey({ key, repeat }) {
+  const act = { r: toggle, " ": () => now.state.recording && mark(null) }[key.toLowerCase()];
   if (act && !repeat) act();
   return Boolean(act);
 }
@@ -68,5 +83,5 @@ function showFacts({ t_s, scene }) {
   showBadge();
 }
 
-byId("record").addEventListener("click", toggle);
+onSingleClick(byId("record"), toggle);
 pollPictures({ route: () => (now.view === "capture" && now.state ? "picture" : null), canvas: byId("preview"), onDrawn: showFacts });

@@ -1,35 +1,20 @@
-// The state and the helpers that every view of the page shares. Names come from users' files, so
-// they are only ever set as text.
+// The state and the helpers that every view of the page shares.
 
 import { ask, postJson } from "./client.js";
+import { byId, sentence } from "./elements.js";
+
+// The two clicks of a double-click are no further apart than this.
+const DOUBLE_CLICK_MS = 500;
 
 // The server's newest answers. `take` is the one that is open for labelling.
 export const now = { state: null, library: null, view: "capture", take: null };
 
-export const byId = (id) => document.getElementById(id);
-export const several = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
-export const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
-// Text that starts with a path keeps its case.
-export const sentence = (text) => text.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase());
-export const isTyping = (event) => event.target.matches("input");
 export const labelsOf = (take) => now.library.labels.filter((label) => label.video === take);
 
-export function make(tag, className, ...children) {
-  const element = Object.assign(document.createElement(tag), { className });
-  element.append(...children);
-  return element;
-}
-
-// Sets an element's text, and hides the element while it has none.
-export function show(id, text) {
-  const element = byId(id);
-  if (element.textContent !== (text || "")) element.textContent = text || "";
-  element.hidden = !text;
-}
-
-export function notify(text) {
+// A notice is of a failure, unless it `isNews`.
+export function notify(text, isNews = false) {
   byId("notice-text").textContent = text ? sentence(text) : "";
-  byId("notice").hidden = !text;
+  Object.assign(byId("notice"), { hidden: !text, className: isNews ? "news" : "" });
 }
 
 export const post = async (route, value) => (await postJson(route, value)).json();
@@ -42,6 +27,18 @@ export function inTurn(work) {
   return lastInTurn;
 }
 
+// A button's meaning may change with its first click, so the next counts only once that is done and seen.
+export function onSingleClick(button, work) {
+  let readyAtMs = 0;
+  button.addEventListener("click", async () => {
+    if (performance.now() < readyAtMs) return;
+    const clickedMs = performance.now();
+    readyAtMs = Infinity;
+    await work();
+    readyAtMs = clickedMs + DOUBLE_CLICK_MS;
+  });
+}
+
 // The place of a number key in the top row, whatever it prints on this keyboard.
 export function hotkeyOf(event) {
   const digit = /^(?:Digit|Numpad)(\d)$/.exec(event.code)?.[1];
@@ -49,10 +46,16 @@ export function hotkeyOf(event) {
 }
 
 let libraryVersion = -1;
+let lastFetch = Promise.resolve();
 
-// Fetches the folder's contents, and tells every view through a `library` event.
-export async function fetchLibrary(unlessVersion) {
-  if (unlessVersion === libraryVersion) return;
-  [libraryVersion, now.library] = await (await ask("library")).json();
-  dispatchEvent(new Event("library"));
+// Fetches the folder's contents, and tells every view through a `library` event. Fetches go one at a
+// time, so that an older answer never replaces a newer.
+export function fetchLibrary(unlessVersion) {
+  const fetchNow = async () => {
+    if (unlessVersion <= libraryVersion) return;
+    [libraryVersion, now.library] = await (await ask("library")).json();
+    dispatchEvent(new Event("library"));
+  };
+  lastFetch = lastFetch.then(fetchNow, fetchNow);
+  return lastFetch;
 }

@@ -1,16 +1,24 @@
 // The Label view, where a take's actions are marked, corrected and suggested. The server saves every
 // edit before the page shows it.
 
-import { byId, fetchLibrary, inTurn, labelsOf, notify, now, post, several, show } from "./common.js";
-import { open, player, seek, settled, step, togglePlay } from "./player.js";
-import { listen, showPlayhead, showTimeline } from "./timeline.js";
+import { draw } from "./client.js";
+import { inTurn, labelsOf, notify, now, onSingleClick, post } from "./common.js";
+import { actionName, byId, several, show } from "./elements.js";
+import { commit, remember } from "./history.js";
+import { fetchFrame, open, player, seek, settled, step, togglePlay } from "./player.js";
+import { listenToSegments, showSegments } from "./segments.js";
+import { ZOOM_KEYS, setExtent, showPlayhead } from "./timeline.js";
+
+// A take opens wide enough for a short action's name.
+const OPENING_PIXELS_A_SECOND = 30;
+// A time just before a frame's own is on the frame before.
+const JUST_BEFORE_S = 0.002;
 
 // A saved label, one of `suggestions`, or a draft that has no name yet.
 let selected = null;
+// These are kept for every take, so that an undo can bring one back. A dropped one is only marked.
 let suggestions = [];
-// Each entry is the edits of one step, as the server made them.
-const [done, undone] = [[], []];
-let shownKey = "";
+let [statedLengthS, shownLengthS] = [0, null];
 // Keys whose turn has not come. A held key adds no more of them.
 let waiting = 0;
 
@@ -19,21 +27,35 @@ const isDraft = (label) => label?.verb === "";
 const isSuggestion = (label) => label?.isSuggestion === true;
 const overlap = (a, b) => a.start_s < b.end_s - 0.02 && b.start_s < a.end_s - 0.02;
 // An accepted one hides behind its label, and so comes back with an undo.
-const openSuggestions = () => suggestions.filter((it) => !labelsOf(now.take).some((label) => overlap(it, label)));
+const openSuggestions = () =>
+  suggestions.filter((it) => it.video === now.take && !it.isDropped && !labelsOf(now.take).some((label) => overlap(it, label)));
 const inOrder = () => [...labelsOf(now.take), ...openSuggestions()].sort((a, b) => a.start_s - b.start_s);
 
 function lengthS() {
   const take = now.library.takes.find(({ name }) => name === now.take);
-  return Math.max(1, player.statedLengthS || (take?.length_s ?? 0), player.nextS ?? 0, ...labelsOf(now.take).map((it) => it.end_s));
+  return Math.max(1, statedLengthS || (take?.length_s ?? 0), player.nextS ?? 0, ...labelsOf(now.take).map((it) => it.end_s));
+}
+
+async function loadFrame(take, askedS) {
+  const { picture, timeS, nextS, lengthS } = await fetchFrame(`frame?take=${encodeURIComponent(take)}&`, askedS);
+  const showFrame = () => {
+    statedLengthS = lengthS ?? 0;
+    draw(byId("frame"), picture);
+    picture.close();
+    show("no-frame", null);
+  };
+  return { timeS, nextS, show: showFrame };
 }
 
 export function openTake(name) {
   if (name === now.take) return;
-  [now.take, selected, suggestions] = [name, null, []];
+  [now.take, selected, statedLengthS, shownLengthS, byId("frame").width] = [name, null, 0, null, 0];
   sessionStorage.take = name;
-  open(name);
+  open(name === null ? null : { load: (timeS) => loadFrame(name, timeS), onFailure: (error) => show("no-frame", error.message) });
   dispatchEvent(new Event("library"));
 }
+
+export const hasSelection = () => now.view === "label" && selected !== null;
 
 export function showLabel() {
   if (now.view !== "label") return (player.isPlaying = false);
@@ -48,13 +70,10 @@ export function showLabel() {
   if (!isDraft(selected)) selected = all.find((label) => isSame(label, selected)) ?? null;
   const kind = (label) => (isDraft(label) ? "draft" : isSuggestion(label) ? "suggestion" : label.rest.suggested ? "was-suggested" : "");
   const drawn = [...all, ...(isDraft(selected) ? [selected] : [])].sort((a, b) => a.start_s - b.start_s);
-  const segments = drawn.map((label) => ({ label, kind: kind(label), isSelected: label === selected }));
-  const key = JSON.stringify([segments, lengthS(), byId("timeline").clientWidth]);
-  if (key !== shownKey) {
-    shownKey = key;
-    showTimeline(segments, lengthS());
-    showPlayhead(player.timeS);
-  }
+  showSegments(drawn.map((label) => ({ label, kind: kind(label), isSelected: label === selected })));
+  if (lengthS() !== shownLengthS) setExtent(0, lengthS(), shownLengthS === null ? OPENING_PIXELS_A_SECOND : undefined);
+  shownLengthS = lengthS();
+  showPlayhead(player.timeS);
   showControls(all);
 }
 
@@ -62,9 +81,9 @@ function showControls(all) {
   const { timeS, isPlaying } = player;
   byId("play").textContent = isPlaying ? "Pause" : "Play";
   byId("time").textContent = `${timeS.toFixed(2)} / ${lengthS().toFixed(1)} s`;
-  for (const id of ["verb", "noun", "save", "delete"]) byId(id).disabled = !selected && waiting === 0;
+  // The fields are never disabled: one that lost the focus would let its letters run as commands.
+  byId("delete").disabled = !selected;
   for (const id of ["play", "suggest"]) byId(id).disabled = now.take === null;
-  byId("undo").disabled = done.length === 0;
   byId("accept-all").hidden = openSuggestions().length === 0;
   if (!byId("names").matches(":focus-within")) for (const part of ["verb", "noun"]) byId(part).value = selected?.[part] ?? "";
   const underWay = all.filter((it) => it.start_s <= timeS + 0.01 && timeS < it.end_s);
@@ -85,21 +104,7 @@ function select(label) {
   showLabel();
 }
 
-async function apply(edits, history) {
-  try {
-    const made = await post("edit", edits);
-    history.push(made);
-    if (history === done) notify(null);
-    return made;
-  } finally {
-    await fetchLibrary();
-  }
-}
-
-function commit(edits) {
-  undone.length = 0;
-  return apply(edits, done);
-}
+const edit = (words, edits) => commit(words, post("edit", edits), (labels) => ({ labels }));
 
 async function change(changes) {
   const from = selected;
@@ -112,8 +117,10 @@ async function change(changes) {
   // The file keeps which labels began as suggestions.
   const wasSuggested = isSuggestion(from) || from.rest.suggested;
   const rest = wasSuggested ? { ...to.rest, suggested: isChanged ? "corrected" : "accepted" } : to.rest;
-  const [made] = await commit([{ from: isNew ? null : from, to: { ...to, rest } }]);
-  if (isSuggestion(from) && isChanged) suggestions = suggestions.filter((it) => it !== from);
+  const words = `${isNew ? "add" : "change"} ${actionName(isNew ? to : from)}`;
+  const [made] = await edit(words, [{ from: isNew ? null : from, to: { ...to, rest } }]);
+  // A suggestion that was moved would no longer hide behind its label.
+  if (isSuggestion(from) && !overlap(from, made.to)) from.isDropped = true;
   // After a new label, I starts the next one.
   select(isDraft(from) ? null : { ...made.to, video: now.take });
 }
@@ -121,21 +128,28 @@ async function change(changes) {
 async function remove() {
   if (isSuggestion(selected)) {
     const dropped = selected;
-    suggestions = suggestions.filter((it) => it !== dropped);
+    const toggle = (isUndo) => {
+      dropped.isDropped = !isUndo;
+      if (now.library.takes.some(({ name }) => name === dropped.video)) openTake(dropped.video);
+      go(isUndo ? dropped : null, dropped.start_s);
+    };
+    dropped.isDropped = true;
+    remember({ words: `drop the suggestion ${actionName(dropped)}`, toggle });
     return nextSuggestion(dropped);
   }
-  if (selected && !isDraft(selected)) await commit([{ from: selected, to: null }]);
+  if (selected && !isDraft(selected)) await edit(`delete ${actionName(selected)}`, [{ from: selected, to: null }]);
   select(null);
 }
 
-async function revert(from, to) {
-  const edits = from.pop()?.map((edit) => ({ from: edit.to, to: edit.from }));
-  if (!edits) return;
-  const [made] = await apply(edits, to);
+// Goes to the label that an undo or a redo changed, if it was one alone.
+function showReversed({ detail: change }) {
+  if (change?.labels.length !== 1 || now.view !== "label") return;
+  const [made] = change.labels;
   const label = made.to ?? made.from;
   // The file may spell its video otherwise than the take does.
   const take = now.library.takes.find(({ name }) => label.video.toLowerCase().replace(/\.\w+$/, "") === name.toLowerCase() || label.video === name);
-  if (take) openTake(take.name);
+  if (!take) return;
+  openTake(take.name);
   go(made.to && { ...made.to, video: now.take }, label.start_s);
 }
 
@@ -172,6 +186,7 @@ function setEnd() {
 }
 
 function name(verb, noun) {
+  if (!selected) throw new Error("Mark the action's start first, with I, or select a label.");
   // A draft that has no end yet ends here.
   const end = isDraft(selected) && selected.end_s === selected.start_s ? { end_s: Math.max(player.timeS, selected.start_s) } : {};
   return change({ verb, noun, ...end });
@@ -182,9 +197,21 @@ async function suggest() {
   const take = now.take;
   const found = await post("suggest", take).finally(() => (byId("suggest").textContent = "Suggest"));
   if (take !== now.take) return;
-  suggestions = found.map((label) => ({ ...label, isSuggestion: true }));
+  suggestions = [...suggestions.filter((it) => it.video !== take), ...found.map((label) => ({ ...label, isSuggestion: true }))];
   notify(found.length === 0 && "Nothing to suggest: no unlabelled stretch looks like an action of the other takes.");
-  go(suggestions[0]);
+  go(openSuggestions()[0]);
+}
+
+async function acceptAll() {
+  const edits = openSuggestions().map((it) => ({ from: null, to: { ...it, rest: { suggested: "accepted" } } }));
+  await edit(`accept ${several(edits.length, "suggestion")}`, edits);
+  select(null);
+}
+
+// By a second if it `isFar`, and otherwise by a frame.
+function stepBy(direction, isFar) {
+  if (isFar) step(() => player.timeS + direction + JUST_BEFORE_S);
+  else step(() => (direction > 0 ? (player.nextS ?? player.timeS) : player.timeS - JUST_BEFORE_S));
 }
 
 // At the frame that the keys before it led to.
@@ -192,20 +219,17 @@ const act = (work) => now.take !== null && inTurn(() => settled().then(work));
 
 export function pressHotkey(index) {
   act(() => {
-    if (!selected) throw new Error("Mark the action's start first, with I, or select a label.");
     if (!now.library.hotkeys[index]) throw new Error(`Key ${(index + 1) % 10} has no action. Name one under Hot keys.`);
     return name(...now.library.hotkeys[index]);
   });
 }
 
 // Says whether the key was ours.
-export function labelKey({ key, shiftKey, repeat, altKey }, isPlain) {
-  const history = { z: shiftKey ? [undone, done] : [done, undone], y: [undone, done] }[key.toLowerCase()];
-  if (!isPlain) return Boolean(history && !altKey && act(() => revert(...history)));
+export function labelKey({ key, shiftKey, repeat }) {
   const work = {
     " ": () => void togglePlay(),
-    arrowleft: () => step(-1, Number(shiftKey)),
-    arrowright: () => step(1, Number(shiftKey)),
+    arrowleft: () => stepBy(-1, shiftKey),
+    arrowright: () => stepBy(1, shiftKey),
     home: () => seek(0),
     end: () => seek(lengthS()),
     arrowup: () => neighbour(-1),
@@ -217,12 +241,12 @@ export function labelKey({ key, shiftKey, repeat, altKey }, isPlain) {
     delete: remove,
     backspace: remove,
     escape: () => select(null),
+    ...ZOOM_KEYS,
   }[key.toLowerCase()];
   if (key === "Enter") {
     // At once, or the first letters of the name would be taken for commands.
-    for (const id of ["verb", "noun", "save"]) byId(id).disabled = false;
     byId("verb").select();
-    return Boolean(act(showLabel));
+    return true;
   }
   if (work && !(repeat && waiting > 0)) {
     waiting += 1;
@@ -234,12 +258,11 @@ export function labelKey({ key, shiftKey, repeat, altKey }, isPlain) {
   return Boolean(work);
 }
 
-listen({ seek, select, move: (times) => (times ? act(() => change(times).finally(redraw)) : redraw()) });
-
-function redraw() {
-  shownKey = "";
-  showLabel();
-}
+listenToSegments({
+  // A label that has only its start so far outlasts a click, which is how the user goes to its end.
+  pick: (label) => isDraft(selected) || select(label),
+  move: (times) => (times ? act(() => change(times).finally(showLabel)) : showLabel()),
+});
 
 byId("verb").addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || !event.target.value.trim()) return;
@@ -254,13 +277,7 @@ byId("names").addEventListener("submit", (event) => {
 });
 byId("play").addEventListener("click", togglePlay);
 byId("delete").addEventListener("click", () => act(remove));
-byId("undo").addEventListener("click", () => act(() => revert(done, undone)));
-byId("suggest").addEventListener("click", () => act(suggest));
-byId("accept-all").addEventListener("click", () => {
-  act(() => commit(openSuggestions().map((it) => ({ from: null, to: { ...it, rest: { suggested: "accepted" } } }))).then(() => select(null)));
-});
-addEventListener("resize", () => now.state && showLabel());
-addEventListener("frame", () => {
-  showLabel();
-  showPlayhead(player.timeS);
-});
+onSingleClick(byId("suggest"), () => act(suggest));
+byId("accept-all").addEventListener("click", () => act(acceptAll));
+addEventListener("reversed", showReversed);
+addEventListener("frame", showLabel);

@@ -1,7 +1,8 @@
 // The Train view. It starts and cancels training, and shows how well the last model did on takes
 // that were left out.
 
-import { byId, inTurn, make, notify, now, post, several, show } from "./common.js";
+import { inTurn, notify, now, onSingleClick, post } from "./common.js";
+import { byId, make, several, show } from "./elements.js";
 
 const percent = (value) => `${Math.round(value)}%`;
 
@@ -41,17 +42,25 @@ function showVerdict(verdict) {
   byId("actions").replaceChildren(...actions.map(row));
 }
 
-function hint({ is_training, job }, { labels, takes, has_model, verdict, has_new_labels }) {
+function hint({ is_training, job }, { labels: all, absent, takes, has_model, verdict, has_new_labels }) {
   if (is_training) return job?.stage ?? "Starting";
+  const labels = all.filter((label) => !absent.includes(label.video));
   const labelled = new Set(labels.map((label) => label.video));
   if (labelled.size < 2) return "Label two takes or more first. Five or more give a model that can be judged.";
   const bare = takes.filter(({ name }) => !labelled.has(name)).length;
   return [
     `${several(labels.length, "label")} in ${several(labelled.size, "take")}.`,
     bare ? `Left out for having no labels: ${several(bare, "take")}.` : "",
+    labels.length < all.length ? `Skipped for having no video: ${several(all.length - labels.length, "label")}.` : "",
     has_new_labels ? "They have changed since this model was trained." : "",
     has_model && !verdict ? "The folder's model was not trained here, so it has no figures." : "",
   ].join(" ");
+}
+
+function outcome({ training }, { has_model, verdict }) {
+  const ending = { cancelled: "Training was cancelled.", failed: "Training failed." }[training];
+  const kept = has_model ? `The earlier model is kept${verdict ? ", and the figures below are of it" : ""}.` : "There is no model yet.";
+  return ending && `${ending} ${kept}`;
 }
 
 let shownVerdict = null;
@@ -60,6 +69,7 @@ export function showTrain() {
   const { state, library } = now;
   byId("train").textContent = state.is_training ? "Cancel" : library.has_model ? "Train again" : "Train";
   byId("train").classList.toggle("stop", state.is_training);
+  show("train-outcome", outcome(state, library));
   show("train-hint", hint(state, library));
   Object.assign(byId("progress"), { hidden: !state.is_training, value: state.job?.percent ?? 0 });
   byId("to-live").hidden = state.is_training || !library.has_model;
@@ -67,8 +77,8 @@ export function showTrain() {
   if (library.verdict && library.verdict !== shownVerdict) showVerdict((shownVerdict = library.verdict));
 }
 
-byId("train").addEventListener("click", () => {
+onSingleClick(byId("train"), () => {
   const isOn = !now.state.is_training;
   notify(null);
-  inTurn(() => post("train", isOn));
+  return inTurn(() => post("train", isOn));
 });

@@ -9,7 +9,6 @@ use rand::RngExt;
 use crate::Result;
 use crate::dataset::{Manifest, Video};
 use crate::evaluate::following::ROUNDING_S;
-use crate::evaluate::streaming::step_frames;
 
 /// A video may hold more than its labels cover. So only this many paces before its first action,
 /// and this many after its last, are taken to have no action.
@@ -53,7 +52,7 @@ impl<'a> Take<'a> {
         // An action that was marked only at its start still has a step of its own.
         spans.iter_mut().for_each(|span| span.end_s = span.end_s.max(span.start_s + step_s));
         let end_s = spans.last().map_or(f64::INFINITY, |last| last.end_s + TAIL_PACES * pace_s);
-        let steps = step_frames(video, manifest, step_s).into_iter();
+        let steps = video.step_frames(manifest, step_s).into_iter();
         let steps =
             steps.map(|frame| (frame, manifest.time_s(frame))).take_while(|it| it.1 <= end_s);
         Self { video, steps: steps.collect(), spans, is_joined: false, pace_s }

@@ -7,7 +7,6 @@ use forelook_core::WINDOW;
 
 use crate::Result;
 use crate::dataset::{ClipSet, Segment, Video};
-use crate::evaluate::streaming::step_frames;
 use crate::progress::{Observer, counter};
 use crate::recipe::MemorySettings;
 use crate::train::Examples;
@@ -71,7 +70,7 @@ fn streamed_frames<'a>(clips: &ClipSet<'a>, pace_s: f64) -> Vec<(&'a Video, BTre
         let last = segments[segments.len() - 1];
         let end_s = last.end_s + TAIL_PACES * pace_s;
         let video = dataset.video_of(last);
-        let steps = step_frames(video, &dataset.manifest, sampling.step_s).into_iter();
+        let steps = video.step_frames(&dataset.manifest, sampling.step_s).into_iter();
         let streamed = steps.take_while(|&frame| dataset.manifest.time_s(frame) <= end_s);
         videos.push((video, streamed.collect()));
     }

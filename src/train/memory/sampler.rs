@@ -10,7 +10,6 @@ use rand::RngExt;
 
 use super::Fitting;
 use crate::dataset::Segment;
-use crate::evaluate::streaming::step_frames;
 use crate::progress::counter;
 use crate::train::examples::Labelled;
 use crate::train::follower::join_s;
@@ -85,7 +84,7 @@ impl MemorySampler<'_> {
             let video = dataset.video_of(actions[0].0);
             let random = &mut generator(seed, &format!("rehearsal {}", video.name));
             let mut cutoffs = self.cutoffs(actions, extra, stride, random).into_iter().peekable();
-            let mut frames = step_frames(video, &dataset.manifest, self.model.step_s());
+            let mut frames = video.step_frames(&dataset.manifest, self.model.step_s());
             if self.is_joined {
                 let from_s = join_s(video, actions[actions.len() - 1].0.start_s);
                 frames.retain(|&frame| dataset.manifest.time_s(frame) >= from_s);

@@ -153,7 +153,7 @@ fn scrubbing_in_any_order_gives_the_frames_that_playing_does() {
             make(&format!("{late} ! videoconvert ! {encoding}"), &folder.path().join(name));
         let played = read(&location).unwrap().0;
         let mut scrubber =
-            crate::video::Scrubber::open(location, CaptureSettings::default()).unwrap();
+            crate::video::scrubber::Scrubber::open(location, CaptureSettings::default()).unwrap();
         for t_s in [0.0, 0.1, 7.35, 7.3, 7.299, 2.4, 2.5, 99.0, 9.0, 0.05, 5.0, 4.85] {
             let (frame, at) = (
                 scrubber.at(t_s).unwrap(),

@@ -2,7 +2,11 @@
 // ready for one, and the server answers when it has one. After a failure the page waits, and starts afresh.
 
 const RETRY_MS = 1000;
-const IDLE_MS = 200;
+const WATCH_MS = 100;
+// The server answers a poll within a second even if nothing has changed, so this is a silence.
+const SILENT_AFTER_MS = 2200;
+// A connection that was cut without a word may never fail by itself.
+const ABANDONED_AFTER_MS = 10_000;
 
 export const NOT_ANSWERING = "Forelook is not answering. This page resumes when it does.";
 
@@ -15,6 +19,8 @@ export async function ask(route, options) {
   const response = await fetch(route, options).catch(() => {
     throw new Error(NOT_ANSWERING);
   });
+  // The page that loads in this one's place asks for the new token.
+  if (response.status === 401) location.reload();
   if (!response.ok) throw Object.assign(new Error(await response.text()), { status: response.status });
   return response;
 }
@@ -22,57 +28,75 @@ export async function ask(route, options) {
 export const postJson = (route, value) =>
   ask(route, { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(value) });
 
-// Draws a response's picture, and gives the facts that came with it, or null if none did.
-export async function draw(canvas, response) {
-  const picture = await createImageBitmap(await response.blob());
-  Object.assign(canvas, { width: picture.width, height: picture.height }).getContext("2d").drawImage(picture, 0, 0);
-  picture.close();
-  return JSON.parse(response.headers.get("picture"));
+// Gives a response's picture, and the facts that came with it, or null if none did.
+export async function pictureOf(response) {
+  return { picture: await createImageBitmap(await response.blob()), facts: JSON.parse(response.headers.get("picture")) };
 }
 
-// Polls for ever. `route()` says where to ask, or gives null while the page wants nothing.
-// `take` gets each response and its route, and gives the answer's number, or null if it has none.
-async function poll(route, take, onFailure) {
+export function draw(canvas, picture) {
+  Object.assign(canvas, { width: picture.width, height: picture.height }).getContext("2d").drawImage(picture, 0, 0);
+}
+
+// Asks for `route`, and reads the answer. It gives null if the page has come to want another route.
+async function askWhileWanted(route, after, { wanted, read, onFailure }) {
+  const [request, startMs] = [new AbortController(), performance.now()];
+  let isSilent = false;
+  const watch = setInterval(() => {
+    const waitedMs = performance.now() - startMs;
+    if (wanted() !== route || waitedMs > ABANDONED_AFTER_MS) request.abort();
+    if (waitedMs > SILENT_AFTER_MS && !isSilent) onFailure?.(new Error(NOT_ANSWERING));
+    isSilent = waitedMs > SILENT_AFTER_MS;
+  }, WATCH_MS);
+  try {
+    const answer = await read(await ask(`${route}${route.includes("?") ? "&" : "?"}after=${after}`, { signal: request.signal }));
+    return wanted() === route ? answer : null;
+  } catch (error) {
+    if (wanted() !== route) return null;
+    throw error.status ? error : new Error(NOT_ANSWERING);
+  } finally {
+    clearInterval(watch);
+  }
+}
+
+// Polls for ever. `wanted()` says where to ask, or gives null while the page wants nothing. `read`
+// turns a response into an answer, and `take` uses that and gives its number.
+async function poll({ wanted, read, take, onFailure }) {
   let [asked, after] = [null, 0];
   for (;;) {
-    const wanted = route();
-    if (wanted === null) {
-      await pause(IDLE_MS);
-      continue;
-    }
     // Each route numbers its own answers.
-    if (wanted !== asked) [asked, after] = [wanted, 0];
+    if (wanted() !== asked) [asked, after] = [wanted(), 0];
     try {
-      after = (await take(await ask(`${asked}?after=${after}`), asked)) ?? after;
+      const answer = asked === null ? await pause(WATCH_MS) : await askWhileWanted(asked, after, { wanted, read, onFailure });
+      if (answer) after = await take(answer);
     } catch (error) {
       after = 0;
       onFailure?.(error);
-      await pause(RETRY_MS);
+      if (wanted() === asked) await pause(RETRY_MS);
     }
   }
 }
 
-// Hands each state to `onState`, unless the route changed while it came. `rest` is awaited between requests.
+// Hands each state to `onState`, and each failure or silence to `onFailure`. `rest` is awaited between requests.
 export function pollState({ route, onState, onFailure, rest }) {
-  const take = async (response, asked) => {
-    const state = await response.json();
-    if (asked === route()) await onState(state);
+  const take = async (state) => {
+    await onState(state);
     await rest();
     return state.version;
   };
-  return poll(route, take, onFailure);
+  return poll({ wanted: route, read: (response) => response.json(), take, onFailure });
 }
 
 // Draws each picture on `canvas`, and hands its facts to `onDrawn`.
 // Failures pass in silence, since the state's loop says when the server is away.
 export function pollPictures({ route, canvas, onDrawn }) {
-  return poll(route, async (response) => {
-    const hasPicture = response.status !== 204;
-    if (hasPicture) {
-      const facts = await draw(canvas, response);
-      onDrawn?.(facts);
-    }
+  const read = async (response) =>
+    response.status === 204 ? nextFrame().then(() => null) : { ...(await pictureOf(response)), number: response.headers.get("picture-number") };
+  const take = async ({ picture, facts, number }) => {
+    draw(canvas, picture);
+    picture.close();
+    onDrawn?.(facts);
     await nextFrame();
-    return hasPicture ? Number(response.headers.get("picture-number")) : null;
-  });
+    return number;
+  };
+  return poll({ wanted: route, read, take });
 }

@@ -74,6 +74,7 @@ impl Decoder {
     ) -> Result<()> {
         let Snapshot { t_s, recalled, outlook, .. } = snapshot;
         let best = self.rank(logits, recalled, &outlook.next, &mut prediction.actions)?;
+        lead.note_resets(snapshot.resets);
         prediction.leading = self.action(lead.update(*t_s, &self.scores, best), best);
         self.name_outlook(outlook, prediction);
         prediction.t_s = snapshot.t_s;

@@ -14,6 +14,7 @@ pub struct Lead {
     leader: Option<usize>,
     /// The time since which the leader has been behind by the margin.
     behind_since_s: Option<f64>,
+    resets: u64,
 }
 
 impl Lead {
@@ -27,6 +28,13 @@ impl Lead {
 
     pub fn reset(&mut self) {
         (self.leader, self.behind_since_s) = (None, None);
+    }
+
+    /// Drops the leader if the stream's memory has been emptied since it was chosen.
+    pub fn note_resets(&mut self, resets: u64) {
+        if std::mem::replace(&mut self.resets, resets) != resets {
+            self.reset();
+        }
     }
 
     /// `best` indexes the highest of `scores`, which are logarithms.
@@ -60,6 +68,17 @@ mod tests {
         let scores = [-0.1, 0.1, -0.2, 0.6, -0.3, -0.5];
         assert_eq!(leaders(Lead::new(0.5, 0.0), scores), [0, 0, 0, 1, 1, 0]);
         assert_eq!(leaders(Lead::new(0.0, 0.0), scores), [0, 1, 0, 1, 0, 0]);
+    }
+
+    #[test]
+    fn no_leader_is_held_across_a_reset() {
+        let mut lead = Lead::new(0.5, 2.0);
+        lead.update(0.0, &[0.0, -1.0], 0);
+        let leaders = [0, 1].map(|resets| {
+            lead.note_resets(resets);
+            lead.update(1.0, &[0.0, 0.1], 1)
+        });
+        assert_eq!(leaders, [0, 1]);
     }
 
     #[test]

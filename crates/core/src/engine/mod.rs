@@ -240,11 +240,10 @@ impl Engine {
     pub fn reset(&mut self) {
         self.featurizer.iter_mut().for_each(Featurizer::reset);
         self.scorer.reset();
-        self.lead.reset();
     }
 
-    /// Empties the model's memory and its place in the task, as when the wearer starts
-    /// afresh. The stream and its window go on.
+    /// Empties the model's memory, its place in the task and its leading action, as when the wearer
+    /// starts afresh. The stream and its window go on.
     pub fn forget(&mut self) {
         self.scorer.forget();
     }

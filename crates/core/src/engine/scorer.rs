@@ -35,6 +35,7 @@ pub struct Scorer {
     has_context: bool,
     past: Option<Past>,
     memory_actions: usize,
+    resets: u64,
 }
 
 #[derive(Clone)]
@@ -92,6 +93,8 @@ pub struct Snapshot {
     pub cameras: [Option<Camera>; WINDOW],
     pub camera_fault: Option<Camera>,
     pub familiar: Option<bool>,
+    /// How often the memory has been emptied. A count outlives a snapshot that is skipped.
+    pub resets: u64,
 }
 
 impl Scorer {
@@ -123,6 +126,7 @@ impl Scorer {
             familiarity: scenes.map(|it| Familiarity::new(it, model.feature_dim(), model.step_s())),
             has_context,
             memory_actions: memory.map_or(0, |memory| memory.facts.actions.len()),
+            resets: 0,
         }
     }
 
@@ -161,6 +165,7 @@ impl Scorer {
             cameras: [None; WINDOW],
             camera_fault: None,
             familiar: None,
+            resets: 0,
         }
     }
 
@@ -237,6 +242,7 @@ impl Scorer {
     /// Empties the memory and the follower, and keeps the window.
     pub fn forget(&mut self) {
         self.past.iter_mut().for_each(Past::forget);
+        self.resets += 1;
     }
 
     /// A model with no memory has none.
@@ -253,6 +259,7 @@ impl Scorer {
     pub fn read_past(&mut self, snapshot: &mut Snapshot) {
         (snapshot.t_s, snapshot.camera_fault) = (self.newest_t_s, self.alarm.fault());
         snapshot.familiar = self.familiarity.as_ref().and_then(Familiarity::is_familiar);
+        snapshot.resets = self.resets;
         snapshot.is_warming = self.grid.steps_so_far() < WINDOW as u64;
         let trusted = self.ring.iter().filter(|slot| slot.suppression[WINDOW - 1] <= 0.5).count();
         let is_trusted = 2 * trusted > WINDOW
