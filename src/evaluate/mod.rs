@@ -206,27 +206,38 @@ fn classes_of(model: &Model) -> Classes {
     Classes { verbs: model.verbs().to_vec(), nouns: model.nouns().to_vec() }
 }
 
+/// A memory is usually fitted again at the end, with the validation videos.
+pub fn learns_from_validation(model: &Model) -> bool {
+    let training = model.metadata.training.as_ref();
+    model.memory.is_some() && training.is_some_and(|it| it["settings"]["memory_refit"] == true)
+}
+
+/// Says whether the model's file names `video` as one that it learnt from.
+pub fn has_learnt_from(model: &Model, video: &str) -> bool {
+    let is_among = |key: &str| {
+        let names = model.metadata.training.as_ref().and_then(|training| training[key].as_array());
+        names.is_some_and(|names| names.iter().any(|name| name == video))
+    };
+    is_among("train_videos") || (is_among("val_videos") && learns_from_validation(model))
+}
+
 /// Says whether the model is known to have learnt from some of `clips`, and warns where that may be
 /// a surprise. Adding or removing videos after training can move one across a split that we made.
 pub fn was_trained_on(model: &Model, clips: &ClipSet, split: Split) -> bool {
-    let training = model.metadata.training.as_ref();
-    let has_refit = training.is_some_and(|training| training["settings"]["memory_refit"] == true);
-    let is_refit = split == Split::Val && model.memory.is_some() && has_refit;
+    let is_refit = split == Split::Val && learns_from_validation(model);
     if is_refit {
         tracing::warn!(
             "the model's memory also learnt from its validation clips, so these are training scores. \
              To compare models there, give `train` `--set memory_refit=false`."
         );
     }
-    let seen =
-        training.and_then(|training| training["train_videos"].as_array()).into_iter().flatten();
     let ours = clips
         .segments
         .iter()
         .filter(|segment| segment.split != Some(split) && split != Split::Train);
     let ours: BTreeSet<_> = ours.map(|segment| segment.video.as_str()).collect();
     let both: Vec<_> =
-        seen.filter_map(|name| name.as_str()).filter(|name| ours.contains(name)).collect();
+        ours.into_iter().filter(|name| !is_refit && has_learnt_from(model, name)).collect();
     if !both.is_empty() {
         tracing::warn!(
             "the model was trained on {}, so these figures flatter it.",

@@ -1,6 +1,8 @@
 //! This is the JSON from which the page draws one moment: the truth, and all that each model said.
 //! No other program should read it, since it may change whenever the page does.
 
+use forelook_core::WINDOW;
+use forelook_core::engine::action_name;
 use serde::Serialize;
 
 use super::opinions::NamedOpinions;
@@ -10,12 +12,12 @@ use crate::dataset::Segment;
 use crate::evaluate::following::ROUNDING_S;
 use crate::pipeline::record::PredictionRecord;
 use crate::pipeline::trust::Trust;
-use forelook_core::WINDOW;
-use forelook_core::engine::action_name;
 
 #[derive(Serialize)]
 pub struct Moment<'a> {
     true_now: Option<String>,
+    /// This action starts within the horizon, so it is too near to be the next.
+    true_soon: Option<String>,
     true_next: Option<String>,
     true_start_s: Option<f64>,
     /// A model has nothing here at a step that gave no prediction.
@@ -62,6 +64,7 @@ impl<'a> Moment<'a> {
         let next = played[0].true_next(labels, step_s);
         Self {
             true_now: started.iter().rfind(|it| step_s + ROUNDING_S < it.end_s).map(name_of),
+            true_soon: labels.get(started.len()).filter(|soon| Some(*soon) != next).map(name_of),
             true_next: next.map(name_of),
             true_start_s: next.map(|next| next.start_s),
             models: models.iter().zip(played).map(describe).collect(),

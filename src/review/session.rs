@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::playthrough::Playthrough;
 use super::{Kind, Plan, Stored};
 use crate::dataset::{Dataset, Segment, Split, Video};
-use crate::evaluate::Task;
+use crate::evaluate::{self, Task};
 use crate::pipeline::record::ModelInfo;
 use crate::stop::Stop;
 use crate::video::FrameReader;
@@ -207,11 +207,9 @@ impl Reviewed {
         Ok(self.dataset.segments_in(self.video(name)?))
     }
 
-    /// A model names its training videos. Its memory may have learnt from the validation videos too.
-    pub fn has_learnt_from(&self, video: &Video) -> bool {
-        let Some(training) = &self.model.metadata.training else { return false };
-        let mut named = training["train_videos"].as_array().into_iter().flatten();
-        let is_refit = self.model.memory.is_some() && training["settings"]["memory_refit"] == true;
-        named.any(|name| *name == video.name) || (is_refit && self.validation.contains(&video.name))
+    /// An older model's file does not name its validation videos, which a dataset's split then does.
+    pub fn has_learnt_from(&self, Video { name, .. }: &Video) -> bool {
+        evaluate::has_learnt_from(&self.model, name)
+            || (self.validation.contains(name) && evaluate::learns_from_validation(&self.model))
     }
 }

@@ -56,6 +56,7 @@ pub struct Training {
     pub calibration: Option<Calibration>,
     pub settings: Recipe,
     pub train_videos: BTreeSet<String>,
+    pub val_videos: BTreeSet<String>,
 }
 
 /// Where the model goes. Until the model is written, a checkpoint lies beside it.
@@ -130,7 +131,8 @@ impl Trainer {
         let (weights, stopping) = trained?;
         let left_out =
             [&examples.train, &examples.val].map(|split| split.clips.without_frames.len());
-        let train_segments = examples.train.clips.segments.iter();
+        let [train_videos, val_videos] = [&examples.train, &examples.val]
+            .map(|split| split.clips.segments.iter().map(|it| it.video.clone()).collect());
         let training = Training {
             seed: self.seed,
             train_clips,
@@ -142,7 +144,8 @@ impl Trainer {
             validation: None,
             calibration: None,
             settings: finisher.recipe.clone(),
-            train_videos: train_segments.map(|segment| segment.video.clone()).collect(),
+            train_videos,
+            val_videos,
         };
         let examples = &examples.after_network(&finisher.recipe);
         let model = finisher.assemble(&weights, examples);

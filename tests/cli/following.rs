@@ -51,6 +51,20 @@ fn verbs(actions: &Value) -> Vec<&str> {
 }
 
 #[test]
+fn a_recording_of_a_video_that_the_memory_learnt_from_is_said_to_flatter_it() {
+    let (sandbox, _) = trained();
+    let trained_on = ["v00", "v10", "v12"].map(|video| {
+        let run =
+            format!("run data/features/{video}.npy --model s --speed max --record {video}.mcap");
+        sandbox.run(&run).result();
+        let eval =
+            format!("eval --data {video}.mcap --labels data/labels.csv --model s --clean-only");
+        sandbox.run(&eval).result()["trained_on"].take()
+    });
+    assert_eq!(trained_on, [true, true, false]);
+}
+
+#[test]
 fn it_says_now_next_and_then_even_when_another_task_begins_with_no_reset() {
     let (sandbox, _) = trained();
     let [(first, in_first), (second, in_second)] = [take(TASKS[0], 20), take(TASKS[1], 21)];

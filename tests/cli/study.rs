@@ -94,7 +94,9 @@ fn a_study_does_only_what_is_missing_and_never_mixes_with_another() {
     let rest = study("--out s --seeds 0,1");
     let counts = ["done already", "Training "].map(|text| rest.stderr.matches(text).count());
     assert!(rest.result() == whole && counts == [2, 5], "{}", rest.stderr);
-    assert_eq!(sandbox.text("s/report.html"), sandbox.text("whole/report.html"));
+    let page = sandbox.text("s/report.html");
+    assert_eq!(page, sandbox.text("whole/report.html"));
+    assert!(page.contains("jitter here repeats") && !page.contains("An outside row"));
 
     study("--out s --set dropout=0.2").assert_refused(1, &["`dropout` 0.1, not 0.2"]);
     study("--out s --set ca=false").assert_refused(2, &["both on and off"]);
@@ -152,7 +154,7 @@ fn the_reports_show_an_outside_row_and_the_papers_figures_and_names_stay_text() 
     assert!(text.contains("paper-small, width=16, layers=1"), "{text}");
     let page = sandbox.text("s/report.html");
     assert!(page.contains("&lt;script&gt;") && page.matches("<svg").count() == 12);
-    for unwanted in ["<script", "<img", "<b>", "http", "url(", "NaN"] {
+    for unwanted in ["<script", "<img", "<b>", "http", "url(", "NaN", ">-0.0", "+0.0<"] {
         assert!(!page.contains(unwanted), "{unwanted}");
     }
 }

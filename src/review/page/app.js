@@ -110,7 +110,7 @@ function showControls() {
   const lanes = video.overview?.lanes;
   setText(byId("play"), player.isPlaying ? "Pause" : "Play");
   setText(byId("time"), lanes ? `${clock(player.timeS, 2)} / ${clock(lanes.end_s)}` : "");
-  for (const control of document.querySelectorAll(".controls > *")) control.disabled = !lanes || document.body.classList.contains("is-away");
+  for (const control of document.querySelectorAll(".controls > *, #copy")) control.disabled = !lanes || document.body.classList.contains("is-away");
 }
 
 function changeSpeed(places) {

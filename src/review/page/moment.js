@@ -36,10 +36,10 @@ export function showModels(session) {
 }
 
 export function showMoment(moment, video, session) {
-  const { true_now, true_next, true_start_s, models } = moment;
+  const { true_now, true_soon, true_next, true_start_s, models } = moment;
   const atS = models[0]?.prediction.t;
   const wait = atS === undefined || !true_next ? "" : `, in ${(true_start_s - atS).toFixed(1)} s`;
-  show("truth", video.overview.lanes.truth.length > 0 && `True now: ${true_now ?? "–"} · next: ${true_next ?? "–"}${wait}`);
+  show("truth", video.overview.lanes.truth.length > 0 && `True now: ${true_now ?? "–"}${true_soon ? ` · starting: ${true_soon}` : ""} · next: ${true_next ?? "–"}${wait}`);
   models.forEach((said, index) => showModel(byId("models").children[index], said));
   showWindow(models, video, session);
 }
