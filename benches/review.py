@@ -14,6 +14,7 @@ import subprocess
 import sys
 import time
 import urllib.request
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -44,7 +45,7 @@ def open_once(command: list[str], is_last: bool) -> tuple[float, Any, list[float
     started = time.perf_counter()
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as review:
         try:
-            lines = review.stderr or []
+            lines: Iterable[str] = review.stderr or []
             url = next(line for line in lines if "Review: " in line).split()[-1] + "videos/0/"
             overview = json.loads(get(url + "overview"))
             open_s = time.perf_counter() - started

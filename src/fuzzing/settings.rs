@@ -72,7 +72,8 @@ pub fn request(bytes: &[u8]) -> Result<()> {
     }
     for token in [None, Some(TOKEN)] {
         let access = Access::new(Address::USUAL.0, token.map(str::to_owned))?;
-        let is_refused = matches!(access.judge(&method, &uri, &headers), Verdict::Refuse(..));
+        let verdict = access.judge(&method, &uri, &headers);
+        let is_refused = matches!(verdict, Verdict::Refuse(..) | Verdict::AskForToken(_));
         assert!(is_refused || token.is_none_or(|token| holds_token(&text, token)));
     }
     Ok(())

@@ -79,14 +79,13 @@ fn a_stopped_run_or_a_silent_cut_shows_as_disconnected() {
 #[test]
 #[ignore = "needs Chromium"]
 fn a_held_leader_is_said_to_be_held_until_a_reset_which_the_button_confirms() {
-    let (sandbox, browser) = (crate::compatibility::stored_by("2"), Browser::start());
-    let bytes = sandbox.read("data/features/c.npy");
-    let array = npyz::NpyFile::new(&bytes[..]).unwrap();
-    let dim = array.shape()[1] as usize;
-    let frames = array.into_vec::<f32>().unwrap();
-    let (mut run, url, _) = serve(&sandbox, "run - --model follower.safetensors --listen 0");
+    let (sandbox, browser) = (Sandbox::with_task(), Browser::start());
+    sandbox.run("train --data data --config fit --set lead_margin=100 --out held").result();
+    let bytes = sandbox.read("data/features/v3.npy");
+    let frames = npyz::NpyFile::new(&bytes[..]).unwrap().into_vec::<f32>().unwrap();
+    let (mut run, url, _) = serve(&sandbox, "run - --model held --listen 0");
     browser.open(&url);
-    let mut rows = frames.chunks(dim);
+    let mut rows = frames.chunks(DIM);
     let is_held = |said: serde_json::Value| said["leading"] != said["actions"][0];
     assert!(rows.any(|row| is_held(feed(&mut run, row))));
     browser.wait_for_text("#held", "Held");

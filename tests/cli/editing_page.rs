@@ -217,20 +217,22 @@ fn keys_and_clicks_make_only_the_labels_that_were_meant() {
 #[test]
 #[ignore = "needs Chromium"]
 fn each_action_happens_once_and_undo_undoes_the_last() {
-    let mut page = Page::with_labels(TWO_TAKES, "scene:1");
+    let actions = ["0,2,throw", "2,4,catch", "4,6,drop", "6,8,lift"];
+    let rows = ["a", "b"].map(|take| actions.map(|it| format!("{take},{it},ball\n")).concat());
+    let mut page = Page::with_labels(&rows.concat(), "scene:1");
     page.open_take("c");
     let browser = &page.browser;
     browser.click("#suggest");
-    browser.wait_for("$$('.suggestion').length > 1");
+    browser.wait_for("$$('.suggestion').length > 2");
     let suggested = browser.value("$$('.suggestion').length").as_u64().unwrap() as usize;
     browser.press(&format!("a{DELETE}"));
     browser.wait_for(&format!("$$('.suggestion').length === {}", suggested - 2));
     browser.chord(CONTROL, 'z');
     browser.wait_for(&format!("$$('.suggestion').length === {}", suggested - 1));
-    assert_eq!(page.rows().len(), 5);
+    assert_eq!(page.rows().len(), 9);
     browser.double_click("#accept-all");
     browser.wait_for("$$('.suggestion').length === 0");
-    assert_eq!(page.rows().len(), 4 + suggested);
+    assert_eq!(page.rows().len(), 8 + suggested);
 
     page.go_to("capture");
     browser.double_click("#record");
@@ -250,7 +252,7 @@ fn each_action_happens_once_and_undo_undoes_the_last() {
     browser.wait_for("$('#notice').hidden");
     browser.chord(CONTROL, 'z');
     browser.wait_for_text("#notice", "Undone: accept");
-    assert_eq!(page.rows().len(), 5);
+    assert_eq!(page.rows().len(), 9);
     browser.assert_no_script_error();
 }
 

@@ -27,7 +27,8 @@ fn the_player_plays_steps_and_seeks_and_a_link_returns_to_the_moment() {
     browser.open(&review.url);
     let is_at = |time: &str, step: usize| {
         browser.wait_for_text("#time", &format!("{time} /"));
-        assert_eq!(browser.text(".leading"), leading(&played[step]));
+        browser
+            .wait_for(&format!("$('.leading')?.textContent === {}", json!(leading(&played[step]))));
     };
     is_at("0:00.00", 0);
     browser.press(&format!("{RIGHT}{RIGHT}{RIGHT}{LEFT}"));
@@ -48,7 +49,7 @@ fn the_player_plays_steps_and_seeks_and_a_link_returns_to_the_moment() {
     is_at("0:02.00", 8);
     browser.drag("#track", [0.2, 0.76]);
     browser.wait_for_text("#time", "0:09.");
-    assert_eq!(browser.text(".leading"), leading(&played[36]));
+    browser.wait_for_text(".leading", &leading(&played[36]));
 
     let tick_gap = "$$('.ticks span').slice(0, 2).map((it) => it.textContent).join(' ')";
     let whole = browser.value(tick_gap);
@@ -77,11 +78,10 @@ fn the_player_plays_steps_and_seeks_and_a_link_returns_to_the_moment() {
 
 #[test]
 #[ignore = "needs Chromium"]
-fn two_models_stand_side_by_side_and_a_finding_leads_to_its_moment() {
+fn two_models_stand_side_by_side() {
     let (sandbox, browser) = (stored_by("2"), Browser::start());
     record_eventful(&sandbox);
     let review = Review::start(&sandbox, &format!("r.mcap --labels r.csv {MODELS}"));
-    let overview = review.get("videos/0/overview");
     browser.resize(1366, 650);
     browser.open(&review.url);
     browser.wait_for_text("#no-frame", "without --keep-video");
@@ -93,23 +93,6 @@ fn two_models_stand_side_by_side_and_a_finding_leads_to_its_moment() {
     let expected = json!(["Together,Memory,Follower,Encoder,RVG", "Together,Memory,Encoder,RVG"]);
     assert_eq!(browser.value(parts), expected);
 
-    for list in ["mistakes", "disagreements"] {
-        browser.click(&format!("aside [value={list}]"));
-        browser.click("#findings button");
-        let first = &overview[list]["listed"][0];
-        browser.wait_for(&format!("location.hash.endsWith('t=' + {})", first["t_s"]));
-        let (model, said) =
-            (&first["said"][0][0], leading(&json!({"leading": first["said"][0][1]})));
-        assert!(
-            browser
-                .value(&format!("$$('#models article')[{model}].textContent"))
-                .to_string()
-                .contains(&said)
-        );
-    }
-    browser.press(&DOWN.to_string());
-    let second_s = &overview["disagreements"]["listed"][1]["t_s"];
-    browser.wait_for(&format!("location.hash.endsWith('t=' + {second_s})"));
     browser.open(&format!("{}#t=5.5", review.url));
     browser.wait_for_text(".state", "No prediction at this step");
 
@@ -123,6 +106,31 @@ fn two_models_stand_side_by_side_and_a_finding_leads_to_its_moment() {
         browser.assert_readable("#screen, #models, #models article, #window li");
     }
     assert_eq!(browser.console(), json!([]));
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_mistake_or_a_disagreement_leads_to_its_moment() {
+    let (sandbox, browser) = (Sandbox::with_task(), Browser::start());
+    sandbox.run("train --data data --config fit --out fitted").result();
+    let review = Review::start(&sandbox, "data --model fitted --model m");
+    let overview = review.get("videos/0/overview");
+    browser.resize(1366, 650);
+    browser.open(&format!("{}#video=v0&t=0", review.url));
+    browser.wait_for("$$('#models article').length === 2");
+    for list in ["mistakes", "disagreements"] {
+        browser.click(&format!("aside [value={list}]"));
+        browser.wait_for("!!$('#findings button')");
+        browser.click("#findings button");
+        let first = &overview[list]["listed"][0];
+        browser.wait_for(&format!("location.hash.endsWith('t=' + {})", first["t_s"]));
+        let said = json!(leading(&json!({"leading": first["said"][0][1]})));
+        let card = format!("$$('#models article')[{}]", first["said"][0][0]);
+        browser.wait_for(&format!("{card}.textContent.includes({said})"));
+    }
+    browser.press(&DOWN.to_string());
+    let second_s = &overview["disagreements"]["listed"][1]["t_s"];
+    browser.wait_for(&format!("location.hash.endsWith('t=' + {second_s})"));
 }
 
 #[test]

@@ -103,6 +103,7 @@ fn model() -> Value {
         ("window", integer()),
         ("step_s", number()),
         ("horizon_s", number()),
+        ("has_encoder", flag()),
         ("has_memory", flag()),
         ("has_follower", flag()),
     ];

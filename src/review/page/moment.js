@@ -24,7 +24,7 @@ export const modelLetter = (index, { models }) => (models.length > 1 ? "AB"[inde
 
 export function showModels(session) {
   const card = (model, index) => {
-    const has = { memory: model.has_memory, follower: model.has_follower };
+    const has = { memory: model.has_memory, follower: model.has_follower, encoder: model.has_encoder, rvg: model.has_encoder };
     const row = ([key, name, title]) => Object.assign(make("tr", key, make("th", "", name)), { title });
     const parts = [["blend", "Together", "The prediction, which blends the parts"], ...PARTS.filter(([key]) => has[key] ?? true)];
     const name = Object.assign(make("span", "model-name", model.name.split(/[\\/]/).pop()), { title: model.name });

@@ -34,6 +34,7 @@ function takeRow([name, failure, warning, [facts, tone], isOpen]) {
   if (warning) open.append(make("small", "warning", make("span", "bad", warning)));
   open.title = failure ?? name;
   open.addEventListener("click", () => {
+    const { failure, warning } = now.library.takes.find((take) => take.name === name);
     openTake(name);
     if (failure) notify(failure);
     else if (warning) notify(`${warning}. Training skips bad pictures, so it may be better to record this take again.`);
@@ -56,10 +57,19 @@ function discardedRow(name) {
 
 const shownRows = new Map();
 
-// A list is rebuilt only on a change, or a click could fall between two buttons.
+// A row's buttons stay the same elements while its facts change, or a click on one could be lost.
 function showList(id, items, row) {
-  if (JSON.stringify(items) !== shownRows.get(id)) byId(id).replaceChildren(...items.map(row));
-  shownRows.set(id, JSON.stringify(items));
+  const [list, shown] = [byId(id), shownRows.get(id) ?? []];
+  const rows = items.map((item) => ({ name: [item].flat()[0], text: JSON.stringify(item), item }));
+  shownRows.set(id, rows);
+  if (rows.length !== shown.length || rows.some(({ name }, at) => name !== shown[at].name)) return list.replaceChildren(...items.map(row));
+  for (const [at, { text, item }] of rows.entries()) {
+    if (text === shown[at].text) continue;
+    const [old, fresh] = [list.children[at], row(item)];
+    old.ariaCurrent = fresh.ariaCurrent;
+    old.firstChild.title = fresh.firstChild.title;
+    old.firstChild.replaceChildren(...fresh.firstChild.childNodes);
+  }
 }
 
 export function showTakes() {
