@@ -23,6 +23,8 @@
 
 mod array;
 mod bench;
+#[doc(hidden)]
+pub mod binding;
 mod camera_page;
 #[doc(hidden)]
 pub mod cli;
@@ -46,6 +48,7 @@ mod report;
 mod review;
 mod run;
 mod scene;
+mod shard;
 mod stop;
 mod study;
 mod synthetic;

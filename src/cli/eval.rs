@@ -20,6 +20,7 @@ use crate::evaluate::{self, Report, Runner, Task, Trial, camera, outside, stream
 use crate::files::atomic;
 use crate::pipeline::source::parse_precision;
 use crate::review::Kind;
+use crate::stop::Stop;
 use crate::{Error, Result};
 
 const MAX_LATENCY_MS: f64 = 1e7;
@@ -115,8 +116,13 @@ impl Args {
 }
 
 pub fn execute(args: &Args, format: Format) -> Result<()> {
+    let report = report(args, stop_on_signal()?)?;
+    format.print_text(&report, || scores::text(&report))
+}
+
+pub fn report(args: &Args, stop: Stop) -> Result<Report> {
     let model = args.model.as_ref().map(Model::load).transpose()?;
-    let (compute, stop) = (&args.compute.compute(), stop_on_signal()?);
+    let compute = &args.compute.compute();
     require_apart_from_json(&args.json, "--csv", &args.csv)?;
     let (path, labels, backbone) = (args.data.path(), args.labels.as_deref(), &args.backbone);
     let source = StoredSource { path, labels, backbone, compute, stop: &stop };
@@ -140,7 +146,7 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
     let inputs = inputs.iter().chain(&args.model).chain(&args.predictions).map(PathBuf::as_path);
     let inputs = inputs.chain([path]);
     for path in args.json.iter().chain(&args.csv) {
-        atomic::check_writable(path, inputs.clone().chain([args.recipe.config.as_ref()]))?;
+        atomic::check_writable(path, inputs.clone().chain([args.recipe.config().as_ref()]))?;
     }
 
     let TrialFlags { split, severity, seed, .. } = args.trial;
@@ -194,5 +200,5 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
     if let Some(path) = &args.json {
         atomic::write_json(path, &report)?;
     }
-    format.print_text(&report, || scores::text(&report))
+    Ok(report)
 }

@@ -223,9 +223,9 @@ impl ServingFlags {
 
 #[derive(clap::Args)]
 pub struct RecipeFlags {
-    /// stream, paper, paper-small, ridge, egtea, ek100, epic-90-10, or a TOML file
-    #[arg(long, value_name = "NAME|FILE", default_value = Recipe::DEFAULT)]
-    pub config: String,
+    /// stream (the default), fit, paper, paper-small, ridge, egtea, ek100, epic-90-10, or a TOML file
+    #[arg(long, value_name = "NAME|FILE")]
+    config: Option<String>,
 
     /// Change one key of the recipe; may be repeated
     #[arg(long, value_name = "KEY=VALUE")]
@@ -234,7 +234,23 @@ pub struct RecipeFlags {
 
 impl RecipeFlags {
     pub fn load(&self) -> Result<Recipe> {
-        Recipe::load(&self.config, &self.set)
+        Recipe::load(self.config(), &self.set)
+    }
+
+    pub fn config(&self) -> &str {
+        self.config.as_deref().unwrap_or(Recipe::DEFAULT)
+    }
+
+    /// In a build without libtorch, the default is the recipe that needs none.
+    pub fn load_to_train(&self) -> Result<Recipe> {
+        if cfg!(feature = "torch") || self.config.is_some() {
+            return self.load();
+        }
+        let name = Recipe::WITHOUT_ENCODER;
+        tracing::info!(
+            "This build has no libtorch, so the recipe is `{name}`, which leaves out the learnt encoder."
+        );
+        Recipe::load(name, &self.set)
     }
 }
 

@@ -97,7 +97,11 @@ fn model_rows(facts: &ModelFacts) -> Vec<Row> {
             Some(top1) => (top1, "the whole model"),
             None => (training["val_top1"].as_f64()?, "the encoder alone, without RVG"),
         };
-        Some(format!("seed {seed}, epoch {kept} of {epochs}, {top1:.1}% validation top-1 by {by}"))
+        let encoder = match epochs.as_u64() {
+            Some(0) => "no learnt encoder".to_owned(),
+            _ => format!("epoch {kept} of {epochs}"),
+        };
+        Some(format!("seed {seed}, {encoder}, {top1:.1}% validation top-1 by {by}"))
     });
     let mut rows = vec![
         (

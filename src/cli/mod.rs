@@ -3,6 +3,7 @@
 //! library's API.
 
 mod bench;
+mod call;
 mod camera_suite;
 mod compared;
 mod completions;
@@ -29,8 +30,10 @@ mod submission;
 mod teach;
 mod train;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
+pub use call::call;
 use clap::{CommandFactory, Parser, Subcommand};
 use forelook_core::ErrorKind;
 use forelook_core::secrets::redact;
@@ -87,7 +90,12 @@ enum Command {
 
 /// Runs the command in this process's arguments.
 pub fn main() -> ExitCode {
-    let Cli { command, format, quiet } = Cli::try_parse().unwrap_or_else(|error| {
+    main_with(std::env::args_os().collect()).into()
+}
+
+/// Runs the command in `arguments`, of which the first is the program's name, and gives its exit status.
+pub fn main_with(arguments: Vec<OsString>) -> u8 {
+    let Cli { command, format, quiet } = Cli::try_parse_from(arguments).unwrap_or_else(|error| {
         // Clap quotes the argument that it refuses, which may be an address with a password.
         let (text, kind) = (error.to_string(), error.kind());
         let has_secret = error.use_stderr() && redact(&text) != text;
@@ -116,8 +124,8 @@ pub fn main() -> ExitCode {
         Err(error) if error.kind() != ErrorKind::ClosedPipe => {
             let status = if error.kind() == ErrorKind::InvalidOption { 2 } else { 1 };
             tracing::error!("{}", remedy::with_flag(error));
-            ExitCode::from(status)
+            status
         }
-        _ => ExitCode::SUCCESS,
+        _ => 0,
     }
 }

@@ -4,15 +4,19 @@
 
 use std::path::PathBuf;
 
+use serde_json::json;
+
 use super::camera_suite::{CameraSuite, CameraSuiteFlag};
 use super::data::DataFlag;
 use super::flags::{BackboneFlags, CheckpointFlag, DeviceFlags, RecipeFlags};
-use super::meter::{Logged, RESUMES, metered_with};
+use super::meter::{Logged, RESUMES, metered, metered_with};
 use super::output::Format;
 use super::signals::stop_on_signal;
+use crate::shard::Shard;
 use crate::study::{Folder, Study, VARIED_KEYS, report};
 use crate::text::printable;
 use crate::train::Trainer;
+use crate::wording::several;
 use crate::{Error, Result};
 
 #[derive(clap::Args)]
@@ -35,6 +39,11 @@ pub struct Args {
     /// Repeat a name for each of its seeds
     #[arg(long, value_name = "NAME=FILE", value_parser = parse_row)]
     predictions: Vec<(String, PathBuf)>,
+
+    /// Do only every Nth run, starting from the Ith, which counts from 0. The same command without
+    /// this then writes the reports
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
 
     #[command(flatten)]
     camera_suite: CameraSuiteFlag,
@@ -61,6 +70,10 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
     args.check()?;
     let (recipe, compute) =
         (&Folder::recipe_for(&args.out, args.recipe.load()?)?, &args.device.compute());
+    if !recipe.network.encoder {
+        let cause = "a study compares ways to train an encoder, and this recipe has none";
+        return Err(Error::new(cause, "Give --config another").into_usage());
+    }
     // A build or a device that cannot train is refused before the long work of extraction.
     Trainer::new(recipe.clone(), 0, compute.clone())?;
     let stop = stop_on_signal()?;
@@ -87,6 +100,13 @@ pub fn execute(args: &Args, format: Format) -> Result<()> {
         compute,
         checkpoint_every: args.checkpoints.every(),
     };
+    if let Some(shard) = args.shard {
+        let runs =
+            metered(&stop, ["the study", RESUMES], |it| study.run_shard(&args.out, shard, it))?;
+        let rows =
+            [("Done", several(runs, "run")), ("Next", "the same command without --shard".into())];
+        return format.print(&json!({"type": "study_shard", "runs": runs}), &rows);
+    }
     let results =
         metered_with(Logged::AlsoAtEachStage, &stop, ["the study", RESUMES], |observer| {
             study.run(&args.out, observer)

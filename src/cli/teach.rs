@@ -45,7 +45,7 @@ pub fn execute(args: &Args) -> Result<()> {
     let plan = Plan {
         source: Location::parse(&args.source)?,
         data: args.data.clone(),
-        recipe: args.recipe.load()?,
+        recipe: args.recipe.load_to_train()?,
         speed: args.speed,
         fps: args.backbone.fps,
         compute: compute.clone(),

@@ -46,33 +46,39 @@ pub struct Args {
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "training")]
-struct Report {
+pub struct Report {
     model: String,
     #[serde(flatten)]
     training: Training,
 }
 
-pub fn execute(args: &Args, format: Format) -> Result<()> {
-    let trainer = Trainer::new(args.recipe.load()?, args.seed, args.device.compute())?;
+pub fn report(args: &Args, stop: &Stop) -> Result<Report> {
+    let trainer = Trainer::new(args.recipe.load_to_train()?, args.seed, args.device.compute())?;
     // The output is checked before the long work of extraction, and again
     // once the inputs are known.
     atomic::check_writable(&args.out, [])?;
-    let stop = stop_on_signal()?;
     let dataset =
-        args.data.to_train(trainer.recipe(), &args.backbone, &args.device.compute(), &stop)?;
+        args.data.to_train(trainer.recipe(), &args.backbone, &args.device.compute(), stop)?;
     let inputs = inputs_of(args.data.path(), &dataset);
     atomic::check_writable(
         &args.out,
-        inputs.iter().map(PathBuf::as_path).chain([Path::new(&args.recipe.config)]),
+        inputs.iter().map(PathBuf::as_path).chain([Path::new(args.recipe.config())]),
     )?;
     let saving = Saving { model: &args.out, checkpoint_every: args.checkpoints.every() };
-    let training = train_and_save(&trainer, &dataset, saving, &stop)?;
+    let training = train_and_save(&trainer, &dataset, saving, stop)?;
+    Ok(Report { model: args.out.display().to_string(), training })
+}
 
+pub fn execute(args: &Args, format: Format) -> Result<()> {
+    let Report { model, training } = report(args, &stop_on_signal()?)?;
     let Training { best_epoch, epochs, segments_left_out, .. } = training;
-    let model = args.out.display().to_string();
+    let kept = match training.settings.network.encoder {
+        true => ("Kept", format!("epoch {best_epoch} of {epochs}")),
+        false => ("Encoder", "none: the memory and the follower make every prediction".to_owned()),
+    };
     let mut rows = vec![
         ("Model", model.clone()),
-        ("Kept", format!("epoch {best_epoch} of {epochs}")),
+        kept,
         (
             "Left out",
             format!("{} with no usable frame in the window", several(segments_left_out, "segment")),

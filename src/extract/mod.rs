@@ -11,7 +11,6 @@ mod stamp;
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 use std::sync::Arc;
 
 use forelook_core::Precision;
@@ -24,38 +23,12 @@ use self::drafts::Drafts;
 use self::jobs::Job;
 use crate::dataset::{self, Footage, Manifest};
 use crate::files::atomic;
-use crate::video::no_rate;
+use crate::video::rate_of;
 use crate::{Error, Result};
 
 /// A longer hole in a file's times is damage, and padding it could fill the disk.
 const LONGEST_GAP_S: f64 = 3600.0;
 pub const DEFAULT_BATCH_SIZE: usize = 8;
-
-/// A shard is one of `count` jobs that share the videos between them.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Shard {
-    index: usize,
-    count: usize,
-}
-
-impl Shard {
-    pub fn of(self, footage: Vec<Footage>) -> Vec<Footage> {
-        footage.into_iter().skip(self.index).step_by(self.count).collect()
-    }
-}
-
-impl FromStr for Shard {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let parse = || {
-            let (index, count) = text.split_once('/')?;
-            Some(Self { index: index.parse().ok()?, count: count.parse().ok()? })
-        };
-        let shard = parse().filter(|shard| shard.index < shard.count);
-        shard.ok_or("give I/N with I from 0 to N-1, such as 0/4")
-    }
-}
 
 pub struct Extraction<'a> {
     pub backbone: &'a Arc<Backbone>,
@@ -119,10 +92,8 @@ impl<'a> Extraction<'a> {
 
     /// Makes `out` the features of a dataset folder. A video that fails does not stop the others.
     pub fn run(&self, footage: &[Footage], out: &Path, report: Observer) -> Result<Extracted> {
-        if let Some(frames) =
-            footage.iter().find(|video| video.path.is_dir() && self.frames_fps.is_none())
-        {
-            return Err(no_rate().in_file(&frames.path));
+        for frames in footage.iter().filter(|video| video.path.is_dir()) {
+            rate_of(&frames.path, self.frames_fps).map_err(|error| error.in_file(&frames.path))?;
         }
         self.claim(out)?;
         let mut jobs = Vec::new();

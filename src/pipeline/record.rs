@@ -42,6 +42,7 @@ impl Serialize for StreamId {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[doc(hidden)]
 pub struct PredictionRecord {
     pub stream: StreamId,
     /// Counts a stream's windows from 0, so a skipped prediction leaves a hole.
@@ -67,6 +68,7 @@ pub struct PredictionRecord {
     pub wall_time_s: f64,
 }
 
+#[doc(hidden)]
 impl PredictionRecord {
     pub fn new(
         stream: usize,
@@ -252,6 +254,7 @@ pub struct ModelInfo {
     pub window: usize,
     pub step_s: f64,
     pub horizon_s: f64,
+    pub has_encoder: bool,
     pub has_memory: bool,
     pub has_follower: bool,
 }
@@ -266,6 +269,7 @@ impl ModelInfo {
             window: WINDOW,
             step_s: model.step_s(),
             horizon_s: model.horizon_s(),
+            has_encoder: model.has_encoder(),
             has_memory: model.memory.is_some(),
             has_follower: model.procedure.is_some(),
         }

@@ -140,7 +140,7 @@ impl Drop for Supervisor {
 }
 
 /// Turns a panic into an error that names the thread.
-pub fn catch_panic(work: impl FnOnce() -> Result<()>) -> Result<()> {
+pub fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
         let text = payload.downcast_ref::<String>().map(String::as_str);
         let reason = text.or_else(|| payload.downcast_ref().copied()).unwrap_or("no reason given");

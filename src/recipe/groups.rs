@@ -36,6 +36,8 @@ pub struct NetworkSettings {
     pub feed_forward: usize,
     pub dropout: f64,
     pub trs: bool,
+    /// Without this the network is not trained, and its weights are all zeros.
+    pub encoder: bool,
 }
 
 impl NetworkSettings {

@@ -11,8 +11,9 @@ use crate::{Error, Result};
 
 /// This file states every key, so a recipe without a `base` starts from it.
 const PAPER: &str = include_str!("../../configs/paper.toml");
-const BUILT_IN: [(&str, &str); 7] = [
+const BUILT_IN: [(&str, &str); 8] = [
     ("stream", include_str!("../../configs/stream.toml")),
+    ("fit", include_str!("../../configs/fit.toml")),
     ("paper", PAPER),
     ("paper-small", include_str!("../../configs/paper-small.toml")),
     ("ridge", include_str!("../../configs/ridge.toml")),

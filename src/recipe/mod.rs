@@ -18,6 +18,7 @@ use self::groups::{
 };
 pub use self::groups::{MemorySettings, OptimiserSettings, StoppingSettings};
 use crate::dataset::{Sampling, SplitRule};
+use crate::text::settings::require;
 use crate::{Error, Result};
 
 /// The keys are explained in `docs/training.md`. JSON output has them in the order of these fields.
@@ -51,6 +52,8 @@ pub struct Recipe {
 
 impl Recipe {
     pub const DEFAULT: &str = "stream";
+    /// This recipe needs no libtorch.
+    pub const WITHOUT_ENCODER: &str = "fit";
 
     pub fn shape(&self, dim: usize, verbs: usize, nouns: usize) -> Shape {
         self.network.shape(dim, verbs, nouns)
@@ -121,6 +124,8 @@ impl Recipe {
         self.decoding.check()?;
         self.memory.check()?;
         self.policy.check()?;
+        let can_predict = self.network.encoder || self.memory.enabled;
+        require(can_predict, "encoder", false, "of true, or set `memory`")?;
         self.split.check()
     }
 }

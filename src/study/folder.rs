@@ -58,12 +58,13 @@ impl<'a> Folder<'a> {
     pub fn claim(path: &'a Path, recipe: &Recipe, checksums: Checksums) -> Result<Self> {
         let plan = Plan::new(recipe.to_json()?, checksums);
         let plan_path = path.join(PLAN_FILE);
+        // The folder is listed first, since another shard may write the plan at any moment.
+        let is_used = folder::entries(path).is_ok_and(|entries| !entries.is_empty());
         let refusal = if plan_path.exists() {
             let stored: Plan = read_json(&plan_path, FORMAT, "Give a new folder")?;
             let defaults = Recipe::defaults()?.to_json()?;
             stored.difference(&plan, &defaults).map(|what| format!("it holds a study with {what}"))
         } else {
-            let is_used = folder::entries(path).is_ok_and(|entries| !entries.is_empty());
             is_used.then(|| "it holds files that are no study's".to_owned())
         };
         match refusal {

@@ -31,6 +31,7 @@ use crate::evaluate::camera::{self, Played};
 use crate::evaluate::{Runner, Task, Trial, outside};
 use crate::progress::Observer;
 use crate::recipe::Recipe;
+use crate::shard::Shard;
 use crate::train::{Examples, Saving, Trainer};
 use crate::{Error, Result};
 
@@ -71,33 +72,8 @@ impl Study<'_> {
         let checksums = Checksums::of(recipe, &examples, clips, observer)?;
         let folder = Folder::claim(out, recipe, checksums)?;
 
-        let methods = Method::all(recipe);
-        let jobs = seeds.iter().flat_map(|&seed| methods.iter().map(move |&method| (method, seed)));
-        let mut runs = Vec::new();
-        for (number, (method, seed)) in (1..).zip(jobs) {
-            let (finished, total) =
-                (folder.scores(method, seed, &trial)?, seeds.len() * methods.len());
-            let state = if finished.is_some() { ": done already" } else { "" };
-            tracing::info!("Run {number} of {total}, {} with seed {seed}{state}", method.name());
-            let scores = match finished {
-                Some(scores) => scores,
-                None => {
-                    let model = &self.model(&folder, &examples, method, seed, observer)?;
-                    let runner = Runner { model, compute: self.compute, observer };
-                    let scores = RunScores::of(
-                        runner,
-                        &trial,
-                        &examples,
-                        method,
-                        recipe.decoding.graph_smoothing,
-                        seed,
-                    )?;
-                    folder.keep(method, seed, &scores).map(|()| scores)?
-                }
-            };
-            runs.push((method, scores));
-        }
-
+        let (methods, runs) =
+            (Method::all(recipe), self.runs(&folder, &examples, &trial, Shard::WHOLE, observer)?);
         let ours = ROWS.iter().filter(|row| methods.contains(&row.0)).map(|&(method, graph)| {
             let own = runs.iter().filter(|run| run.0 == method).map(|run| run.1.with(graph));
             Ok(Row { name: methods::row_name(method, graph), runs: own.collect::<Result<_>>()? })
@@ -119,6 +95,47 @@ impl Study<'_> {
         folder
             .write_reports(&results, &report::html(&results, &model, &examples, &timeline))
             .map(|()| results)
+    }
+
+    /// Does only the runs of `shard`, writes no reports, and gives the number of those runs.
+    pub fn run_shard(&self, out: &Path, shard: Shard, observer: Observer) -> Result<usize> {
+        let Self { dataset, recipe, .. } = *self;
+        let examples = Examples::load(dataset, recipe, observer)?;
+        let clips = &Task::of_recipe(recipe, dataset).clips(dataset, Split::Test, observer)?;
+        let trial =
+            Trial { clips, conditions: &Condition::all(&Severity::RISING), seed: SUITE_SEED };
+        let folder =
+            Folder::claim(out, recipe, Checksums::of(recipe, &examples, clips, observer)?)?;
+        Ok(self.runs(&folder, &examples, &trial, shard, observer)?.len())
+    }
+
+    /// Gives the scores of each run of `shard`, and first does those that the folder lacks.
+    fn runs(
+        &self,
+        folder: &Folder,
+        examples: &Examples,
+        trial: &Trial,
+        shard: Shard,
+        observer: Observer,
+    ) -> Result<Vec<(Method, RunScores)>> {
+        let Self { recipe, seeds, .. } = *self;
+        let methods = Method::all(recipe);
+        let jobs = seeds.iter().flat_map(|&seed| methods.iter().map(move |&method| (method, seed)));
+        let run = |(number, (method, seed)): (usize, (Method, u64))| {
+            let (finished, total) =
+                (folder.scores(method, seed, trial)?, seeds.len() * methods.len());
+            let state = if finished.is_some() { ": done already" } else { "" };
+            tracing::info!("Run {number} of {total}, {} with seed {seed}{state}", method.name());
+            if let Some(scores) = finished {
+                return Ok((method, scores));
+            }
+            let model = &self.model(folder, examples, method, seed, observer)?;
+            let runner = Runner { model, compute: self.compute, observer };
+            let smoothing = recipe.decoding.graph_smoothing;
+            let scores = RunScores::of(runner, trial, examples, method, smoothing, seed)?;
+            folder.keep(method, seed, &scores).map(|()| (method, scores))
+        };
+        shard.of((1..).zip(jobs)).into_iter().map(run).collect()
     }
 
     /// Loads a run's model from the folder, and first trains it if it is not there.

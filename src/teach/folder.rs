@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use super::discarded::Discarded;
 use crate::dataset::{Edit, Footage, Label, LabelFile, VIDEOS_FOLDER, loosely};
 use crate::files::atomic::{self, Replacement};
-use crate::video::{Location, has_video_extension};
+use crate::video::{Location, TAKE_ENDING, has_video_extension};
 use crate::{Error, Result};
 
 pub const MODEL_FILE: &str = "model.safetensors";
@@ -94,7 +94,10 @@ impl Folder {
             .map(|number| format!("take_{number:02}"))
             .find(|name| !used.contains(name))
             .unwrap_or_default();
-        Ok(Footage { path: self.path.join(VIDEOS_FOLDER).join(format!("{name}.webm")), name })
+        Ok(Footage {
+            path: self.path.join(VIDEOS_FOLDER).join(format!("{name}{TAKE_ENDING}")),
+            name,
+        })
     }
 
     /// Opens the draft to which an added video is written until it is whole.

@@ -17,8 +17,7 @@ use super::settings::Settings;
 use super::threads::Threads;
 use crate::dataset::{Edit, Footage, Label};
 use crate::picture::Picture;
-use crate::video::FrameImage;
-use crate::video::gst::VideoWriter;
+use crate::video::{FrameImage, TakeWriter};
 use crate::{Error, Result};
 
 /// If the backbone falls this many steps behind, the features are made from the video afterwards.
@@ -91,7 +90,7 @@ impl Recorder {
         }
         self.require_camera()?;
         let take = self.folder.next_take()?;
-        let writer = VideoWriter::new(&take.path)?;
+        let writer = TakeWriter::new(&take.path)?;
         let events = self.camera.subscribe(Subscriber::Recorder)?;
         let (name, recorder) = (take.name.clone(), self.clone());
         self.threads.spawn("take", move || {
@@ -172,7 +171,7 @@ impl Recorder {
     fn record(
         &self,
         take: &Footage,
-        writer: VideoWriter,
+        writer: TakeWriter,
         events: Receiver<CameraEvent>,
     ) -> Result<()> {
         let extraction = self.settings.extraction();

@@ -8,7 +8,7 @@ use crate::{Error, ErrorKind, Result};
 pub const ACCELERATOR: &dyn Accelerator = &NoAccelerator(absent);
 
 pub fn version() -> Result<&'static str> {
-    Err(absent("training, a GPU or a TorchScript backbone"))
+    Err(absent("training an encoder, a GPU or a TorchScript backbone"))
 }
 
 pub fn use_threads(_count: usize) {}

@@ -9,12 +9,15 @@ use super::batch::Batch;
 use super::checkpoint::Moments;
 use crate::recipe::OptimiserSettings;
 use crate::torch::{Result, absent};
+use crate::{Error, ErrorKind};
 
 pub enum Learner {}
 
 impl Learner {
     pub fn check_available() -> Result<()> {
-        Err(absent("training").into())
+        let cause = "training an encoder needs libtorch, and this build has no `torch` feature";
+        let remedy = "Give --config fit, which has no encoder, or build with the default features";
+        Err(Error::new(cause, remedy).of_kind(ErrorKind::DeviceUnavailable).into())
     }
 
     pub fn new(

@@ -50,13 +50,37 @@ pub struct Training {
     pub epochs: usize,
     pub best_epoch: usize,
     /// The percentage of clean validation clips that the encoder alone has right, without RVG.
-    pub val_top1: f64,
+    pub val_top1: Option<f64>,
     /// This is absent only until the model is whole.
     pub validation: Option<Validation>,
     pub calibration: Option<Calibration>,
     pub settings: Recipe,
     pub train_videos: BTreeSet<String>,
     pub val_videos: BTreeSet<String>,
+}
+
+impl Training {
+    /// Describes a training that has had no epoch.
+    fn new(seed: u64, recipe: &Recipe, examples: &Examples) -> Self {
+        let both = [&examples.train.clips, &examples.val.clips];
+        let [train_clips, val_clips] = both.map(|clips| clips.len());
+        let [train_videos, val_videos] =
+            both.map(|clips| clips.segments.iter().map(|it| it.video.clone()).collect());
+        Self {
+            seed,
+            train_clips,
+            val_clips,
+            segments_left_out: both.iter().map(|clips| clips.without_frames.len()).sum(),
+            epochs: 0,
+            best_epoch: 0,
+            val_top1: None,
+            validation: None,
+            calibration: None,
+            settings: recipe.clone(),
+            train_videos,
+            val_videos,
+        }
+    }
 }
 
 /// Where the model goes. Until the model is written, a checkpoint lies beside it.
@@ -80,7 +104,9 @@ pub struct Trainer {
 
 impl Trainer {
     pub fn new(recipe: Recipe, seed: u64, compute: Compute) -> Result<Self> {
-        Learner::check_available()?;
+        if recipe.network.encoder {
+            Learner::check_available()?;
+        }
         let (target, threads) =
             (torch::find(compute.device)?, torch::thread_count(compute.threads));
         Ok(Self { recipe, seed, compute, target, threads })
@@ -106,6 +132,12 @@ impl Trainer {
             self.recipe.shape(examples.dataset().dim, classes.verbs.len(), classes.nouns.len());
         shape.check()?;
         memory::check(&self.recipe.memory, shape.dim)?;
+        if !self.recipe.network.encoder {
+            let training = Training::new(self.seed, &self.recipe, examples);
+            let examples = &examples.after_network(&self.recipe);
+            let model = self.assemble(&Weights::zeros(shape), examples);
+            return self.calibrate_and_save(model, training, examples, saving.model, observer);
+        }
         let (train_clips, val_clips) = (examples.train.clips.len(), examples.val.clips.len());
         let (parameters, target) = (shape.parameters(), self.target);
         observer(Progress::Training { parameters, train_clips, val_clips, target })?;
@@ -129,23 +161,11 @@ impl Trainer {
             }
         });
         let (weights, stopping) = trained?;
-        let left_out =
-            [&examples.train, &examples.val].map(|split| split.clips.without_frames.len());
-        let [train_videos, val_videos] = [&examples.train, &examples.val]
-            .map(|split| split.clips.segments.iter().map(|it| it.video.clone()).collect());
         let training = Training {
-            seed: self.seed,
-            train_clips,
-            val_clips,
-            segments_left_out: left_out.iter().sum(),
             epochs: stopping.epochs,
             best_epoch: stopping.best_epoch,
-            val_top1: stopping.best_score,
-            validation: None,
-            calibration: None,
-            settings: finisher.recipe.clone(),
-            train_videos,
-            val_videos,
+            val_top1: Some(stopping.best_score),
+            ..Training::new(self.seed, &finisher.recipe, examples)
         };
         let examples = &examples.after_network(&finisher.recipe);
         let model = finisher.assemble(&weights, examples);

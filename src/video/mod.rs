@@ -19,13 +19,22 @@ mod scrubber;
 pub mod secrets;
 pub mod sequence;
 mod stills;
+#[cfg(any(test, not(feature = "video")))]
+mod stills_writer;
 
 pub use capture::{Capture, CaptureSettings, Incident, Polled, Timing};
 pub use frame::{DecodedFrame, FrameImage};
 pub use frame_reader::FrameReader;
 pub use location::{Location, has_video_extension};
 pub use pushed::browser::{self, Inbox};
-pub use stills::{holds_frames, no_rate};
+pub use stills::{holds_frames, rate_of};
+
+/// A take is a video, or a folder of stills in a build that cannot write video.
+#[cfg(feature = "video")]
+pub type TakeWriter = gst::VideoWriter;
+#[cfg(not(feature = "video"))]
+pub type TakeWriter = stills_writer::StillsWriter;
+pub const TAKE_ENDING: &str = if cfg!(feature = "video") { ".webm" } else { "" };
 
 /// A survey says what GStreamer can do on this machine.
 #[derive(serde::Serialize)]

@@ -1,5 +1,5 @@
 //! This module plays a folder of JPEG, PNG or BMP frames as a video, without GStreamer. The frames
-//! are taken in the order of their names, at a rate that the user gives.
+//! are taken in the order of their names, at the rate that the folder states or the user gives.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -10,11 +10,17 @@ use super::sequence::{self, Sequence};
 use super::{Capture, DecodedFrame, FrameImage, Polled, Timing};
 use crate::files::{self, folder};
 use crate::picture::{self, Picture};
+use crate::text::settings;
 use crate::{Error, Result, warning};
 
 const EXTENSIONS: [&str; 4] = ["jpg", "jpeg", "png", "bmp"];
+/// A folder may state its own rate in this file, as `fps = 12`.
+pub const RATE_FILE: &str = "frames.toml";
 
-struct Frames(std::vec::IntoIter<(f64, PathBuf)>);
+struct Frames {
+    timed: std::vec::IntoIter<(f64, PathBuf)>,
+    length_s: Option<f64>,
+}
 
 pub fn holds_frames(path: &Path) -> bool {
     list(path).is_ok_and(|frames| !frames.is_empty())
@@ -26,7 +32,7 @@ pub fn open(path: &Path, fps: Option<f64>) -> Result<Box<dyn Capture>> {
         let remedy = "Give a folder of frames, or a video file itself";
         return Err(Error::new("it holds no JPEG, PNG or BMP frames", remedy));
     }
-    let fps = fps.ok_or_else(no_rate)?;
+    let fps = rate_of(path, fps)?;
     let Sequence { frames, left_out } = sequence::of(paths)?;
     if let Some((first, count)) = left_out {
         warning::once(format!(
@@ -34,12 +40,25 @@ pub fn open(path: &Path, fps: Option<f64>) -> Result<Box<dyn Capture>> {
             first.display()
         ));
     }
+    let length_s = frames.last().map(|(place, _)| (place + 1) as f64 / fps);
     let timed = frames.into_iter().map(|(place, path)| (place as f64 / fps, path));
-    Ok(Box::new(Frames(timed.collect::<Vec<_>>().into_iter())))
+    Ok(Box::new(Frames { timed: timed.collect::<Vec<_>>().into_iter(), length_s }))
 }
 
-pub fn no_rate() -> Error {
-    Error::new("a folder of frames states no rate", "Give it with --fps").into_usage()
+/// Gives the rate that the folder states, or else the one that was `given`.
+pub fn rate_of(folder: &Path, given: Option<f64>) -> Result<f64> {
+    let path = folder.join(RATE_FILE);
+    if !path.exists() {
+        let unstated = || Error::new("a folder of frames states no rate", "Give it with --fps");
+        return given.ok_or_else(|| unstated().into_usage());
+    }
+    let (mut table, written) = (toml::toml! { fps = 0.0 }, settings::read(&path)?);
+    let checked = settings::overlay(&mut table, written).and_then(|()| {
+        let fps = table["fps"].as_float().unwrap_or_default();
+        settings::require((1e-3..=1e6).contains(&fps), "fps", fps, "from 0.001 to 1000000")?;
+        Ok(fps)
+    });
+    checked.map_err(|error| error.at(RATE_FILE))
 }
 
 fn list(path: &Path) -> Result<Vec<PathBuf>> {
@@ -50,7 +69,7 @@ fn list(path: &Path) -> Result<Vec<PathBuf>> {
 
 impl Capture for Frames {
     fn poll(&mut self) -> Result<Polled> {
-        let Some((t_s, path)) = self.0.next() else { return Ok(Polled::End) };
+        let Some((t_s, path)) = self.timed.next() else { return Ok(Polled::End) };
         let to_picture = move || {
             decode(&path).map_err(|error| error.at(path.file_name().unwrap_or_default().display()))
         };
@@ -62,7 +81,7 @@ impl Capture for Frames {
     }
 
     fn length_s(&self) -> Option<f64> {
-        self.0.as_slice().last().map(|(t_s, _)| *t_s)
+        self.length_s
     }
 }
 

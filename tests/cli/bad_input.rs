@@ -92,9 +92,7 @@ fn a_bad_label_row() {
     );
     let parts = ["labels.csv: line 3: ", "`later` is not a time", "Give seconds"];
     sandbox.run("inspect data").assert_refused(1, &parts);
-    if cfg!(feature = "torch") {
-        sandbox.run("train --data data --out m2").assert_refused(1, &parts);
-    }
+    sandbox.run("train --data data --out m2").assert_refused(1, &parts);
 }
 
 #[test]

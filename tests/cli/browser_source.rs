@@ -6,7 +6,7 @@ use std::net::TcpStream;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio_rustls::rustls::pki_types::CertificateDer;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::{self, ClientConfig, ClientConnection, RootCertStore};
@@ -53,7 +53,10 @@ impl Page {
 }
 
 fn jpeg(width: u32, height: u32) -> Vec<u8> {
-    let picture = image::RgbImage::from_fn(width, height, |x, y| [(x * y % 200) as u8; 3].into());
+    // A picture that never changed would be called frozen.
+    let shift = u32::from(rand::random::<u8>());
+    let shade = |x, y| [((x * y + shift) % 200) as u8; 3].into();
+    let picture = image::RgbImage::from_fn(width, height, shade);
     let mut bytes = std::io::Cursor::new(Vec::new());
     picture.write_to(&mut bytes, image::ImageFormat::Jpeg).unwrap();
     bytes.into_inner()
@@ -94,6 +97,41 @@ fn frames_give_predictions_whose_latency_counts_from_their_capture() {
     assert_eq!(balanced_summary(&mut run)["frames"], page.taken_in);
     let replay = sandbox.run("run r.mcap --model v --speed max");
     crate::sandbox::assert_agree(&replay.predictions(), &run.predictions_seen(), 0.0);
+}
+
+#[test]
+fn teach_keeps_a_take_from_the_page_and_trains_on_it_in_every_build() {
+    let sandbox = Sandbox::new();
+    let teach = "teach browser: --data data --backbone thumbnail --listen 0";
+    let flags = if cfg!(feature = "torch") { " --config fit" } else { "" };
+    let mut run = Running::start(&mut sandbox.command(&format!("{teach}{flags}")));
+    let mut page = Page::new(&run.logged("Camera: "), "a");
+    let url = page.url.replace("camera/", "");
+    let post = |route: &str, body: Value| {
+        request(&format!("{url}{route}"), &[], Some(&body.to_string())).0 == 200
+    };
+    let recording = || {
+        serde_json::from_str::<Value>(&request(&format!("{url}state"), &[], None).1).unwrap()
+            ["recording"]
+            .take()
+    };
+    for _ in 0..2 {
+        eventually("a take starts", || page.send(0.0).is_object() && post("record", json!(true)));
+        for (until_s, action) in [(1.5, "cut"), (2.5, "take"), (3.5, "cut")] {
+            eventually("the take grows", || {
+                page.send(0.0).is_object() && recording()["length_s"].as_f64() > Some(until_s)
+            });
+            let t_s = recording()["origin_s"].as_f64().unwrap() + until_s - 0.2;
+            assert!(post("mark", json!({"t_s": t_s, "action": [action, "cup"]})));
+        }
+        assert!(post("record", json!(false)));
+        eventually("the take is kept", || recording().is_null());
+    }
+    let take = if cfg!(feature = "video") { "take_01.webm" } else { "take_01" };
+    eventually("a training starts", || post("train", json!(true)));
+    eventually("there is a model", || sandbox.path("data/model.safetensors").exists());
+    let played = format!("run data/videos/{take} --model data/model.safetensors --speed max");
+    assert!(sandbox.run(&played).predictions().len() >= 14);
 }
 
 #[test]

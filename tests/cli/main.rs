@@ -22,6 +22,7 @@ mod editing_page;
 mod evaluation;
 #[cfg(feature = "video")]
 mod extraction;
+mod fitting;
 #[cfg(feature = "torch")]
 mod following;
 mod importing;

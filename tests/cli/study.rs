@@ -4,7 +4,7 @@
 use serde_json::Value;
 
 use crate::own_method::{CONDITIONS, predictions};
-use crate::sandbox::{DIM, Sandbox};
+use crate::sandbox::{DIM, Finished, Sandbox};
 
 const RECIPE: &str = "--data data --config paper-small --device cpu --threads 1 --set width=16 \
                       --set layers=1 --set feed_forward=16 --set batch_size=8 --set max_epochs=3";
@@ -23,6 +23,20 @@ pub fn negate_in_frame(sandbox: &Sandbox, video: &str, frame: usize) {
 
 fn row<'a>(results: &'a Value, name: &str) -> &'a Value {
     results["rows"].as_array().unwrap().iter().find(|row| row["name"] == name).unwrap()
+}
+
+#[test]
+fn shards_that_run_at_once_leave_what_one_process_does() {
+    let sandbox = Sandbox::with_task();
+    let study = |flags: &str| sandbox.command(&format!("study {RECIPE} --seeds 4 {flags}"));
+    let shards = [0, 1].map(|at| study(&format!("--out parts --shard {at}/2")).spawn().unwrap());
+    let runs = shards.map(|shard| Finished::of(shard).result()["runs"].as_u64().unwrap());
+    assert!(runs[1] > 0 && !sandbox.path("parts/study.json").exists());
+
+    let [joined, whole] =
+        ["--out parts", "--out whole"].map(|flags| Finished::of(study(flags).spawn().unwrap()));
+    assert_eq!(joined.stderr.matches("done already").count() as u64, runs[0] + runs[1]);
+    assert_eq!(joined.result()["rows"], whole.result()["rows"]);
 }
 
 #[test]

@@ -51,13 +51,10 @@ impl<'a> Learnt<'a> {
         let memory =
             model.memory.as_ref().ok_or_else(|| Error::bug("a follower needs a memory"))?;
         let followed = commonest_actions(takes);
-        let new = |_| -> Result<_> {
-            let [frame, memory] = Procedure::widths(memory)
-                .map(|width| Products::new(width, PHASES * (followed.len() + 1)));
-            Ok([frame?, memory?])
-        };
+        let classes = PHASES * (followed.len() + 1);
+        let new = |_| Procedure::widths(memory).map(|width| Products::new(width, classes));
         let folds = takes.iter().map(|(fold, _)| fold + 1).max().unwrap_or(1);
-        let mut sums = (0..folds).map(new).collect::<Result<Vec<_>>>()?;
+        let mut sums: Vec<_> = (0..folds).map(new).collect();
         let steps: usize = takes.iter().map(|(_, take)| take.steps.len()).sum();
         let stride = (steps / FRAMES.max(FRAMES_PER_ACTION * followed.len())).max(1);
         let new_worker = || {
@@ -70,7 +67,7 @@ impl<'a> Learnt<'a> {
             new_worker,
             |index, (rows, classes)| {
                 for (products, rows) in sums[takes[index].0].iter_mut().zip(rows) {
-                    products.add(&rows, &classes)?;
+                    products.add(&rows, &classes);
                 }
                 counter(observer, "following")(index + 1, takes.len())
             },
@@ -97,8 +94,7 @@ impl<'a> Learnt<'a> {
         let of_actions = groups.iter().flat_map(|group| PHASES * group..PHASES * (group + 1));
         let classes: Vec<_> = of_actions.chain([PHASES * self.followed.len()]).collect();
         let [frame, memory] = [0, 1].map(|at| -> Result<_> {
-            let total =
-                self.sums[0][at].sum_like(folds.clone().map(|fold| &self.sums[fold][at]))?;
+            let total = self.sums[0][at].sum_like(folds.clone().map(|fold| &self.sums[fold][at]));
             let Affine { weight, bias } = total.discriminants(SMOOTHING[at].0, SMOOTHING[at].1)?;
             let rows: Vec<_> = weight.chunks(weight.len() / bias.len()).collect();
             Ok(Affine {

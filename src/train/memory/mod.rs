@@ -1,7 +1,6 @@
 //! This module gives a trained network its memory of the whole stream. It fits a projection of the
 //! features, a linear read-out in closed form, and the blend of that read-out with the encoder.
 
-#[cfg_attr(not(feature = "torch"), path = "algebra_absent.rs")]
 mod algebra;
 mod blend;
 mod inputs;
@@ -34,7 +33,6 @@ const FEW_CLIPS: usize = 50;
 
 /// Says how a class with few rows borrows from others. Classes come in groups of `group`. A group's
 /// mean counts `group_rows` more rows at the overall mean, and a class's `class_rows` at its group's.
-#[cfg_attr(not(feature = "torch"), allow(dead_code))]
 #[derive(Clone, Copy)]
 pub struct Pooling {
     pub group: usize,
@@ -74,8 +72,8 @@ pub fn blank(
     (actions, pace_s): (Vec<(usize, usize)>, f64),
     observer: Observer,
 ) -> Result<Memory> {
-    let (stride, mut products) = (inputs::projection_stride(videos), Products::new(dim, 1)?);
-    products.add(more, &vec![0; more.len() / dim])?;
+    let (stride, mut products) = (inputs::projection_stride(videos), Products::new(dim, 1));
+    products.add(more, &vec![0; more.len() / dim]);
     for (done, video) in (1..).zip(videos) {
         // Each stretch gives its first good frame, so that the stride cannot miss them all.
         let read = |first: usize| {
@@ -84,7 +82,7 @@ pub fn blank(
         };
         let frames =
             (0..video.frames).step_by(stride).filter_map(read).collect::<Result<Vec<_>>>()?;
-        products.add(&frames.concat(), &vec![0; frames.len()])?;
+        products.add(&frames.concat(), &vec![0; frames.len()]);
         counter(observer, "projecting")(done, videos.len())?;
     }
     let projection =
@@ -125,8 +123,8 @@ impl Fitting<'_> {
         let readout = |left_out: Option<usize>| -> Result<_> {
             let parts = || folds.learnt_from(left_out).map(|fold| &sums[fold]);
             let clips: usize = parts().map(|(_, clips)| clips).sum();
-            let total = sums[0].0.sum_like(parts().map(|(products, _)| products))?;
-            Ok(total.ridge(settings.ridge / clips.max(1) as f64)?)
+            let total = sums[0].0.sum_like(parts().map(|(products, _)| products));
+            total.ridge(settings.ridge / clips.max(1) as f64)
         };
         memory.readout = readout(Some(folds.validation()))?;
         model.memory = Some(memory.clone());
@@ -156,8 +154,8 @@ impl Fitting<'_> {
     ) -> Result<Vec<(Products, usize)>> {
         let (actions, width) =
             (&memory.facts.actions, memory.readout.weight.len() / memory.readout.bias.len());
-        let new = |_| Ok((Products::new(width, actions.len())?, 0));
-        let mut sums = (0..folds.count()).map(new).collect::<Result<Vec<_>>>()?;
+        let new = |_| (Products::new(width, actions.len()), 0);
+        let mut sums: Vec<_> = (0..folds.count()).map(new).collect();
         let splits = [(&self.examples.train, false), (&self.examples.val, true)];
         let plays = [false].into_iter().chain(self.settings.follower.then_some(true));
         for (is_joined, (labelled, is_val)) in
@@ -173,7 +171,8 @@ impl Fitting<'_> {
                         remembered.into_iter().filter_map(place).unzip();
                     let (products, clips) = &mut sums[folds.of(video, is_val)];
                     *clips += if is_joined { 0 } else { by_video[video].len() };
-                    Ok(products.add(&rows.concat(), &places)?)
+                    products.add(&rows.concat(), &places);
+                    Ok(())
                 },
             )?;
         }

@@ -142,6 +142,22 @@ impl Engine {
         setup: Setup,
         fetch: Fetch,
     ) -> Result<Self> {
+        let mut engine = Self::with(model, compute, setup)?;
+        engine.require_backbone(model, weights, compute, fetch).map(|()| engine)
+    }
+
+    /// Loads the backbone, unless the engine has it already.
+    #[doc(hidden)]
+    pub fn require_backbone(
+        &mut self,
+        model: &Model,
+        weights: Option<&Path>,
+        compute: &Compute,
+        fetch: Fetch,
+    ) -> Result<()> {
+        if self.featurizer.is_some() {
+            return Ok(());
+        }
         let missing = |path: &Path| {
             Error::new("there are no weights there", "Check the path")
                 .of_kind(ErrorKind::BackboneMissing)
@@ -150,8 +166,8 @@ impl Engine {
         let choice = weights
             .map(|path| path.to_str().filter(|_| path.exists()).ok_or_else(|| missing(path)));
         let backbone = Backbone::for_model(model, choice.transpose()?, compute, fetch)?;
-        let featurizer = Some(Featurizer::new(Arc::new(backbone), model.step_s()));
-        Ok(Self { featurizer, ..Self::with(model, compute, setup)? })
+        self.featurizer = Some(Featurizer::new(Arc::new(backbone), model.step_s()));
+        Ok(())
     }
 
     #[doc(hidden)]

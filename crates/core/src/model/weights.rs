@@ -51,6 +51,12 @@ impl Weights {
         weights
     }
 
+    /// These are the weights of a model that has no encoder. All its logits are 0.
+    pub fn zeros(shape: Shape) -> Self {
+        let Ok(weights) = Self::collect(shape, |spec| Ok::<_, Infallible>(vec![0.0; spec.len()]));
+        weights
+    }
+
     /// Rebuilds the weights from what [`flat`](Self::flat) gave. Gives `None` if that is not of
     /// this shape.
     pub fn from_flat(shape: Shape, mut values: &[f32]) -> Option<Self> {
