@@ -7,21 +7,32 @@ export CUDA VIDEO
 CARGO := scripts/with-dependencies cargo
 LINTERS := target/python-linters
 READERS := target/python-readers
+MATURIN := target/python-maturin
 PEERS := target/python-peers
 # One that has benches/requirements.txt already saves a download of some 5 GB.
 PYTHON ?= $(PEERS)/bin/python
 FORELOOK := target/release/forelook
 DEVICE ?= cuda
 PREFIX ?= $(if $(SUDO_USER),/usr/local,$(or $(CARGO_HOME),$(HOME)/.cargo))
+C_PREFIX ?= target/c
 HOURS ?= 24
 MINUTES ?= 60
 SECONDS_EACH ?= 180
 
-.PHONY: build demo test test-browser test-viewers test-data test-arm test-lean test-install soak fuzz \
-	check-gpu bench-gpu bench bench-peers lint install help
+.PHONY: build demo test test-browser test-viewers test-data test-arm test-lean test-bindings test-install \
+	wheel c-library soak fuzz check-gpu bench-gpu bench bench-peers lint install help
 
 build: ## Build target/release/forelook
 	@$(CARGO) build --release --locked
+
+wheel: $(MATURIN) ## Build the Python package, into target/wheels/
+	$(MATURIN)/bin/maturin build --release --out target/wheels $(ARGS)
+
+$(MATURIN):
+	PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --target $@ maturin==1.17.1
+
+c-library: ## Build the C library, into C_PREFIX: by default target/c/
+	@scripts/install-c-library "$(C_PREFIX)"
 
 demo: ## Draw a synthetic scene, train on it, and stream it to the terminal and the dashboard
 	@$(CARGO) run --release --locked -- demo $(ARGS)
@@ -48,6 +59,9 @@ test-arm: ## Test the NEON kernels under emulation
 test-lean: ## Test the build that has no system libraries, from the command line
 	env -u LIBTORCH cargo test --locked --no-default-features --test cli \
 		--config profile.dev.package.forelook.opt-level=0 $(ARGS)
+
+test-bindings: ## Test the Python package, its Ray command, and the C library under valgrind
+	@scripts/test-bindings $(ARGS)
 
 test-install: ## Install from the package and from git, with and without the default features
 	@scripts/test-install $(ARGS)

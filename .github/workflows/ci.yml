@@ -17,7 +17,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        part: [tests, browser, lint, lean, arm]
+        part: [tests, browser, lint, lean, bindings, arm]
     runs-on: ubuntu-latest
     # Debian, since Ubuntu has Chromium only as a snap.
     container: rust:1.95-bookworm
