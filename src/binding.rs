@@ -9,14 +9,18 @@ use std::time::Instant;
 use forelook_core::compute::Compute;
 use forelook_core::features::{Backbone, DEFAULT_BACKBONE, Variant};
 
-use crate::dataset::{labels, loosely};
+use crate::dataset::{Split, labels, loosely};
 use crate::extract::Extraction;
+use crate::files::atomic;
 use crate::picture::Picture;
 use crate::pipeline::milliseconds;
 pub use crate::pipeline::record::PredictionRecord;
 use crate::recipe::Recipe;
 use crate::video::FrameImage;
 use crate::{Action, Error, Model, Options, Pixels, Prediction, Result, hub, torch};
+
+/// After this many frames in a row that each come two steps late, the times are probably not in seconds.
+const LATE_FRAMES: u64 = 10;
 
 /// This is an engine that gives the records of `forelook run`. It loads its backbone with the first
 /// picture, so one that is given only features downloads nothing.
@@ -25,6 +29,10 @@ pub struct StreamEngine {
     compute: Compute,
     engine: forelook_core::Engine,
     next_seq: u64,
+    /// These are the last frame's time, and how long after the one before it came.
+    last_s: f64,
+    spacing_s: f64,
+    late_frames: u64,
 }
 
 pub enum Input<'a> {
@@ -40,7 +48,15 @@ impl StreamEngine {
         if weights.is_some() {
             engine.require_backbone(&model, weights, &compute, hub::fetch)?;
         }
-        Ok(Self { model, compute, engine, next_seq: 0 })
+        Ok(Self {
+            model,
+            compute,
+            engine,
+            next_seq: 0,
+            last_s: 0.0,
+            spacing_s: 0.0,
+            late_frames: 0,
+        })
     }
 
     /// Gives a step's record, with any announcement.
@@ -57,6 +73,9 @@ impl StreamEngine {
             Input::Features(features) => self.engine.push(t_s, features)?,
             Input::Picture(pixels) => self.engine.push_picture(t_s, &pixels)?,
         };
+        (self.spacing_s, self.last_s) = (t_s - self.last_s, t_s);
+        let is_late = self.spacing_s > 2.0 * self.model.step_s();
+        self.late_frames = if is_late { self.late_frames + 1 } else { 0 };
         let record = |prediction: &Prediction| {
             let (seq, latency_ms) = (self.next_seq, milliseconds(started.elapsed()));
             self.next_seq += 1;
@@ -72,6 +91,18 @@ impl StreamEngine {
         Ok(prediction.map(record))
     }
 
+    /// Gives what the caller should be told after the last push.
+    pub fn warning(&self) -> Option<String> {
+        (self.late_frames == LATE_FRAMES).then(|| {
+            format!(
+                "frames come {:.2} s apart, but the model takes one every {} s. \
+                 Give times in seconds, and push every frame.",
+                self.spacing_s,
+                self.model.step_s()
+            )
+        })
+    }
+
     pub fn reset(&mut self) {
         self.engine.reset();
         self.next_seq = 0;
@@ -82,14 +113,25 @@ impl StreamEngine {
     }
 }
 
-/// A label's video, start, end, verb and noun.
-pub type LabelRow = (String, f64, f64, String, String);
-
-/// Gives each row of a labels file that names one of `videos`.
-pub fn labels_of(path: &Path, videos: &[String]) -> Result<Vec<LabelRow>> {
-    let names: BTreeSet<_> = videos.iter().map(|name| loosely(name)).collect();
-    let rows = labels::read(path)?.into_iter().filter(|row| names.contains(&loosely(&row.video)));
-    Ok(rows.map(|row| (row.video, row.start_s, row.end_s, row.verb, row.noun)).collect())
+/// Copies the rows of a labels file that name one of `videos`, and gives the other videos that it names.
+pub fn copy_labels(
+    [from, to]: [&Path; 2],
+    videos: &[String],
+    are_all_test: bool,
+) -> Result<BTreeSet<String>> {
+    let given: BTreeSet<_> = videos.iter().map(|name| loosely(name)).collect();
+    let (mut rows, others): (Vec<_>, Vec<_>) =
+        labels::read(from)?.into_iter().partition(|row| given.contains(&loosely(&row.video)));
+    let labelled: BTreeSet<_> = rows.iter().map(|row| loosely(&row.video)).collect();
+    if let Some(name) = videos.iter().find(|name| !labelled.contains(&loosely(name))) {
+        let remedy = "Name it as the labels do, or leave it out";
+        return Err(Error::new(format!("no label is of the video `{name}`"), remedy).into_usage());
+    }
+    if are_all_test {
+        rows.iter_mut().for_each(|row| row.split = Some(Split::Test));
+    }
+    atomic::write(to, &labels::to_csv(&rows)?)?;
+    Ok(others.into_iter().map(|row| row.video).collect())
 }
 
 /// This writes the features of pictures that a program holds into a dataset folder, as `extract` does

@@ -83,5 +83,7 @@ fn jpeg_of_quality(picture: &Picture, quality: u8) -> Result<Vec<u8>> {
 #[cfg(not(feature = "video"))]
 pub fn video_absent() -> Error {
     let cause = "video needs GStreamer, and this build has no `video` feature";
-    Error::new(cause, "Build with the default features: `make build`")
+    let remedy = "Get the full build with `make install`. \
+                  This one takes pictures from `browser:` or a folder of stills";
+    Error::new(cause, remedy)
 }

@@ -76,7 +76,14 @@ def test_every_key_of_the_record_is_an_attribute():
         prediction = engine.push(at / 4, row)
         record = prediction.to_dict()
         assert {key: plain(getattr(prediction, key)) for key in record} == record
-    assert str(prediction.leading) == "take cup"
+    assert f"{prediction.leading}|{prediction.leading:>9}" == "take cup| take cup"
+
+
+def test_times_in_milliseconds_get_one_warning():
+    engine, rows = forelook.Engine(FOLLOWER), np.load(FEATURES)
+    with pytest.warns(UserWarning, match="250.00 s apart") as caught:
+        play(engine, rows, fps=4 / 1000)
+    assert len(caught) == 1
 
 
 ROW = np.zeros(36, np.float32)
@@ -93,6 +100,7 @@ PICTURE = np.zeros((9, 16, 3), np.uint8)
         (1.0, PICTURE[:0], {}, errors.InvalidFrameError, "16x0"),
         (1.0, PICTURE / 255, {}, TypeError, "float64"),
         (1.0, None, {}, TypeError, "NoneType"),
+        (1.0, (True, PICTURE), {}, TypeError, "tuple"),
         (1.0, "frame.jpg", {}, TypeError, "str"),
         (1.0, PICTURE, {"color": "hsv"}, errors.InvalidOptionError, "hsv"),
         (float("nan"), ROW, {}, errors.InvalidTimeError, "NaN"),

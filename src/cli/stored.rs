@@ -42,7 +42,13 @@ impl StoredSource<'_> {
     }
 
     pub fn open_as(&self, kind: Kind, models: &[&Model]) -> Result<Stored> {
-        let mut stored = Stored { kind, datasets: Vec::new(), footage: Vec::new(), damage: None };
+        let mut stored = Stored {
+            kind,
+            datasets: Vec::new(),
+            footage: Vec::new(),
+            damage: None,
+            is_unclosed: false,
+        };
         match kind {
             Kind::Folder => {
                 for model in models {
@@ -73,7 +79,7 @@ impl StoredSource<'_> {
                 stored.footage = kept
                     .filter_map(|it| Some(Footage { name: it.name, path: it.video? }))
                     .collect();
-                stored.damage = contents.damage;
+                (stored.damage, stored.is_unclosed) = (contents.damage, contents.is_unclosed);
             }
         }
         Ok(stored)

@@ -13,9 +13,10 @@ pub fn of_stream(run: &RunState, index: usize, version: u64) -> Option<Value> {
     let stream = run.streams.get(index)?;
     let prediction = stream.prediction.as_ref();
     let truth = stream.truth.as_ref().map(|truth| {
-        let (now, next) =
-            prediction.map(|prediction| truth.around(prediction.t_s)).unwrap_or_default();
-        json!({"now": now, "next": next})
+        let now = prediction.and_then(|it| truth.under_way(it.t_s));
+        let [soon, next] =
+            prediction.map(|it| truth.to_come(it.t_s, it.horizon_s)).unwrap_or_default();
+        json!({"now": now, "soon": soon, "next": next})
     });
     let describe = |(name, kind): (&str, Kind)| {
         let is_possible = stream.faults.has_camera() || !kind.needs_pixels();

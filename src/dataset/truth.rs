@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::{labels, names};
 use crate::Result;
+use crate::evaluate::following::ROUNDING_S;
 use crate::scene::Take;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -72,10 +73,30 @@ impl Truth {
         Self(self.0.iter().map(shift).collect())
     }
 
-    /// Gives the action under way at `t_s`, and the next to start.
-    pub fn around(&self, t_s: f64) -> (Option<&TrueAction>, Option<&TrueAction>) {
-        let (started, to_come) =
-            self.0.split_at(self.0.partition_point(|action| action.start_s <= t_s));
-        (started.last().filter(|action| t_s < action.end_s), to_come.first())
+    pub fn under_way(&self, t_s: f64) -> Option<&TrueAction> {
+        let started = &self.0[..self.0.partition_point(|action| action.start_s <= t_s)];
+        started.last().filter(|action| t_s < action.end_s)
+    }
+
+    /// Gives any action that starts within the horizon, and the first after it, which a model must name.
+    pub fn to_come(&self, t_s: f64, horizon_s: f64) -> [Option<&TrueAction>; 2] {
+        let to_come = &self.0[self.0.partition_point(|action| action.start_s <= t_s)..];
+        let soon = to_come.partition_point(|it| it.start_s - horizon_s + ROUNDING_S < t_s);
+        [to_come[..soon].first(), to_come.get(soon)]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_action_that_starts_within_the_horizon_is_not_the_one_to_name() {
+        let at = |start_s| TrueAction { verb: "cut".into(), noun: "".into(), start_s, end_s: 9.0 };
+        let truth = Truth([at(2.0), at(5.0)].into());
+        let starts_s = |t_s| truth.to_come(t_s, 1.0).map(|it| it.map(|action| action.start_s));
+        assert_eq!(starts_s(1.0), [None, Some(2.0)]);
+        assert_eq!(starts_s(1.5), [Some(2.0), Some(5.0)]);
+        assert_eq!(starts_s(4.5), [Some(5.0), None]);
     }
 }

@@ -46,6 +46,8 @@ enum Mark {
     Plain,
     Unsure,
     Wrong,
+    #[serde(rename = "unsure and wrong")]
+    UnsureAndWrong,
 }
 
 impl Lanes {
@@ -91,10 +93,13 @@ impl ModelLanes {
     fn of(played: &Playthrough, labels: &[Segment]) -> Self {
         let records = || played.said.iter().map(|said| &said.record);
         let next = |record: &PredictionRecord| {
-            let mark = match played.true_next(labels, record.t_s) {
-                _ if record.state == State::Unsure => Mark::Unsure,
-                Some(truth) if !names(&record.leading, truth) => Mark::Wrong,
-                _ => Mark::Plain,
+            let truth = played.true_next(labels, record.t_s);
+            let is_wrong = truth.is_some_and(|truth| !names(&record.leading, truth));
+            let mark = match (record.state == State::Unsure, is_wrong) {
+                (false, false) => Mark::Plain,
+                (false, true) => Mark::Wrong,
+                (true, false) => Mark::Unsure,
+                (true, true) => Mark::UnsureAndWrong,
             };
             Some((record.leading.to_string(), mark))
         };

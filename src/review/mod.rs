@@ -41,6 +41,7 @@ pub struct Stored {
     pub footage: Vec<Footage>,
     /// This says why a recording could be read no further than it was.
     pub damage: Option<Error>,
+    pub is_unclosed: bool,
 }
 
 pub struct Plan {

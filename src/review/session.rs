@@ -23,6 +23,8 @@ use crate::{Error, Result, picture, workers};
 
 /// An hour takes about 15 MB for each model.
 const PLAYED_VIDEOS_KEPT: usize = 8;
+const UNCLOSED: &str =
+    "This recording was not closed, so it may end early. Any labels after its end are left out.";
 
 /// Each model's playthrough of one video.
 pub type Played = Arc<[Playthrough]>;
@@ -73,7 +75,7 @@ pub struct Listed {
 impl Session {
     pub fn new(plan: Plan, stop: Stop) -> Result<Self> {
         let Plan { source, stored, models, fps, compute, .. } = plan;
-        let Stored { kind, datasets, footage, damage } = stored;
+        let Stored { kind, datasets, footage, damage, is_unclosed } = stored;
         let review = |((path, model), (dataset, unlabelled)): ((PathBuf, Model), (Dataset, _))| {
             let task = Task::of_model(&model, &dataset).map_err(|error| error.in_file(&source))?;
             // A device that is absent must be refused now, and not on the page.
@@ -113,7 +115,7 @@ impl Session {
             thumbnails: FrameReader::new(fps, picture::THUMBNAIL_SIDE),
             version: Version::default(),
             id: format!("{:016x}", rand::random::<u64>()),
-            damage: damage.map(|damage| damage.to_string()),
+            damage: damage.map(|it| it.to_string()).or(is_unclosed.then(|| UNCLOSED.to_owned())),
             percent_played: Mutex::default(),
             played: Mutex::default(),
         })

@@ -97,8 +97,9 @@ impl Recorder {
             let recorded = recorder.record(&take, writer, events);
             recorder.camera.unsubscribe(Subscriber::Recorder);
             let ended = recorder.mark(f64::INFINITY, None);
-            *recorder.recording.lock() = None;
+            // A page that sees the recording end must find its take listed.
             recorder.library.refresh();
+            *recorder.recording.lock() = None;
             recorded
                 .map_err(|error| error.at("the take stopped, and what was written is kept"))
                 .and(ended)

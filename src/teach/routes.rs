@@ -101,8 +101,8 @@ async fn state(State(session): SessionState, Query(query): Query<PollQuery>) -> 
 }
 
 fn view(session: &Session, version: u64) -> Value {
-    let library_version = session.library.revision();
     let recording = session.recorder.recording();
+    let library_version = session.library.revision();
     let is_live = session.live.is_running();
     let progress = session.worker.progress();
     let is_training = session.worker.is_training();
@@ -130,7 +130,7 @@ async fn library(State(session): SessionState) -> Answer {
 async fn preview(State(session): SessionState, Query(query): Query<PollQuery>) -> Answer {
     let facts = |number: u64, t_s: f64| {
         let truth = session.settings.truth.as_ref();
-        let scene = truth.map(|truth| json!({"action": truth.around(t_s).0}));
+        let scene = truth.map(|truth| json!({"action": truth.under_way(t_s)}));
         Some(json!({"number": number, "t_s": t_s, "scene": scene}))
     };
     session.camera.preview.answer(query, facts).await.map_err(refused)

@@ -15,7 +15,7 @@ pub fn use_threads(_count: usize) {}
 
 pub fn absent(wanted: &str) -> Error {
     let cause = format!("{wanted} needs libtorch, and this build has no `torch` feature");
-    Error::new(cause, "Build with the default features: `make build`")
+    Error::new(cause, "Get the full build with `make install`")
         .of_kind(ErrorKind::DeviceUnavailable)
 }
 

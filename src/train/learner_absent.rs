@@ -16,7 +16,8 @@ pub enum Learner {}
 impl Learner {
     pub fn check_available() -> Result<()> {
         let cause = "training an encoder needs libtorch, and this build has no `torch` feature";
-        let remedy = "Give --config fit, which has no encoder, or build with the default features";
+        let remedy = "Get the full build with `make install`. \
+                      `train` and `teach` can also take --config fit, which has no encoder";
         Err(Error::new(cause, remedy).of_kind(ErrorKind::DeviceUnavailable).into())
     }
 

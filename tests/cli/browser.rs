@@ -40,7 +40,7 @@ fn the_page_shows_the_run_and_its_buttons_inject_faults() {
         browser.value("$('#actions').textContent.includes('<script>') && !$('#actions script')"),
         true
     );
-    assert_eq!(browser.value("/\\d ms/.test($('#p99').textContent)"), true);
+    assert_eq!(browser.value("/\\d m?s/.test($('#p99').textContent)"), true);
 
     let kinds = browser.value("$$('[data-fault]').map((button) => button.dataset.fault)");
     assert_eq!(kinds.as_array().unwrap().len(), 12);

@@ -28,7 +28,7 @@ fn every_streams_state_is_in_view_and_all_else_is_of_the_chosen_one() {
     let (sandbox, browser) = (Sandbox::new(), Browser::start());
     let (mut run, url, port) = serve(&sandbox, "run scene:1 - --model v --listen 0");
     browser.open(&url);
-    browser.wait_for("$('#streams').textContent === '0 Ready1 Waiting' && $('#video').width > 0");
+    browser.wait_for("$('#streams').textContent === '0: Ready1: Waiting' && $('#video').width > 0");
     browser.wait_for_text("#p50", "s");
     browser.click("#streams button:last-child");
     let is_blank = "$('#status').textContent === 'Waiting' && $('#video').width === 0 \
@@ -40,7 +40,7 @@ fn every_streams_state_is_in_view_and_all_else_is_of_the_chosen_one() {
     browser.click("#streams button");
     let row = values(4 * 3 * 3);
     run.child.stdin.take().unwrap().write_all(&raw(&row)).unwrap();
-    browser.wait_for("$('#streams').textContent === '0 Ready1 Ended'");
+    browser.wait_for("$('#streams').textContent === '0: Ready1: Ended'");
     browser.click("#streams button:last-child");
     browser.wait_for_text("#status", "Ended");
 

@@ -135,7 +135,7 @@ fn an_action_is_merged_everywhere_and_a_take_restored_each_as_one_step() {
     browser.double_click("[aria-label='Discard a']");
     browser.wait_for("$('#discarded').textContent === 'aRestore' && $$('#takes li').length === 2");
     page.rename("cacth ball", ["catch", "ball"]);
-    browser.wait_for_text("#notice", "Renamed");
+    browser.wait_for_text("#notice", "Merged");
     browser.click("[aria-label='Restore a']");
     page.comes_to(&misspelt.replace("cacth", "catch"));
     browser.wait_for("!!$(`[aria-label='Discard a']`)");
@@ -211,6 +211,21 @@ fn keys_and_clicks_make_only_the_labels_that_were_meant() {
     assert_eq!(browser.value("$('#hotkeys li:nth-child(3) input').value"), "");
     browser.press(&format!("{ENTER}fit{ENTER}m8 bolt{ENTER}{END}m{ESCAPE}"));
     page.comes_to("a,7.90,8,fit,m8 bolt\nc,1,2,throw,ball\n");
+
+    browser.press(&format!("{ENTER}poke"));
+    page.open_take("b");
+    browser.wait_for_text("#notice", "was not saved");
+    // A phone has no keys.
+    browser.resize(390, 844);
+    browser.click("#set-start");
+    browser.wait_for("!!$('.draft')");
+    browser.drag("#track", [0.505, 0.505]);
+    browser.wait_for_text("#time", "4.00 /");
+    browser.click("#set-end");
+    browser.click("#verb");
+    browser.press("poke");
+    browser.click("#save");
+    page.comes_to("a,7.90,8,fit,m8 bolt\nb,0,4,poke,\nc,1,2,throw,ball\n");
     browser.assert_no_script_error();
 }
 
@@ -263,7 +278,10 @@ fn a_cancel_is_said_and_go_live_follows_the_newest_model_while_any_tab_shows_it(
     let browser = &page.browser;
     page.train();
     let first_model = page.sandbox.read("data/model.safetensors");
-    browser.value("$('#train').click(), $('#train').click()");
+    browser.wait_for("!$('#train').ariaDisabled");
+    let twice =
+        "$('#train').click(), $('#train').click(), getComputedStyle($('#train')).opacity < 0.5";
+    assert_eq!(browser.value(twice), true);
     browser.wait_for_text("#train", "Cancel");
     page.server.post("train", &json!(false));
     browser.wait_for_text("#train-outcome", "Training was cancelled. The earlier model is kept");
@@ -273,7 +291,7 @@ fn a_cancel_is_said_and_go_live_follows_the_newest_model_while_any_tab_shows_it(
     let says = |verb: &str| {
         browser.wait_for(&format!("!!$('#dashboard').contentDocument?.querySelector('#actions')?.textContent.includes('{verb}')"));
     };
-    browser.wait_for("$('#job').textContent === ''");
+    browser.wait_for("$('#job').textContent === '' && !$('#train').ariaDisabled");
     browser.double_click("#train");
     browser.wait_for_text("#train", "Cancel");
     page.go_to("live");

@@ -224,6 +224,19 @@ fn a_damaged_recording_opens_up_to_the_damage_and_is_never_scored() {
     assert_eq!(review.run.exit_code(), Some(0));
 }
 
+#[test]
+fn a_recording_that_was_cut_off_says_so_and_a_whole_one_does_not() {
+    let sandbox = Sandbox::new();
+    sandbox.write("long.npy", npy(&values(400 * DIM), DIM));
+    sandbox.run("run long.npy --model m --speed max --record r.mcap").result();
+    let whole = sandbox.read("r.mcap");
+    sandbox.write("cut.mcap", &whole[..whole.len() / 100 * 99]);
+    let [whole, cut] = ["r", "cut"].map(|name| {
+        Review::start(&sandbox, &format!("{name}.mcap --model m")).get("session")["damage"].take()
+    });
+    assert!(whole.is_null() && cut.as_str().unwrap().contains("not closed"), "{whole} {cut}");
+}
+
 #[cfg(feature = "video")]
 #[test]
 fn a_video_is_reviewed_as_it_is_run() {

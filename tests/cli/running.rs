@@ -109,10 +109,17 @@ impl Drop for Running {
 }
 
 #[track_caller]
-pub fn eventually(what: &str, mut is_so: impl FnMut() -> bool) {
+pub fn eventually(what: &str, is_so: impl FnMut() -> bool) {
+    assert!(comes_true(is_so), "it never came true that {what}");
+}
+
+pub fn comes_true(mut is_so: impl FnMut() -> bool) -> bool {
     let started = Instant::now();
-    while !is_so() {
-        assert!(started.elapsed() < PATIENCE, "it never came true that {what}");
+    while started.elapsed() < PATIENCE {
+        if is_so() {
+            return true;
+        }
         std::thread::sleep(Duration::from_millis(20));
     }
+    is_so()
 }

@@ -84,7 +84,7 @@ fn every_encoder_and_kernel_gives_the_same_stream() {
         assert_eq!(torch.records()[0]["compute"]["encoder"], "torch");
         assert_agree(&torch.predictions(), &usual, 1e-5);
     } else {
-        torch.assert_refused(1, &["needs libtorch", "make build"]);
+        torch.assert_refused(1, &["needs libtorch", "make install"]);
     }
 }
 

@@ -12,7 +12,7 @@ use crate::webdriver::{Browser, CONTROL, DELETE, DOWN, ENTER, ESCAPE, LEFT, RIGH
 /// Presses the hot key of whatever the page says that the scene shows, as a quick person would.
 const MARKER: &str = "new MutationObserver(() => {
     const at = $$('#hotkeys li').findIndex((row) => $('#scene').textContent.endsWith(`${row.children[1].value} ${row.children[2].value}`));
-    const key = at < 0 ? { key: ' ' } : { key: '', code: `Digit${(at + 1) % 10}` };
+    const key = at < 0 ? { key: ' ' } : { key: `${(at + 1) % 10}`, code: `Digit${(at + 1) % 10}` };
     if (window.isMarking && !$('#badge').hidden) document.body.dispatchEvent(new KeyboardEvent('keydown', { ...key, bubbles: true }));
 }).observe($('#scene'), { childList: true })";
 

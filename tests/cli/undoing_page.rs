@@ -8,7 +8,6 @@ use rand::RngExt;
 use serde_json::{Value, json};
 
 use crate::editing_page::Page;
-use crate::running::eventually;
 use crate::webdriver::{DELETE, DOWN, ENTER, ESCAPE, HOME, RIGHT, SHIFT};
 
 const STEPS: usize = 60;
@@ -123,7 +122,7 @@ fn the_page_the_file_and_a_model_agree_after_every_random_step() {
         steps += 1;
         kinds.insert(kind);
         let buttons = json!([done.is_empty(), undone.is_empty()]);
-        eventually(&format!("step {steps}, {kind}, leads to {:?}", folder.rows()), || {
+        browser.eventually(&format!("step {steps}, {kind}, leads to {:?}", folder.rows()), || {
             let shown = browser.value(SHOWN);
             shown == folder.page(&shown[0])
                 && page.rows() == folder.rows()

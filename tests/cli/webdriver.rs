@@ -4,11 +4,12 @@
 
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use crate::dashboard::request;
-use crate::running::{Running, eventually};
+use crate::running::{Running, comes_true};
 
 /// These are WebDriver's codes for keys that print nothing.
 pub const ENTER: char = '\u{e006}';
@@ -109,7 +110,14 @@ impl Browser {
 
     #[track_caller]
     pub fn wait_for(&self, condition: &str) {
-        eventually(condition, || self.value(condition) == true);
+        self.eventually(condition, || self.value(condition) == true);
+    }
+
+    /// Waits until something is so. A failure quotes the page.
+    #[track_caller]
+    pub fn eventually(&self, what: &str, is_so: impl FnMut() -> bool) {
+        let page = || self.value("document.body.innerText");
+        assert!(comes_true(is_so), "it never came true that {what}, on the page {}", page());
     }
 
     /// Clicks with the mouse, so an element that is covered or off the page fails.
@@ -122,11 +130,20 @@ impl Browser {
         found.as_object().unwrap().values().next().unwrap().as_str().unwrap().to_owned()
     }
 
-    /// Both clicks land on one point of the screen, whatever the first does to the page.
+    /// Both clicks land on one point of the screen, whatever the first does to the page. They are
+    /// numbered here, since on a busy machine the driver would take them for two single clicks.
     pub fn double_click(&self, selector: &str) {
-        let click = ["pointerDown", "pointerUp"].map(|kind| json!({"type": kind, "button": 0}));
-        let pause = [json!({"type": "pause", "duration": 120})];
-        self.point(&[&[self.move_to(selector, 0.5)][..], &click, &pause, &click].concat());
+        let place = self.move_to(selector, 0.5);
+        for count in [1, 2] {
+            for kind in ["mousePressed", "mouseReleased"] {
+                let event = json!({
+                    "type": kind, "x": place["x"], "y": place["y"], "button": "left", "clickCount": count,
+                });
+                let command = json!({"cmd": "Input.dispatchMouseEvent", "params": event});
+                self.command("goog/cdp/execute", &command);
+            }
+            std::thread::sleep(Duration::from_millis(120));
+        }
     }
 
     /// Presses and lets go at two shares of the element's width, near its top.

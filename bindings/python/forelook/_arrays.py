@@ -10,7 +10,11 @@ from .errors import InvalidFrameError
 
 def plain_frame(frame: ArrayLike) -> tuple[NDArray[Any], bool]:
     """Gives a contiguous picture or row of features, and whether its colours are now reversed."""
-    array = np.asarray(frame)
+    try:
+        array = np.asarray(frame)
+    except ValueError:
+        # NumPy refuses a ragged sequence, such as the pair that OpenCV's `read` gives.
+        array = np.asarray(None)
     if array.dtype.kind not in "iuf":
         given = f"an array of {array.dtype}" if array is frame else type(frame).__name__
         raise TypeError(f"a frame cannot be {given}. Give a uint8 picture or a row of features.")

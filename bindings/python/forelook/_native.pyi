@@ -1,6 +1,6 @@
 import os
 from collections.abc import Iterable
-from typing import Any, Literal, TypeAlias, final
+from typing import Any, Literal, Protocol, SupportsFloat, TypeAlias, final, type_check_only
 
 from numpy.typing import ArrayLike
 
@@ -14,11 +14,16 @@ __all__ = [
     "Prediction",
     "Wait",
     "call",
-    "labels_of",
+    "copy_labels",
     "main",
 ]
 
 VERSION: str
+
+@type_check_only
+class _Image(Protocol):
+    @property
+    def __array_interface__(self) -> dict[str, Any]: ...
 
 @final
 class Engine:
@@ -34,7 +39,7 @@ class Engine:
         announce: float | None = None,
     ) -> Engine: ...
     def push(
-        self, t_s: float, frame: ArrayLike, *, color: Literal["rgb", "bgr"] = "rgb"
+        self, t_s: SupportsFloat, frame: ArrayLike | _Image, *, color: Literal["rgb", "bgr"] = "rgb"
     ) -> Prediction | None: ...
     def report_gap(self, steps: int) -> None: ...
     def forget(self) -> None: ...
@@ -52,6 +57,7 @@ class Engine:
 
 @final
 class Action:
+    def __format__(self, spec: str) -> str: ...
     @property
     def verb(self) -> str: ...
     @property
@@ -124,5 +130,7 @@ class Extractor:
     ) -> None: ...
 
 def call(arguments: list[str]) -> str: ...
-def labels_of(path: _Path, videos: list[str]) -> list[tuple[str, float, float, str, str]]: ...
+def copy_labels(
+    source: _Path, target: _Path, videos: list[str], are_all_test: bool
+) -> set[str]: ...
 def main(arguments: list[str]) -> int: ...

@@ -1,7 +1,8 @@
 """Spreads `forelook extract` or `forelook study` over a Ray cluster, or over this machine.
 
 Each task is the ordinary command with `--shard`, so the results are the same files. Every node must
-see the current folder and the data at the same paths. Flags not listed here go to the command.
+see the current folder and the data at the same paths. Flags not listed here, such as --data, go to
+the command.
 """
 
 import argparse
@@ -11,7 +12,7 @@ import signal
 import subprocess
 import sys
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -94,12 +95,11 @@ def cause_of(error: Exception) -> str:
     return f"error: Ray gave up on it: {error}"
 
 
-def run_shards(ray: Any, task: Any, count: int, title: str) -> dict[str, list[str]]:
-    """Gives the shards that failed, by cause."""
+def run_shards(ray: Any, task: Any, count: int, title: str) -> None:
+    """Runs every shard, and then names those that failed."""
     from tqdm import tqdm
 
-    shards = [f"{index}/{count}" for index in range(count)]
-    pending = {task([f"--shard={shard}", "--quiet"]): shard for shard in shards}
+    pending = {task([f"--shard={shard}/{count}", "--quiet"]): shard for shard in range(count)}
     failures, warnings = defaultdict(list), set()
     with tqdm(desc=title, total=count, unit="task") as bar:
         while pending:
@@ -114,7 +114,18 @@ def run_shards(ray: Any, task: Any, count: int, title: str) -> dict[str, list[st
                 failures[cause_of(error)].append(shard)
                 bar.set_postfix(failed=sum(map(len, failures.values())), refresh=False)
             bar.update()
-    return failures
+    if failures:
+        raise CommandFailed("\n".join(report_of(failures, count)))
+
+
+def report_of(failures: dict[str, list[int]], count: int) -> Iterator[str]:
+    for cause, shards in failures.items():
+        if len(shards) == count:
+            yield f"Every shard failed:\n{cause}"
+            return
+        names = ", ".join(f"{shard}/{count}" for shard in sorted(shards))
+        yield f"Shard {names} failed:\n{cause}"
+    yield "The same command goes on from what is done."
 
 
 def spread(ray: Any, options: argparse.Namespace, arguments: list[str]) -> str:
@@ -137,10 +148,8 @@ def spread(ray: Any, options: argparse.Namespace, arguments: list[str]) -> str:
     def task(more: list[str]) -> Any:
         return remote.remote(options.command, arguments + more, os.getcwd())
 
-    failures = run_shards(ray, task, options.tasks or TASKS_PER_PLACE * places, options.job)
-    if failures:
-        named = [f"Shard {', '.join(shards)} failed:\n{why}" for why, shards in failures.items()]
-        raise CommandFailed("\n".join([*named, "The same command goes on from what is done."]))
+    run_shards(ray, task, options.tasks or TASKS_PER_PLACE * places, options.job)
+    print("Every shard is done. A last pass finds their work, and reports on it.", file=sys.stderr)
     try:
         output: str = ray.get(task([f"--format={options.format}"]))[0]
     except ray.exceptions.RayError as error:

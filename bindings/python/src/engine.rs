@@ -90,7 +90,14 @@ impl Engine {
                 Input::Picture(pixels(bytes, width, height, 3 * width as usize).map_err(raised)?)
             }
         };
-        let pushed = py.detach(|| self.engine.lock().push(t_s, input)).map_err(raised)?;
+        let push = || {
+            let mut engine = self.engine.lock();
+            engine.push(t_s, input).map(|pushed| (pushed, engine.warning()))
+        };
+        let (pushed, warning) = py.detach(push).map_err(raised)?;
+        if let Some(warning) = warning {
+            py.import("warnings")?.call_method1("warn", (warning,))?;
+        }
         Ok(pushed.map(|(record, announcement)| Prediction { record, announcement }))
     }
 

@@ -1,5 +1,6 @@
 //! These are what `forelook.fit`, `forelook.evaluate` and the `forelook` command are built on.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -30,10 +31,15 @@ pub fn call(py: Python, arguments: Vec<OsString>) -> PyResult<String> {
     interruption.map_or_else(|| outcome.map_err(raised), Err)
 }
 
-/// Gives the rows of a labels file that name one of `videos`.
+/// Copies the rows of a labels file that name one of `videos`, and gives the other videos that it names.
 #[pyfunction]
-pub fn labels_of(path: PathBuf, videos: Vec<String>) -> PyResult<Vec<binding::LabelRow>> {
-    binding::labels_of(&path, &videos).map_err(raised)
+pub fn copy_labels(
+    source: PathBuf,
+    target: PathBuf,
+    videos: Vec<String>,
+    are_all_test: bool,
+) -> PyResult<BTreeSet<String>> {
+    binding::copy_labels([&source, &target], &videos, are_all_test).map_err(raised)
 }
 
 /// Writes the features of pictures into a dataset folder.

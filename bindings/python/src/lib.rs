@@ -14,7 +14,7 @@ mod _native {
     #[pymodule_export]
     use crate::engine::Engine;
     #[pymodule_export]
-    use crate::fitting::{Extractor, call, labels_of, main};
+    use crate::fitting::{Extractor, call, copy_labels, main};
     #[pymodule_export]
     use crate::prediction::{Action, Prediction, Wait};
 

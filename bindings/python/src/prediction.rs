@@ -4,6 +4,7 @@
 use forelook::binding::PredictionRecord;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
+use pyo3::types::PyString;
 
 /// What the wearer is doing and will do next. It has every key of `forelook run`'s JSON record.
 #[pyclass(frozen, module = "forelook")]
@@ -81,7 +82,7 @@ impl Prediction {
         self.record.horizon_s
     }
 
-    /// "warming" until the window has filled, then "ready"; or "unsure", for the reasons in `unsure_because`.
+    /// "unsure", for the reasons in `unsure_because`. Otherwise "warming" until the window has filled, then "ready".
     #[getter]
     fn state(&self) -> &'static str {
         self.record.state.name()
@@ -201,6 +202,10 @@ impl Prediction {
 impl Action {
     fn __str__(&self) -> String {
         format!("{} {}", self.verb, self.noun).trim_end().to_owned()
+    }
+
+    fn __format__<'py>(&self, py: Python<'py>, spec: &str) -> PyResult<Bound<'py, PyAny>> {
+        PyString::new(py, &self.__str__()).call_method1("__format__", (spec,))
     }
 
     fn __repr__(&self) -> String {

@@ -62,7 +62,7 @@ function showStreams({ start, conditions }, stream) {
   byId("overview").hidden = conditions.length === 1;
   rows(byId("streams"), conditions.length, () => make("button", "")).forEach((button, index) => {
     const [text, className] = STATUSES[conditions[index]];
-    setText(button, isBrief ? `${index}` : `${index} ${text}`);
+    setText(button, isBrief ? `${index}` : `${index}: ${text}`);
     Object.assign(button, { className, value: index, title: `${start.streams[index].source}: ${text}`, ariaCurrent: index === stream });
   });
   const counts = Object.entries(STATUSES).map(([name, [text]]) => [conditions.filter((it) => it === name).length, text]);
@@ -108,8 +108,8 @@ function showSteps({ start, prediction, words }) {
 
 function showTruth({ prediction, truth }) {
   byId("truth").hidden = !truth;
-  const { now, next } = truth ?? {};
-  fill("truth-now", now ? actionName(now) : "–");
+  const { now, soon, next } = truth ?? {};
+  fill("truth-now", [now && actionName(now), soon && `starting: ${actionName(soon)}`].filter(Boolean).join(" · ") || "–");
   fill("truth-next", next ? `${actionName(next)}, in ${(next.start_s - prediction.t).toFixed(1)} s` : "–");
 }
 

@@ -52,7 +52,7 @@ impl Caption {
         if let Some(prediction) = &self.prediction {
             parts.extend(actions(prediction));
             parts.extend(window(prediction));
-            parts.extend(self.truth.iter().flat_map(|truth| true_actions(truth, prediction.t_s)));
+            parts.extend(self.truth.iter().flat_map(|truth| true_actions(truth, prediction)));
         }
         let opening = r#"<svg xmlns="http://www.w3.org/2000/svg" width="1280" height="720" font-family="sans-serif">"#;
         format!("{opening}{}</svg>", parts.concat())
@@ -129,9 +129,12 @@ fn window(prediction: &PredictionRecord) -> Vec<String> {
     parts
 }
 
-fn true_actions(truth: &Truth, t_s: f64) -> Vec<String> {
+fn true_actions(
+    truth: &Truth,
+    &PredictionRecord { t_s, horizon_s, .. }: &PredictionRecord,
+) -> Vec<String> {
     let name = |action: &TrueAction| clipped(&action_name(&action.verb, &action.noun), 18);
-    let (now, next) = truth.around(t_s);
+    let (now, [_, next]) = (truth.under_way(t_s), truth.to_come(t_s, horizon_s));
     let next = next.map(|next| format!("{} in {:.1} s", name(next), next.start_s - t_s));
     let line = |y, label, value: Option<String>| {
         text((COLUMN_X, y), 18, QUIET, "", label)

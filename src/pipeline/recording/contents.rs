@@ -25,6 +25,8 @@ pub struct Contents {
     pub streams: Vec<StreamContents>,
     /// This says why the recording could be read no further than it was.
     pub damage: Option<Error>,
+    /// Its run was killed, or its end was cut off.
+    pub is_unclosed: bool,
 }
 
 pub struct StreamContents {
@@ -95,7 +97,7 @@ impl Contents {
             let empty = || Error::new("it has no frames", "Record a longer run").in_file(path);
             return Err(damage.unwrap_or_else(empty));
         }
-        Ok(Self { path: path.to_owned(), header, streams, damage })
+        Ok(Self { path: path.to_owned(), header, streams, damage, is_unclosed: reader.is_unclosed })
     }
 
     /// Gives each stream as `model` would step through it, and a manifest that suits them all.

@@ -190,7 +190,7 @@ byId("videos").addEventListener("change", ({ target }) => openVideo(target.selec
 byId("copy").hidden = !navigator.clipboard;
 byId("copy").addEventListener("click", () => copyLink().catch(() => show("notice", "Copy the link from the address bar.")));
 // A control that was used with the mouse would keep the focus, and take the keys for itself.
-addEventListener("click", ({ target, detail }) => detail > 0 && target.closest("button")?.blur());
+addEventListener("click", ({ target, detail }) => detail > 0 && target.closest("button")?.blur(), true);
 addEventListener("change", ({ target }) => target.blur());
 addEventListener("keydown", onKey);
 addEventListener("hashchange", () => session && followAddress());

@@ -1,13 +1,15 @@
 // Draws the timeline's lanes. Only what is in view is drawn, and no more than once a pixel, so an hour
 // costs no more than a minute.
 
-import { byId, clock, colour, duration, hue, make, penOf, percent } from "./elements.js";
+import { byId, clock, colour, duration, make, penOf, percent } from "./elements.js";
 import { modelLetter } from "./moment.js";
 import { timeAt, view } from "./timeline.js";
 
 // These are in pixels.
 const LEAST_NAMED_WIDTH = 24;
 const WRONG_LINE_HEIGHT = 3;
+// Hues that are this far apart in turn stay apart from all those before them.
+const GOLDEN_ANGLE_DEGREES = 137.5;
 // The dashboard's bands of reliability start here.
 const [MIDDLING_FROM, HIGH_FROM] = [0.35, 0.7];
 
@@ -35,14 +37,14 @@ function spanLane(name, title, spans, fillOf) {
       if (left > view.width || right < 0 || (right - left < 1.5 && left < drawnTo)) continue;
       const width = Math.max(1, right - left - (right - left > 4));
       drawnTo = left + width;
-      Object.assign(pen, { fillStyle: fillOf(text), globalAlpha: mark === "unsure" ? 0.35 : 1 }).fillRect(left, 0, width, height);
-      if (mark === "wrong") Object.assign(pen, { fillStyle: low }).fillRect(left, height - WRONG_LINE_HEIGHT, width, WRONG_LINE_HEIGHT);
+      Object.assign(pen, { fillStyle: fillOf(text), globalAlpha: mark.includes("unsure") ? 0.35 : 1 }).fillRect(left, 0, width, height);
+      if (mark.includes("wrong")) Object.assign(pen, { fillStyle: low, globalAlpha: 1 }).fillRect(left, height - WRONG_LINE_HEIGHT, width, WRONG_LINE_HEIGHT);
       if (width < LEAST_NAMED_WIDTH) continue;
       pen.save();
       pen.beginPath();
       pen.rect(left, 0, width - 2, height);
       pen.clip();
-      Object.assign(pen, { fillStyle: ink, globalAlpha: mark === "unsure" ? 0.7 : 1 }).fillText(text, left + 3, height / 2);
+      Object.assign(pen, { fillStyle: ink, globalAlpha: mark.includes("unsure") ? 0.7 : 1 }).fillText(text, left + 3, height / 2);
       pen.restore();
     }
   };
@@ -74,7 +76,9 @@ function barLane(name, title, { times, values, stepS, most, worst, fillOf, inWor
 }
 
 function lanesOf({ truth, models, camera, injected, gaps, resets_s }, session) {
-  const ofAction = (name) => `hsl(${hue(name)} 45% 32%)`;
+  const names = new Set([truth, ...models.flatMap(({ now, next }) => [now, next])].flat().map(([, , name]) => name.toLowerCase()));
+  const fills = new Map([...names].map((name, at) => [name, `hsl(${at * GOLDEN_ANGLE_DEGREES} 45% ${[34, 26][at % 2]}%)`]));
+  const ofAction = (name) => fills.get(name.toLowerCase());
   const named = (index, name) => `${modelLetter(index, session)} ${name}`.trim();
   const [high, middling, low, accent] = ["high", "middling", "low", "accent"].map(colour);
   const actions = models.flatMap(({ now, next }, index) => [

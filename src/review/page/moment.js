@@ -23,11 +23,13 @@ let isFetching = false;
 export const modelLetter = (index, { models }) => (models.length > 1 ? "AB"[index] : "");
 
 export function showModels(session) {
+  const fileOf = (model) => model.name.split(/[\\/]/).pop();
+  const areFilesDistinct = new Set(session.models.map(fileOf)).size === session.models.length;
   const card = (model, index) => {
     const has = { memory: model.has_memory, follower: model.has_follower, encoder: model.has_encoder, rvg: model.has_encoder };
     const row = ([key, name, title]) => Object.assign(make("tr", key, make("th", "", name)), { title });
     const parts = [["blend", "Together", "The prediction, which blends the parts"], ...PARTS.filter(([key]) => has[key] ?? true)];
-    const name = Object.assign(make("span", "model-name", model.name.split(/[\\/]/).pop()), { title: model.name });
+    const name = Object.assign(make("span", "model-name", areFilesDistinct ? fileOf(model) : model.name), { title: model.name });
     const title = make("h2", "", make("b", "letter", modelLetter(index, session)), name, make("small", "state"));
     const next = make("p", "next", make("b", "leading"), " ", make("small", "wait"));
     return make("article", "card", title, next, make("p", "now hint"), make("table", "", ...parts.map(row)));

@@ -11,7 +11,7 @@ const ROWS = [
   ["verb", "Verb right", (report) => report.conditions.clean.verb.top1],
   ["noun", "Noun right", (report) => report.conditions.clean.noun?.top1],
   ["fixed", "A fixed guess", (report) => report.fixed_guess.top1],
-  ["steps", "Right at every step", (report) => report.streaming.whole?.top1],
+  ["steps", "Right, over all steps", (report) => report.streaming.whole?.top1],
   ["unsure", "Steps that are unsure", (report) => report.streaming.whole?.unsure],
   ["now", "Action under way right", (report) => report.streaming.now?.accuracy],
   ["f1", "Segments, F1 at 50%", (report) => report.streaming.now?.f1_50],
@@ -28,6 +28,7 @@ export async function showScores(video, session) {
   const split = byId("scope").value;
   const route = (wantedRoute = video && (split ? `videos/0/scores?split=${split}` : `${video.route}scores`));
   byId("scope").hidden = !video || session.kind !== "folder";
+  for (const option of byId("scope").options) option.disabled = Boolean(option.value) && !session.videos.some((it) => it.split === option.value);
   byId("scores").hidden = true;
   if (!video) return;
   show("panel-hint", "Scoring…");

@@ -63,9 +63,10 @@ byId("rename").addEventListener("submit", (event) => {
   close();
   if (from.verb === to.verb && from.noun === to.noun) return;
   inTurn(async () => {
+    const isMerge = counted().some(({ verb, noun }) => verb === to.verb && noun === to.noun);
     const words = `rename ${actionName(from)} to ${actionName(to)}`;
     const { labels } = await commit(words, post("rename", [from, to].map(({ verb, noun }) => [verb, noun])));
-    notify(`Renamed ${actionName(from)} to ${actionName(to)} in ${several(labels.length, "label")}.`, true);
+    notify(`${isMerge ? "Merged" : "Renamed"} ${actionName(from)} ${isMerge ? "into" : "to"} ${actionName(to)} in ${several(labels.length, "label")}.`, true);
   });
 });
 addEventListener("library", showActions);

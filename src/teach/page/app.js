@@ -134,8 +134,9 @@ addEventListener("keydown", (event) => now.state && event.key && takeKey(event) 
 addEventListener("focusin", () => (hasTyped = false));
 addEventListener("input", () => (hasTyped = true));
 addEventListener("click", ignoreSecondClick, true);
-// A clicked button would keep the focus, and take Space and Enter for itself.
-addEventListener("click", ({ target, detail }) => detail > 0 && target.closest("button, a")?.blur());
+// A clicked button would keep the focus, and take Space and Enter for itself. This comes before its own
+// work, which may replace the part that was clicked.
+addEventListener("click", ({ target, detail }) => detail > 0 && target.closest("button, a")?.blur(), true);
 addEventListener("pagehide", () => {
   if (isViewing) navigator.sendBeacon(GO_LIVE, new Blob(["false"], { type: "application/json" }));
   isViewing = false;

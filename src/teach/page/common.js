@@ -1,6 +1,6 @@
 // The state and the helpers that every view of the page shares.
 
-import { ask, postJson } from "./client.js";
+import { ask, pause, postJson } from "./client.js";
 import { byId, sentence } from "./elements.js";
 
 // The two clicks of a double-click are no further apart than this.
@@ -29,13 +29,11 @@ export function inTurn(work) {
 
 // A button's meaning may change with its first click, so the next counts only once that is done and seen.
 export function onSingleClick(button, work) {
-  let readyAtMs = 0;
   button.addEventListener("click", async () => {
-    if (performance.now() < readyAtMs) return;
-    const clickedMs = performance.now();
-    readyAtMs = Infinity;
-    await work();
-    readyAtMs = clickedMs + DOUBLE_CLICK_MS;
+    if (button.ariaDisabled) return;
+    button.ariaDisabled = "true";
+    await Promise.all([work(), pause(DOUBLE_CLICK_MS)]);
+    button.ariaDisabled = null;
   });
 }
 

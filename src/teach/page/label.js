@@ -21,6 +21,7 @@ let suggestions = [];
 let [statedLengthS, shownLengthS] = [0, null];
 // Keys whose turn has not come. A held key adds no more of them.
 let waiting = 0;
+let isNameUnsaved = false;
 
 const isSame = (a, b) => Boolean(a && b) && ["video", "start_s", "end_s", "verb", "noun"].every((key) => a[key] === b[key]);
 const isDraft = (label) => label?.verb === "";
@@ -83,7 +84,7 @@ function showControls(all) {
   byId("time").textContent = `${timeS.toFixed(2)} / ${lengthS().toFixed(1)} s`;
   // The fields are never disabled: one that lost the focus would let its letters run as commands.
   byId("delete").disabled = !selected;
-  for (const id of ["play", "suggest"]) byId(id).disabled = now.take === null;
+  for (const id of ["play", "set-start", "set-end", "suggest"]) byId(id).disabled = now.take === null;
   byId("accept-all").hidden = openSuggestions().length === 0;
   if (!byId("names").matches(":focus-within")) for (const part of ["verb", "noun"]) byId(part).value = selected?.[part] ?? "";
   const underWay = all.filter((it) => it.start_s <= timeS + 0.01 && timeS < it.end_s);
@@ -92,11 +93,11 @@ function showControls(all) {
 }
 
 function hint() {
-  if (isDraft(selected)) return `${selected.end_s > selected.start_s ? "Press" : "Go to its end and press O. Then press"} its number, or Enter to type its name.`;
+  if (isDraft(selected)) return `${selected.end_s > selected.start_s ? "Press" : "Go to its end and mark it, with O or the button. Then press"} its number, or Enter to type its name.`;
   if (isSuggestion(selected)) return `Suggested: ${selected.verb} ${selected.noun}. Press A to accept it, Del to drop it, or correct it like any label.`;
   if (selected) return `${selected.verb} ${selected.noun}, ${selected.start_s.toFixed(2)} to ${selected.end_s.toFixed(2)} s. I and O now move its ends; press Esc to start a new label.`;
   const left = openSuggestions().length;
-  return left ? `${several(left, "suggestion")}. Press ↓ to go through them.` : "Go to where an action starts, and press I. Every edit is saved at once.";
+  return left ? `${several(left, "suggestion")}. Press ↓ to go through them.` : "Go to where an action starts, and mark it, with I or the button. Every edit is saved at once.";
 }
 
 function select(label) {
@@ -180,13 +181,13 @@ function setStart() {
 }
 
 function setEnd() {
-  if (!selected) throw new Error("Mark the start first, with I.");
+  if (!selected) throw new Error("Mark the start first, with I or the button.");
   if (player.timeS < selected.start_s - 0.01) throw new Error("That is before the label's start.");
   return change({ end_s: Math.max(player.timeS, selected.start_s) });
 }
 
 function name(verb, noun) {
-  if (!selected) throw new Error("Mark the action's start first, with I, or select a label.");
+  if (!selected) throw new Error("Mark the action's start first, with I or the button, or select a label.");
   // A draft that has no end yet ends here.
   const end = isDraft(selected) && selected.end_s === selected.start_s ? { end_s: Math.max(player.timeS, selected.start_s) } : {};
   return change({ verb, noun, ...end });
@@ -264,6 +265,8 @@ listenToSegments({
   move: (times) => (times ? act(() => change(times).finally(showLabel)) : showLabel()),
 });
 
+const typedNames = () => ["verb", "noun"].map((part) => byId(part).value);
+
 byId("verb").addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || !event.target.value.trim()) return;
   event.preventDefault();
@@ -271,11 +274,23 @@ byId("verb").addEventListener("keydown", (event) => {
 });
 byId("names").addEventListener("submit", (event) => {
   event.preventDefault();
-  const names = ["verb", "noun"].map((part) => byId(part).value);
+  const names = typedNames();
+  isNameUnsaved = false;
   document.activeElement.blur();
   act(() => name(...names));
 });
+byId("names").addEventListener("input", () => (isNameUnsaved = true));
+byId("names").addEventListener("keydown", ({ key }) => key === "Escape" && (isNameUnsaved = false));
+byId("names").addEventListener("focusout", ({ currentTarget, relatedTarget }) => {
+  if (!isNameUnsaved || currentTarget.contains(relatedTarget) || !document.hasFocus()) return;
+  isNameUnsaved = false;
+  notify(`"${typedNames().join(" ").trim()}" was not saved. Press Enter or Save after typing a name.`);
+});
+// Some browsers give a pressed button no focus, and the fields would seem to have been left.
+byId("save").addEventListener("mousedown", (event) => event.preventDefault());
 byId("play").addEventListener("click", togglePlay);
+byId("set-start").addEventListener("click", () => act(setStart));
+byId("set-end").addEventListener("click", () => act(setEnd));
 byId("delete").addEventListener("click", () => act(remove));
 onSingleClick(byId("suggest"), () => act(suggest));
 byId("accept-all").addEventListener("click", () => act(acceptAll));

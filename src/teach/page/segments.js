@@ -1,7 +1,7 @@
 // The Label view's lane of the timeline. It draws a take's segments, and turns what the pointer does to
 // them into selections and moves.
 
-import { actionName, byId, hue, make } from "./elements.js";
+import { actionName, byId, make } from "./elements.js";
 import { seek } from "./player.js";
 import { listen, timeAt, view } from "./timeline.js";
 
@@ -11,6 +11,12 @@ const LEAST_DRAG_PIXELS = 4;
 let shown = [];
 let shownKey = "";
 let isDragging = false;
+
+// An action has the same hue in every take.
+function hue(name) {
+  const hash = [...name.toLowerCase()].reduce((sum, char) => Math.imul(sum ^ char.codePointAt(0), 16777619), 7);
+  return (hash >>> 8) % 360;
+}
 
 function place(element, { start_s, end_s }) {
   element.style.setProperty("--start", start_s);

@@ -35,7 +35,8 @@ function takeRow([name, failure, warning, [facts, tone], isOpen]) {
   open.title = failure ?? name;
   open.addEventListener("click", () => {
     const { failure, warning } = now.library.takes.find((take) => take.name === name);
-    openTake(name);
+    // Keys and undos that are still waiting were meant for the take that was open.
+    inTurn(() => openTake(name));
     if (failure) notify(failure);
     else if (warning) notify(`${warning}. Training skips bad pictures, so it may be better to record this take again.`);
     location.hash = "label";

@@ -10,12 +10,6 @@ export const isSameName = (a, b) => a?.toLowerCase() === b?.toLowerCase();
 export const sentence = (text) => text.replace(/^[a-z](?=[a-z]*(?: |$))/, (first) => first.toUpperCase());
 export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 
-// An action has the same hue wherever it is drawn.
-export function hue(name) {
-  const hash = [...name.toLowerCase()].reduce((sum, char) => Math.imul(sum ^ char.codePointAt(0), 16777619), 7);
-  return (hash >>> 8) % 360;
-}
-
 export function clock(seconds, decimals = 0) {
   const whole = Math.floor(Math.abs(seconds) * 10 ** decimals + 1e-4) / 10 ** decimals;
   const [hours, minutes] = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60];

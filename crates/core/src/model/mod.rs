@@ -193,7 +193,10 @@ impl Model {
             let cause = format!(
                 "no threshold gave announcements a precision of {precision} on takes that were left out; the best gave {best}"
             );
-            refusal(cause, "Ask for less, or train on more takes")
+            match best > 0.0 {
+                true => refusal(cause, "Ask for less, or train on more takes"),
+                false => refusal(cause, "Train on more takes"),
+            }
         })
     }
 
