@@ -14,10 +14,10 @@ use crate::picture::Picture;
 use crate::{Result, picture};
 
 /// This encodes VP8 in real time at a near-constant quality. Nothing is held back, so a killed run
-/// loses little.
+/// loses little. A seek decodes from the last key frame, so those are frequent.
 const PIPELINE: &str = "appsrc name=in format=time ! videoconvert ! video/x-raw,format=I420 \
     ! vp8enc deadline=1 cpu-used=12 lag-in-frames=0 target-bitrate=4000000 min-quantizer=8 \
-    max-quantizer=24 keyframe-max-dist=60 ! webmmux ! filesink name=out buffer-mode=unbuffered \
+    max-quantizer=24 keyframe-max-dist=30 ! webmmux ! filesink name=out buffer-mode=unbuffered \
     sync=false async=false";
 const MAX_WAITING_BYTES: u64 = 8 << 20;
 const STUCK_AFTER: Duration = Duration::from_secs(30);
