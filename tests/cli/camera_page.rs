@@ -203,6 +203,23 @@ fn a_refused_permission_is_said() {
     });
 }
 
+#[test]
+#[ignore = "needs Chromium"]
+fn a_tab_that_draws_a_frame_or_two_a_second_still_counts_as_hidden() {
+    let sandbox = Sandbox::new();
+    let browser = browser_with_camera(&sandbox, "--deny-permission-prompts");
+    let mut run = Running::start(&mut sandbox.command("run browser: --model v --listen 0"));
+    browser.open(&run.logged("Camera: "));
+    let is_hidden = |drawn_ms: [u32; 5], now_ms: u32| {
+        browser.value(&format!(
+            "import('./camera.js').then((it) => it.isHidden({drawn_ms:?}, {now_ms}))"
+        ))
+    };
+    assert_eq!(is_hidden([0, 33, 66, 100, 133], 150), false);
+    assert_eq!(is_hidden([0, 33, 66, 100, 133], 400), true);
+    assert_eq!(is_hidden([0, 1000, 2000, 3000, 3033], 3050), true);
+}
+
 #[cfg(all(feature = "torch", feature = "video"))]
 #[test]
 #[ignore = "needs Chromium"]

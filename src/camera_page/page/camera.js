@@ -1,7 +1,9 @@
 // This opens the device's camera, and says when it has a new frame and when that was taken.
 
-// A camera that has shown no frame for this long is in a hidden tab, which draws none.
+// A camera that has shown no frame for this long is in a hidden tab.
 const HIDDEN_AFTER_MS = 250;
+// A hidden tab may still draw a frame or two each second, so only this many in a row show that it is in view.
+const STEADY_FRAMES = 5;
 
 const NO_CAMERA = "This device has no such camera.";
 const FAILURES = {
@@ -55,11 +57,15 @@ export async function namedCameras() {
   return cameras.length > 1 ? cameras : [];
 }
 
+// `drawnMs` has the times of the frames that were drawn last, oldest first.
+export const isHidden = (drawnMs, nowMs) =>
+  drawnMs.length < STEADY_FRAMES || drawnMs.some((timeMs, at) => (drawnMs[at + 1] ?? nowMs) - timeMs > HIDDEN_AFTER_MS);
+
 // `onFrame` is given when the frame now in `video` was taken, on the page's clock.
 export function followCamera({ onFrame, onTick }) {
-  let drawnMs = -Infinity;
+  let drawnMs = [];
   const follow = (nowMs, { captureTime }) => {
-    drawnMs = nowMs;
+    drawnMs = [...drawnMs, nowMs].slice(-STEADY_FRAMES);
     // Not every browser gives the time of capture, and some give it on another clock.
     const isOnOurClock = captureTime <= performance.now() && captureTime > nowMs - 1000;
     if (isFilming()) onFrame(isOnOurClock ? captureTime : nowMs);
@@ -68,7 +74,7 @@ export function followCamera({ onFrame, onTick }) {
   video.requestVideoFrameCallback?.(follow);
   new Worker("ticks.js").onmessage = () => {
     keepPlaying();
-    if (isFilming() && performance.now() - drawnMs > HIDDEN_AFTER_MS) onFrame(performance.now());
+    if (isFilming() && isHidden(drawnMs, performance.now())) onFrame(performance.now());
     onTick();
   };
 }
