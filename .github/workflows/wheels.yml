@@ -28,7 +28,7 @@ jobs:
           manylinux: "2_28"
       - name: Test the wheel
         run: |
-          pip install target/wheels/*.whl pytest opencv-python-headless
+          pip install target/wheels/*.whl pytest opencv-python-headless pandas
           pytest bindings/tests/test_engine.py bindings/tests/test_fitting.py
       - uses: actions/upload-artifact@v4
         with:
