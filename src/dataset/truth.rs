@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{labels, names};
 use crate::Result;
-use crate::evaluate::following::ROUNDING_S;
+use crate::evaluate::following::starts_too_soon;
 use crate::scene::Take;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -81,7 +81,7 @@ impl Truth {
     /// Gives any action that starts within the horizon, and the first after it, which a model must name.
     pub fn to_come(&self, t_s: f64, horizon_s: f64) -> [Option<&TrueAction>; 2] {
         let to_come = &self.0[self.0.partition_point(|action| action.start_s <= t_s)..];
-        let soon = to_come.partition_point(|it| it.start_s - horizon_s + ROUNDING_S < t_s);
+        let soon = to_come.partition_point(|it| starts_too_soon(it.start_s, t_s, horizon_s));
         [to_come[..soon].first(), to_come.get(soon)]
     }
 }

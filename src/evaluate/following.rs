@@ -12,6 +12,11 @@ use crate::dataset::Segment;
 /// Keeps a time that is exactly on a cutoff from rounding past it.
 pub const ROUNDING_S: f64 = 1e-9;
 
+/// An action that starts less than a horizon after `t_s` is not the one for a model to name.
+pub fn starts_too_soon(start_s: f64, t_s: f64, horizon_s: f64) -> bool {
+    start_s - horizon_s + ROUNDING_S < t_s
+}
+
 /// A verb and a noun in lower case.
 type Name = [String; 2];
 
@@ -86,7 +91,7 @@ impl Followed {
         let said = |action: &Action| [&action.verb, &action.noun].map(|name| name.to_lowercase());
         let truth =
             |segment: &Segment| [&segment.verb, &segment.noun].map(|name| name.to_lowercase());
-        let is_passed = |segment: &Segment| segment.start_s - horizon_s + ROUNDING_S < t_s;
+        let is_passed = |segment: &Segment| starts_too_soon(segment.start_s, t_s, horizon_s);
         let to_come = &segments[segments.partition_point(is_passed)..];
         if self.now[0].is_empty() {
             self.starts = to_come.iter().map(|segment| (segment.start_s, truth(segment))).collect();
@@ -115,7 +120,8 @@ pub fn right_leads_s<K: PartialEq>(
     let mut is_named = vec![false; starts.len()];
     let lead_s = |(t_s, said): &(f64, K)| {
         let soonest = starts.partition_point(|(start_s, _)| start_s <= t_s);
-        let next = starts.partition_point(|(start_s, _)| start_s - horizon_s + ROUNDING_S < *t_s);
+        let next =
+            starts.partition_point(|(start_s, _)| starts_too_soon(*start_s, *t_s, horizon_s));
         let mut to_come = soonest.min(next)..starts.len().min(next + 1);
         let at = to_come.find(|&at| starts[at].1 == *said && !is_named[at])?;
         is_named[at] = true;

@@ -12,7 +12,7 @@ use forelook_core::engine::Setup;
 use forelook_core::{Action, Engine, Model, WINDOW};
 use serde::Serialize;
 
-use super::following::{Followed, Following, ROUNDING_S};
+use super::following::{Followed, Following, starts_too_soon};
 use super::whole::{StepOutcome, WholeRecordings};
 use super::{Outcome, Runner, Scored, Trial, classes_of, metrics};
 use crate::corruption::{CausalCorruptor, Condition};
@@ -238,7 +238,7 @@ impl StreamSimulator<'_> {
             if condition == Condition::Clean {
                 let horizon_s = self.model.horizon_s();
                 let passed =
-                    segments.partition_point(|it| it.start_s - horizon_s + ROUNDING_S < t_s);
+                    segments.partition_point(|it| starts_too_soon(it.start_s, t_s, horizon_s));
                 if let Some(next) = segments.get(passed) {
                     results.steps.push(StepOutcome::new(prediction, next, results.steps.last()));
                 }
@@ -262,7 +262,7 @@ impl StreamSimulator<'_> {
         results: &mut StreamResults,
     ) {
         let is_due =
-            |segment: &&&Segment| segment.start_s - self.model.horizon_s() + ROUNDING_S < time_s;
+            |segment: &&&Segment| starts_too_soon(segment.start_s, time_s, self.model.horizon_s());
         for segment in segments[results.outcomes.len()..].iter().take_while(is_due) {
             let truth = (self.find_class)(&segment.verb, &segment.noun);
             results.leads_s.extend(latest.map(|latest| segment.start_s - latest.t_s));

@@ -15,7 +15,7 @@ use super::session::Reviewed;
 use crate::Result;
 use crate::corruption::Fault;
 use crate::dataset::{Segment, Video};
-use crate::evaluate::following::ROUNDING_S;
+use crate::evaluate::following::{ROUNDING_S, starts_too_soon};
 use crate::pipeline::milliseconds;
 use crate::pipeline::record::PredictionRecord;
 
@@ -122,6 +122,6 @@ impl Playthrough {
 
     /// Gives the label that a prediction at `t_s` should name: the first to start a horizon later.
     pub fn true_next<'a>(&self, labels: &'a [Segment], t_s: f64) -> Option<&'a Segment> {
-        labels.get(labels.partition_point(|it| it.start_s - self.horizon_s + ROUNDING_S < t_s))
+        labels.get(labels.partition_point(|it| starts_too_soon(it.start_s, t_s, self.horizon_s)))
     }
 }

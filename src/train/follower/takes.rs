@@ -8,7 +8,7 @@ use rand::RngExt;
 
 use crate::Result;
 use crate::dataset::{Manifest, Video};
-use crate::evaluate::following::ROUNDING_S;
+use crate::evaluate::following::{ROUNDING_S, starts_too_soon};
 
 /// A video may hold more than its labels cover. So only this many paces before its first action,
 /// and this many after its last, are taken to have no action.
@@ -110,7 +110,7 @@ impl<'a> Take<'a> {
 
     /// The spans that start at least `horizon_s` after `t_s`.
     pub fn to_come(&self, t_s: f64, horizon_s: f64) -> &[Span] {
-        &self.spans[self.spans.partition_point(|it| it.start_s - horizon_s + ROUNDING_S < t_s)..]
+        &self.spans[self.spans.partition_point(|it| starts_too_soon(it.start_s, t_s, horizon_s))..]
     }
 
     /// Gives the take as a model keeps it, if it has any of the `followed` actions. Any other action

@@ -218,12 +218,12 @@ impl Model {
         if self.scenes.is_some() || self.procedure.is_some() { FORMAT } else { 1 }
     }
 
-    /// Whether its reliabilities say anything of features alone.
     /// A model of the recipe `fit` has none, though its file has room for one.
     pub fn has_encoder(&self) -> bool {
         self.metadata.training.as_ref().is_none_or(|it| it["settings"]["encoder"] != false)
     }
 
+    /// Whether its reliabilities say anything of features alone.
     pub fn scores_frames(&self) -> bool {
         self.shape().trs || self.metadata.policy.trs_context
     }
